@@ -1,0 +1,25 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { ROOT } from "./project.ts";
+
+const FOLDER = join(ROOT, "migrations");
+
+/** The table in which wrangler records the migrations of a deployed database. */
+const CREATE_LEDGER = `CREATE TABLE IF NOT EXISTS d1_migrations (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  name TEXT UNIQUE,
+  applied_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP NOT NULL)`;
+
+/** Applies the migrations that the database lacks, each in one transaction. */
+export async function migrate(d1: D1Database): Promise<void> {
+  await d1.prepare(CREATE_LEDGER).run();
+  const applied = (await d1.prepare("SELECT name FROM d1_migrations").raw()).flat();
+  for (const name of readdirSync(FOLDER).sort()) {
+    if (!name.endsWith(".sql") || applied.includes(name)) continue;
+    const statements = readFileSync(join(FOLDER, name), "utf8").split("--> statement-breakpoint");
+    await d1.batch([
+      ...statements.map((statement) => d1.prepare(statement)),
+      d1.prepare("INSERT INTO d1_migrations (name) VALUES (?)").bind(name),
+    ]);
+  }
+}

@@ -1,0 +1,31 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { build } from "esbuild";
+import { parse } from "smol-toml";
+
+export const ROOT = join(import.meta.dirname, "..");
+
+/** The deployed Worker's own configuration, so that a local one cannot drift from it. */
+export const workerConfig = parse(readFileSync(join(ROOT, "wrangler.toml"), "utf8")) as {
+  main: string;
+  compatibility_date: string;
+  compatibility_flags: string[];
+};
+
+/**
+ * Bundles a Worker in memory. wrangler does the same with the same esbuild, but takes seconds and
+ * looks for updates on the internet.
+ */
+export async function bundle(entryPoint: string = workerConfig.main): Promise<string> {
+  const { outputFiles } = await build({
+    absWorkingDir: ROOT,
+    entryPoints: [entryPoint],
+    bundle: true,
+    write: false,
+    format: "esm",
+    target: "es2024",
+    conditions: ["workerd", "worker", "browser"],
+    external: ["node:*"],
+  });
+  return outputFiles.map((file) => file.text).join("");
+}

@@ -1,0 +1,80 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { Miniflare, type MiniflareOptions } from "miniflare";
+import type { Variables } from "../src/settings.ts";
+import { migrate } from "./migrate.ts";
+import { workerConfig } from "./project.ts";
+
+export interface ServerOptions {
+  /** A bundled Worker. */
+  script: string;
+  /** Zero picks a free one. */
+  port: number;
+  dataDir: string;
+  variables: Variables;
+}
+
+export interface LocalServer {
+  url: string;
+  /** Runs the Worker's scheduled job once, as Cloudflare's cron would. False if it failed. */
+  fireSchedule(): Promise<boolean>;
+  stop(): Promise<void>;
+}
+
+/** Runs the Worker under workerd on loopback, with its database and bucket in `dataDir`. */
+export async function startServer({
+  script,
+  port,
+  dataDir,
+  variables,
+}: ServerOptions): Promise<LocalServer> {
+  // The folder will hold people's prompts.
+  mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+  const common = {
+    host: "127.0.0.1",
+    // Otherwise Miniflare fetches a sample `request.cf` from Cloudflare.
+    cf: false,
+    compatibilityDate: workerConfig.compatibility_date,
+    compatibilityFlags: workerConfig.compatibility_flags,
+    d1Databases: { DB: "spanloft" },
+    d1Persist: join(dataDir, "database"),
+  };
+
+  // Before the port opens, so that a healthy server is a ready one.
+  const migrator = await start({ ...common, modules: true, script: "export default {}" });
+  try {
+    await migrate((await migrator.getD1Database("DB")) as unknown as D1Database);
+  } finally {
+    await migrator.dispose();
+  }
+
+  const miniflare = await start({
+    ...common,
+    port,
+    modules: [{ type: "ESModule", path: "worker.js", contents: script }],
+    r2Buckets: { ARCHIVE: "spanloft-archive" },
+    r2Persist: join(dataDir, "archive"),
+    bindings: { ...variables, SPANLOFT_ON_LOOPBACK: true },
+  });
+  return {
+    url: (await miniflare.ready).origin,
+    async fireSchedule() {
+      const worker = (await miniflare.getWorker()) as unknown as {
+        scheduled(): Promise<{ outcome: string }>;
+      };
+      return (await worker.scheduled()).outcome === "ok";
+    },
+    stop: () => miniflare.dispose(),
+  };
+}
+
+async function start(options: MiniflareOptions): Promise<Miniflare> {
+  const miniflare = new Miniflare(options);
+  try {
+    await miniflare.ready;
+    return miniflare;
+  } catch (error) {
+    await miniflare.dispose();
+    throw error;
+  }
+}

@@ -1,0 +1,52 @@
+import { z } from "zod";
+import { durationMs } from "../duration.ts";
+import { Fault } from "../fault.ts";
+
+// When content is due for the archive, as MLflow's experiment tags say it.
+
+export const RETENTION_TAG = "mlflow.trace.archivalRetention";
+export const ARCHIVE_NOW_TAG = "mlflow.trace.archiveNow";
+
+type Tag = { key: string; value: string };
+
+const duration = z
+  .string()
+  .trim()
+  .refine((text) => durationMs(text) !== undefined);
+const retention = z.object({ type: z.literal("duration"), value: duration });
+const archiveNow = z.object({ older_than: duration.nullish() });
+
+function parseTag<T>({ key, value }: Tag, shape: z.ZodType<T>, example: string): T {
+  try {
+    return shape.parse(JSON.parse(value));
+  } catch {
+    throw new Fault("invalid", `The value of ${key} must be JSON such as ${example}.`);
+  }
+}
+
+/** The experiment's own retention if it has one, else the server's. */
+export function retentionOf(tags: Tag[], serverRetention: string): string {
+  const tag = tags.find(({ key }) => key === RETENTION_TAG);
+  if (tag === undefined) return serverRetention;
+  return parseTag(tag, retention, '{"type": "duration", "value": "7d"}').value;
+}
+
+/** The age from which archive-now wants traces taken; undefined if it is not asked for. */
+export function archiveNowAgeMs(tags: Tag[]): number | undefined {
+  const tag = tags.find(({ key }) => key === ARCHIVE_NOW_TAG);
+  if (tag === undefined) return undefined;
+  const olderThan = parseTag(tag, archiveNow, '{} or {"older_than": "1d"}').older_than;
+  return olderThan ? durationMs(olderThan) : 0;
+}
+
+/** Refuses a tag that a pass would not understand. */
+export function checkArchiveTag(tag: Tag): void {
+  retentionOf([tag], "");
+  archiveNowAgeMs([tag]);
+}
+
+/** Traces that have been quiet for this long are due. */
+export function dueAgeMs(tags: Tag[], serverRetention: string): number {
+  const retentionMs = durationMs(retentionOf(tags, serverRetention)) as number;
+  return Math.min(retentionMs, archiveNowAgeMs(tags) ?? retentionMs);
+}

@@ -1,0 +1,31 @@
+import { createHash } from "node:crypto";
+import { type Bucket, type ByteRange, bucketFailed } from "./bucket.ts";
+
+export class R2BindingBucket implements Bucket {
+  constructor(private readonly binding: R2Bucket) {}
+
+  async put(key: string, bytes: Uint8Array): Promise<void> {
+    try {
+      await this.binding.put(key, bytes, { md5: createHash("md5").update(bytes).digest("hex") });
+    } catch (error) {
+      throw bucketFailed("write", error);
+    }
+  }
+
+  async get(key: string, range?: ByteRange): Promise<Buffer | undefined> {
+    try {
+      const object = await this.binding.get(key, range && { range });
+      return object === null ? undefined : Buffer.from(await object.arrayBuffer());
+    } catch (error) {
+      throw bucketFailed("read", error);
+    }
+  }
+
+  async delete(key: string): Promise<void> {
+    try {
+      await this.binding.delete(key);
+    } catch (error) {
+      throw bucketFailed("delete", error);
+    }
+  }
+}

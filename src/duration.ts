@@ -1,0 +1,8 @@
+const MINUTE_MS = 60_000;
+const UNIT_MS = { m: MINUTE_MS, h: 60 * MINUTE_MS, d: 24 * 60 * MINUTE_MS };
+
+/** Reads MLflow's durations: `90m`, `12h`, `7d`. Undefined for anything else. */
+export function durationMs(text: string): number | undefined {
+  const match = /^([1-9]\d{0,30})([mhd])$/.exec(text);
+  return match ? Number(match[1]) * UNIT_MS[match[2] as keyof typeof UNIT_MS] : undefined;
+}

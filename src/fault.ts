@@ -1,0 +1,29 @@
+export type FaultKind =
+  | "invalid"
+  | "unauthenticated"
+  | "forbidden"
+  | "notFound"
+  | "noRoute"
+  | "wrongMethod"
+  | "exists"
+  | "tooLarge"
+  | "unsupportedMedia"
+  | "unavailable";
+
+/** A failure whose message is safe to show and to log: it holds no span content and no key. */
+export class Fault extends Error {
+  constructor(
+    readonly kind: FaultKind,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Describes any error for the log. Foreign messages stay out, as they may quote span content. */
+export function describeForLog(error: unknown): string {
+  if (error instanceof Fault) return error.message;
+  if (!(error instanceof Error)) return "A value that is not an error was thrown.";
+  const frames = error.stack?.slice(String(error).length) ?? "";
+  return error.name + frames;
+}

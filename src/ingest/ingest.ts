@@ -1,0 +1,69 @@
+import { Fault } from "../fault.ts";
+import { runsWithin, sumOf } from "../group.ts";
+import { limits, MiB } from "../limits.ts";
+import { decodeScopes, decodeSpans } from "../otlp/decode.ts";
+import { type Span, scopeSize } from "../otlp/span.ts";
+import { validateTracesData } from "../otlp/validate.ts";
+import type { Database } from "../store/database.ts";
+import { writeTraces } from "../store/write.ts";
+import { prepareTrace } from "./prepare.ts";
+import { refreshAfterWrite } from "./totals.ts";
+
+/**
+ * A request is stored a window at a time, each a transaction of its own. That bounds memory and
+ * the size of a D1 call, and cannot show in the result, as any split of a trace gives the same.
+ */
+const WINDOW_BYTES = 4 * MiB;
+/** What a span's index row weighs in a window, which bounds the count of tiny spans. */
+const ROW_BYTES = 512;
+/** The index needs only the start of a long text, so the rest is never decoded. */
+const MAX_TEXT_BYTES = 2 * MiB;
+
+/**
+ * The one write path for spans: stores an OTLP `TracesData`, and gives the number of spans left
+ * out for lack of a valid ID. If it fails, some spans may be stored, and a retry is safe.
+ */
+export async function ingest(
+  db: Database,
+  experimentId: number,
+  data: Buffer,
+  nowMs: number,
+): Promise<{ rejectedSpans: number }> {
+  validateTracesData(data);
+  checkRepeatedResources(data);
+
+  let rejectedSpans = 0;
+  for (const window of runsWithin(decodeSpans(data, MAX_TEXT_BYTES), WINDOW_BYTES, weigh)) {
+    const valid = window.filter((span) => span.traceId !== "" && span.spanId !== "");
+    rejectedSpans += window.length - valid.length;
+    if (valid.length > 0) await storeWindow(db, experimentId, valid, nowMs);
+  }
+  return { rejectedSpans };
+}
+
+function weigh(span: Span): number {
+  return span.bytes.length + scopeSize(span.scope) + ROW_BYTES;
+}
+
+async function storeWindow(
+  db: Database,
+  experimentId: number,
+  spans: Span[],
+  nowMs: number,
+): Promise<void> {
+  const writes = Array.from(Map.groupBy(spans, (span) => span.traceId).values(), prepareTrace);
+  const written = await writeTraces(db, experimentId, writes, nowMs);
+  const rooted = writes.filter(({ trace }) => trace.state !== "IN_PROGRESS");
+  await refreshAfterWrite(db, written, new Set(rooted.map(({ trace }) => trace.leadRank)));
+}
+
+function checkRepeatedResources(data: Buffer): void {
+  const bytes = sumOf(decodeScopes(data), ({ scope, spanCount }) => scopeSize(scope) * spanCount);
+  if (bytes <= limits.repeatedResourceBytes) return;
+  throw new Fault(
+    "tooLarge",
+    "The size of the resource and scope, times the number of spans, is over the limit of " +
+      `${limits.repeatedResourceBytes / MiB} MiB. Shorten OTEL_RESOURCE_ATTRIBUTES or lower ` +
+      "OTEL_BSP_MAX_EXPORT_BATCH_SIZE.",
+  );
+}

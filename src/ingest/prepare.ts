@@ -1,0 +1,95 @@
+import { crc32 } from "node:zlib";
+import { encodeSpans, totalLength } from "../otlp/encode.ts";
+import { type Scope, type Span, STATUS_ERROR } from "../otlp/span.ts";
+import { compressContent } from "../store/compression.ts";
+import type { SpanRow, TraceRow, TraceWrite } from "../store/write.ts";
+import { inputsOf, outputsOf, sessionOf, userOf } from "../translate/facts.ts";
+import { preview } from "../translate/preview.ts";
+import { rollUp } from "../translate/roll-up.ts";
+import { costOf, summarizeSpan } from "../translate/summary.ts";
+import { traceTags } from "../translate/trace-tags.ts";
+import { rankOf } from "./rank.ts";
+
+interface Copy {
+  span: Span;
+  row: SpanRow;
+  rank: string;
+}
+
+const checksumByScope = new WeakMap<Scope, number>();
+
+/** Turns some spans of one trace into its rows and content. */
+export function prepareTrace(spans: Span[]): TraceWrite {
+  const copies = spans.map(asCopy).sort((a, b) => (a.rank < b.rank ? -1 : 1));
+  const winners = new Map<string, Copy>();
+  for (const copy of copies) {
+    if (!winners.has(copy.row.spanId)) winners.set(copy.row.spanId, copy);
+  }
+  const rows = Array.from(winners.values(), ({ row }) => row);
+  const pieces = encodeSpans(Array.from(winners.values(), ({ span }) => span));
+  const [lead] = copies as [Copy];
+  const [sessionRank, session] = firstNamed(copies, sessionOf);
+  const [userRank, user] = firstNamed(copies, userOf);
+
+  const trace: TraceRow = {
+    traceId: lead.span.traceId,
+    contentBytes: totalLength(pieces),
+    spanCount: rows.length,
+    hasOrphans: rows.some(({ parentId }) => parentId !== null && !winners.has(parentId)),
+    sessionRank,
+    session,
+    userRank,
+    user,
+    leadRank: lead.rank,
+    state: stateOf(lead.row),
+    name: lead.row.name,
+    tags: traceTags(lead.span),
+    requestPreview: preview(inputsOf(lead.span), "user"),
+    responsePreview: preview(outputsOf(lead.span), "assistant"),
+    ...timeSpanOf(copies),
+    ...rollUp(rows),
+  };
+  return { trace, spans: rows, copies: copies.map(({ row }) => row), ...compressContent(pieces) };
+}
+
+function asCopy(span: Span): Copy {
+  const summary = summarizeSpan(span);
+  const checksum = crc32(span.bytes, checksumOf(span.scope));
+  const row = Object.assign(summary, costOf(span, summary), { size: span.bytes.length, checksum });
+  return { span, row, rank: rankOf(row) };
+}
+
+function checksumOf(scope: Scope): number {
+  const checksum = checksumByScope.get(scope) ?? crc32(scope.head, crc32(scope.resource.head));
+  checksumByScope.set(scope, checksum);
+  return checksum;
+}
+
+function stateOf(lead: SpanRow): TraceRow["state"] {
+  if (lead.parentId !== null) return "IN_PROGRESS";
+  return lead.status === STATUS_ERROR ? "ERROR" : "OK";
+}
+
+// Losing copies count in the next two, as they would had each come in a request of its own.
+
+function firstNamed(
+  copies: Copy[],
+  nameOf: (span: Span) => string | null,
+): [rank: string, name: string] | [null, null] {
+  for (const { span, rank } of copies) {
+    const name = nameOf(span);
+    if (name !== null) return [rank, name];
+  }
+  return [null, null];
+}
+
+function timeSpanOf(copies: Copy[]): { startMs: number; endMs: number } {
+  let startMs = 0;
+  let endMs = 0;
+  for (const { row } of copies) {
+    const ownStartMs = Number(row.startNs / 1_000_000n);
+    if (ownStartMs > 0 && (startMs === 0 || ownStartMs < startMs)) startMs = ownStartMs;
+    endMs = Math.max(endMs, Number(row.endNs / 1_000_000n));
+  }
+  return { startMs, endMs };
+}

@@ -1,0 +1,55 @@
+import { firstWithin, runsWithin } from "../group.ts";
+import type { Database } from "../store/database.ts";
+import { loadTotalsSources, saveTotals, type Totals } from "../store/totals.ts";
+import type { StoredTrace } from "../store/traces.ts";
+import type { WrittenTrace } from "../store/write.ts";
+import { rollUp } from "../translate/roll-up.ts";
+
+// A new trace is stored with its totals. A later write only marks them stale, and they are then
+// recomputed from the span rows, never added to, so repeats and late parents cannot count twice.
+
+/** Recomputing a larger trace on every write would take quadratic time. */
+const SMALL_TRACE_SPANS = 200;
+const SPANS_PER_CALL = 20_000;
+
+/** Recomputes at once what is cheap or has just got its root. The rest waits to be read. */
+export async function refreshAfterWrite(
+  db: Database,
+  written: WrittenTrace[],
+  rootRanks: Set<string>,
+): Promise<void> {
+  const worthIt = written.filter(
+    (trace) =>
+      trace.revision > 1 && (trace.spanCount <= SMALL_TRACE_SPANS || rootRanks.has(trace.leadRank)),
+  );
+  if (worthIt.length === 0) return;
+  await recompute(
+    db,
+    firstWithin(worthIt, SPANS_PER_CALL, (trace) => trace.spanCount),
+  );
+}
+
+/** Brings stale totals up to date, both in these objects and in the database. */
+export async function refreshStale(db: Database, traces: StoredTrace[]): Promise<void> {
+  const stale = traces.filter((trace) => trace.totalsRevision < trace.revision);
+  for (const run of runsWithin(stale, SPANS_PER_CALL, (trace) => trace.spanCount)) {
+    const totals = await recompute(db, run);
+    for (const trace of run) {
+      Object.assign(trace, totals.get(trace.key), { totalsRevision: trace.revision });
+    }
+  }
+}
+
+async function recompute(db: Database, traces: { key: number }[]): Promise<Map<number, Totals>> {
+  const sources = await loadTotalsSources(
+    db,
+    traces.map(({ key }) => key),
+  );
+  const results = sources.map(({ key, revision, spans, ...shape }) => ({
+    key,
+    revision,
+    totals: { ...shape, ...rollUp(spans) },
+  }));
+  await saveTotals(db, results);
+  return new Map(results.map(({ key, totals }) => [key, totals]));
+}

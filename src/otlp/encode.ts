@@ -1,0 +1,35 @@
+import { sumOf } from "../group.ts";
+import { CHILDREN } from "./decode.ts";
+import type { Span } from "./span.ts";
+import { delimitedHeader } from "./wire.ts";
+
+/**
+ * A `TracesData` of these spans, as pieces to be joined. The pieces are views of the bytes that
+ * were sent, so a large span is not copied. Equal resources and scopes are written once.
+ */
+export function encodeSpans(spans: Span[]): Uint8Array[] {
+  return groupByBytes(spans, (span) => span.scope.resource.head).flatMap(([head, members]) => {
+    const scopes = groupByBytes(members, (span) => span.scope.head).flatMap(([scopeHead, own]) =>
+      delimited(CHILDREN, [scopeHead, ...own.map((span) => span.bytes)]),
+    );
+    return delimited(1, [head, ...scopes]);
+  });
+}
+
+export function totalLength(pieces: Uint8Array[]): number {
+  return sumOf(pieces, (piece) => piece.length);
+}
+
+function delimited(fieldNumber: number, pieces: Uint8Array[]): Uint8Array[] {
+  return [delimitedHeader(fieldNumber, totalLength(pieces)), ...pieces];
+}
+
+function groupByBytes(spans: Span[], bytesOf: (span: Span) => Buffer): [Buffer, Span[]][] {
+  const byIdentity = Map.groupBy(spans, bytesOf);
+  if (byIdentity.size === 1) return [...byIdentity];
+  const byContent = Map.groupBy(byIdentity, ([bytes]) => bytes.toString("latin1"));
+  return [...byContent].map(([content, groups]) => [
+    Buffer.from(content, "latin1"),
+    groups.flatMap(([, members]) => members),
+  ]);
+}

@@ -1,0 +1,60 @@
+import { PbfWriter } from "pbf";
+import { limits } from "../limits.ts";
+import { decodeUtf8 } from "../text.ts";
+import { protobufFromJson } from "./from-json.ts";
+
+export interface PartialSuccess {
+  rejectedSpans: number;
+  errorMessage: string;
+}
+
+/** One of OTLP/HTTP's two encodings. The one that reads a request also writes its reply. */
+export interface Encoding {
+  name: string;
+  contentType: string;
+  maxBodyBytes: number;
+  toProtobuf(body: Buffer): Buffer;
+  /** An `ExportTraceServiceResponse`. */
+  success(partial?: PartialSuccess): Uint8Array | string;
+  /** A `google.rpc.Status`. */
+  failure(code: number, message: string): Uint8Array | string;
+}
+
+export const protobuf: Encoding = {
+  name: "protobuf",
+  contentType: "application/x-protobuf",
+  maxBodyBytes: limits.protobufBodyBytes,
+  toProtobuf: (body) => body,
+  success(partial) {
+    const writer = new PbfWriter();
+    if (partial)
+      writer.writeBytesField(1, numberAndText(partial.rejectedSpans, partial.errorMessage));
+    return writer.finish();
+  },
+  failure: numberAndText,
+};
+
+export const json: Encoding = {
+  name: "JSON",
+  contentType: "application/json",
+  maxBodyBytes: limits.jsonBodyBytes,
+  toProtobuf: (body) => protobufFromJson(decodeUtf8(body)),
+  success: (partial) =>
+    JSON.stringify({
+      partialSuccess: partial && { ...partial, rejectedSpans: String(partial.rejectedSpans) },
+    }),
+  failure: (code, message) => JSON.stringify({ code, message }),
+};
+
+export function encodingOf(contentType: string | undefined): Encoding | undefined {
+  const mediaType = contentType?.split(";", 1)[0]?.trim().toLowerCase();
+  return [protobuf, json].find((encoding) => encoding.contentType === mediaType);
+}
+
+/** Both replies are a number in field 1 and a message in field 2. */
+function numberAndText(number: number, text: string): Uint8Array {
+  const writer = new PbfWriter();
+  writer.writeVarintField(1, number);
+  writer.writeStringField(2, text);
+  return writer.finish();
+}

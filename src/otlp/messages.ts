@@ -1,0 +1,144 @@
+import { DELIMITED, FIXED32, FIXED64, VARINT } from "./wire.ts";
+
+// OTLP's trace messages as data, which drives validation and both directions of JSON.
+// https://github.com/open-telemetry/opentelemetry-proto/blob/main/opentelemetry/proto/trace/v1/trace.proto
+
+const WIRE_TYPES = {
+  string: DELIMITED,
+  bytes: DELIMITED,
+  id: DELIMITED,
+  bool: VARINT,
+  enum: VARINT,
+  uint32: VARINT,
+  int64: VARINT,
+  double: FIXED64,
+  fixed64: FIXED64,
+  fixed32: FIXED32,
+};
+
+export type Scalar = keyof typeof WIRE_TYPES;
+
+export interface Field {
+  number: number;
+  name: string;
+  type: Scalar | Message;
+  wireType: number;
+  repeated: boolean;
+  /** For an enum, its names in the order of their numbers. */
+  names: readonly string[];
+}
+
+export class Message {
+  readonly byNumber: Field[] = [];
+  /** Under both the lowerCamelCase and the snake_case name. */
+  readonly byName = new Map<string, Field>();
+
+  /** `nests` marks the containers that count towards the nesting limit. */
+  constructor(readonly nests = false) {}
+
+  one(number: number, name: string, type: Scalar | Message, names: readonly string[] = []): this {
+    return this.add({ number, name, type, names, repeated: false });
+  }
+
+  many(number: number, name: string, type: Scalar | Message): this {
+    return this.add({ number, name, type, names: [], repeated: true });
+  }
+
+  /** OTLP always numbers the dropped count right after the attributes. */
+  attributes(number: number): this {
+    return this.many(number, "attributes", KeyValue).one(
+      number + 1,
+      "droppedAttributesCount",
+      "uint32",
+    );
+  }
+
+  private add(spec: Omit<Field, "wireType">): this {
+    const wireType = typeof spec.type === "string" ? WIRE_TYPES[spec.type] : DELIMITED;
+    const field = { ...spec, wireType };
+    const snakeCase = field.name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+    this.byNumber[field.number] = field;
+    this.byName.set(field.name, field).set(snakeCase, field);
+    return this;
+  }
+}
+
+export const SPAN_KINDS: readonly string[] = [
+  "SPAN_KIND_UNSPECIFIED",
+  "SPAN_KIND_INTERNAL",
+  "SPAN_KIND_SERVER",
+  "SPAN_KIND_CLIENT",
+  "SPAN_KIND_PRODUCER",
+  "SPAN_KIND_CONSUMER",
+];
+
+export const STATUS_CODES: readonly string[] = [
+  "STATUS_CODE_UNSET",
+  "STATUS_CODE_OK",
+  "STATUS_CODE_ERROR",
+];
+
+export const AnyValue: Message = new Message();
+const KeyValue: Message = new Message().one(1, "key", "string").one(2, "value", AnyValue);
+
+AnyValue.one(1, "stringValue", "string")
+  .one(2, "boolValue", "bool")
+  .one(3, "intValue", "int64")
+  .one(4, "doubleValue", "double")
+  .one(5, "arrayValue", new Message(true).many(1, "values", AnyValue))
+  .one(6, "kvlistValue", new Message(true).many(1, "values", KeyValue))
+  .one(7, "bytesValue", "bytes");
+
+const EntityRef = new Message()
+  .one(1, "schemaUrl", "string")
+  .one(2, "type", "string")
+  .many(3, "idKeys", "string")
+  .many(4, "descriptionKeys", "string");
+
+const Resource = new Message().attributes(1).many(3, "entityRefs", EntityRef);
+
+const Scope = new Message().one(1, "name", "string").one(2, "version", "string").attributes(3);
+
+const Event = new Message()
+  .one(1, "timeUnixNano", "fixed64")
+  .one(2, "name", "string")
+  .attributes(3);
+
+const Link = new Message()
+  .one(1, "traceId", "id")
+  .one(2, "spanId", "id")
+  .one(3, "traceState", "string")
+  .attributes(4)
+  .one(6, "flags", "fixed32");
+
+const Status = new Message().one(2, "message", "string").one(3, "code", "enum", STATUS_CODES);
+
+const Span = new Message()
+  .one(1, "traceId", "id")
+  .one(2, "spanId", "id")
+  .one(3, "traceState", "string")
+  .one(4, "parentSpanId", "id")
+  .one(5, "name", "string")
+  .one(6, "kind", "enum", SPAN_KINDS)
+  .one(7, "startTimeUnixNano", "fixed64")
+  .one(8, "endTimeUnixNano", "fixed64")
+  .attributes(9)
+  .many(11, "events", Event)
+  .one(12, "droppedEventsCount", "uint32")
+  .many(13, "links", Link)
+  .one(14, "droppedLinksCount", "uint32")
+  .one(15, "status", Status)
+  .one(16, "flags", "fixed32");
+
+const ScopeSpans = new Message()
+  .one(1, "scope", Scope)
+  .many(2, "spans", Span)
+  .one(3, "schemaUrl", "string");
+
+export const ResourceSpans: Message = new Message()
+  .one(1, "resource", Resource)
+  .many(2, "scopeSpans", ScopeSpans)
+  .one(3, "schemaUrl", "string");
+
+/** `ExportTraceServiceRequest` has the same layout. */
+export const TracesData: Message = new Message().many(1, "resourceSpans", ResourceSpans);

@@ -1,0 +1,31 @@
+import { Fault } from "../fault.ts";
+import { limits } from "../limits.ts";
+import { type Message, TracesData } from "./messages.ts";
+import { Fields, malformed } from "./wire.ts";
+
+export function tooDeep(): Fault {
+  return new Fault(
+    "invalid",
+    `A value is nested more than ${limits.nesting} levels deep, which is the nesting limit. ` +
+      "Flatten it, or lower the SDK's AttributeValueDepthLimit (attribute_value_depth_limit).",
+  );
+}
+
+/** Checks every field of a request, so that nothing stored can fail a later read. */
+export function validateTracesData(body: Buffer): void {
+  validate(new Fields(body), TracesData, 0);
+}
+
+function validate(fields: Fields, message: Message, depth: number): void {
+  if (depth > limits.nesting) throw tooDeep();
+  while (fields.next()) {
+    const field = message.byNumber[fields.number];
+    if (field === undefined) continue;
+    if (field.wireType !== fields.wireType) {
+      throw malformed(`${field.name} has the wrong wire type at byte ${fields.fieldStart}`);
+    }
+    if (typeof field.type !== "string") {
+      validate(fields.message(), field.type, field.type.nests ? depth + 1 : depth);
+    }
+  }
+}

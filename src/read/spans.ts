@@ -1,0 +1,108 @@
+import { describePack, readRange } from "../archive/read-range.ts";
+import { Fault } from "../fault.ts";
+import { runsWithin, sumOf } from "../group.ts";
+import { limits, MiB } from "../limits.ts";
+import { decodeSpans } from "../otlp/decode.ts";
+import { encodeSpans } from "../otlp/encode.ts";
+import type { Span } from "../otlp/span.ts";
+import type { Services } from "../services.ts";
+import { decompress } from "../store/compression.ts";
+import { fetchContents } from "../store/contents.ts";
+import type { PackLocation } from "../store/packs.ts";
+import { loadSnapshots, type Snapshot, type SpanRef } from "../store/snapshot.ts";
+import type { Cost } from "../translate/cost.ts";
+
+/** A trace can be larger than the isolate's memory, so it is read this much at a time. */
+const WINDOW_BYTES = 4 * MiB;
+/** What a decoded span weighs beyond its bytes. */
+const SPAN_OVERHEAD_BYTES = 1024;
+
+export interface StoredSpan {
+  span: Span;
+  cost: Cost;
+}
+
+export function weighSpan(ref: SpanRef): number {
+  return ref.size + SPAN_OVERHEAD_BYTES;
+}
+
+/** The winning copy of each span, roots first and then by start, from D1 and the archive alike. */
+export async function* readSpans(
+  services: Services,
+  snapshot: Snapshot,
+): AsyncGenerator<StoredSpan[]> {
+  let located = snapshot;
+  for (const refs of runsWithin(snapshot.spans, WINDOW_BYTES, weighSpan)) {
+    let window = await readWindow(services, located, refs);
+    if (!Array.isArray(window)) {
+      // A pass may have moved the content since the snapshot was taken.
+      const ids = [snapshot.trace.traceId];
+      located = (await loadSnapshots(services.db, ids, limits.readableSpans))[0] ?? located;
+      const current = new Map(located.spans.map((ref) => [ref.spanId, ref]));
+      window = await readWindow(
+        services,
+        located,
+        refs.map((ref) => current.get(ref.spanId) ?? ref),
+      );
+    }
+    // An error, never a trace with fewer spans: the caller could not tell.
+    if (!Array.isArray(window)) throw window;
+    yield window;
+  }
+}
+
+/** Gives a fault, and does not throw it, where reading the location again may help. */
+async function readWindow(
+  { db, archive }: Services,
+  { trace, contents, packs }: Snapshot,
+  refs: SpanRef[],
+): Promise<StoredSpan[] | Fault> {
+  const wanted = new Map(refs.map((ref) => [ref.spanId, ref]));
+  const revisions = new Set(refs.map((ref) => ref.revision));
+  const found = new Map<string, Span>();
+
+  const pick = (data: Buffer, first: number, last: number): void => {
+    let spans = [...decodeSpans(data)].filter(({ spanId }) => {
+      const revision = wanted.get(spanId)?.revision ?? 0;
+      return revision >= first && revision <= last;
+    });
+    // A few spans must not keep a large buffer alive.
+    if (data.length > 2 * sumOf(spans, (span) => span.bytes.length + SPAN_OVERHEAD_BYTES)) {
+      spans = [...decodeSpans(Buffer.concat(encodeSpans(spans)))];
+    }
+    for (const span of spans) found.set(span.spanId, span);
+  };
+
+  let first = 1;
+  for (const [packId, offset, length, through] of trace.ranges) {
+    if (hasAnyBetween(revisions, first, through)) {
+      const pack = packs.get(packId) as PackLocation;
+      const data = await readRange(archive, pack, { offset, length });
+      if (data === undefined) {
+        return new Fault("unavailable", `The archive object ${describePack(pack)} is missing.`);
+      }
+      pick(data, first, through);
+    }
+    first = through + 1;
+  }
+
+  const needed = contents.filter(({ revision }) => revisions.has(revision));
+  for await (const [{ codec, revision }, data] of fetchContents(db, needed)) {
+    if (data !== undefined) pick(decompress(codec, data), revision, revision);
+  }
+
+  if (found.size < refs.length) {
+    return new Fault(
+      "unavailable",
+      `Some spans of tr-${trace.traceId} could not be read. Try again.`,
+    );
+  }
+  return refs.map((ref) => ({ span: found.get(ref.spanId) as Span, cost: ref }));
+}
+
+function hasAnyBetween(revisions: Set<number>, first: number, last: number): boolean {
+  for (let revision = first; revision <= last; revision++) {
+    if (revisions.has(revision)) return true;
+  }
+  return false;
+}

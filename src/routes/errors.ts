@@ -1,0 +1,53 @@
+import { describeForLog, Fault, type FaultKind } from "../fault.ts";
+import { encodingOf, json } from "../otlp/encodings.ts";
+import type { AppContext } from "./context.ts";
+
+interface Answer {
+  status: number;
+  mlflowCode: string;
+  grpcCode: number;
+  headers?: Record<string, string>;
+}
+
+/** The status decides whether a sender tries again or drops its spans. Only 503 is retried. */
+const ANSWERS: Record<FaultKind, Answer> = {
+  invalid: { status: 400, mlflowCode: "INVALID_PARAMETER_VALUE", grpcCode: 3 },
+  exists: { status: 400, mlflowCode: "RESOURCE_ALREADY_EXISTS", grpcCode: 6 },
+  unauthenticated: {
+    status: 401,
+    mlflowCode: "UNAUTHENTICATED",
+    grpcCode: 16,
+    headers: { "www-authenticate": 'Bearer realm="Spanloft"' },
+  },
+  forbidden: { status: 403, mlflowCode: "PERMISSION_DENIED", grpcCode: 7 },
+  notFound: { status: 404, mlflowCode: "RESOURCE_DOES_NOT_EXIST", grpcCode: 5 },
+  noRoute: { status: 404, mlflowCode: "ENDPOINT_NOT_FOUND", grpcCode: 12 },
+  wrongMethod: { status: 405, mlflowCode: "BAD_REQUEST", grpcCode: 12, headers: { allow: "POST" } },
+  tooLarge: { status: 413, mlflowCode: "INVALID_PARAMETER_VALUE", grpcCode: 3 },
+  unsupportedMedia: { status: 415, mlflowCode: "BAD_REQUEST", grpcCode: 3 },
+  // The JavaScript exporter gives up at once if the wait is longer than its 10 s budget allows.
+  unavailable: {
+    status: 503,
+    mlflowCode: "TEMPORARILY_UNAVAILABLE",
+    grpcCode: 14,
+    headers: { "retry-after": "1" },
+  },
+};
+
+/** Answers in OTLP's shape and the request's encoding under `/v1/`, and in MLflow's elsewhere. */
+export function respondToError(error: unknown, c: AppContext): Response {
+  // An unforeseen failure counts as passing: a retry may save the spans, and a 500 would not.
+  const { kind, message } =
+    error instanceof Fault ? error : new Fault("unavailable", "The server failed. Try again.");
+  if (kind === "unavailable") console.error(`${c.req.method} failed: ${describeForLog(error)}`);
+
+  const { status, mlflowCode, grpcCode, headers } = ANSWERS[kind];
+  if (!c.req.path.startsWith("/v1/")) {
+    return Response.json({ error_code: mlflowCode, message }, { status, headers: { ...headers } });
+  }
+  const encoding = encodingOf(c.req.header("content-type")) ?? json;
+  return new Response(encoding.failure(grpcCode, message), {
+    status,
+    headers: { ...headers, "content-type": encoding.contentType },
+  });
+}

@@ -1,0 +1,134 @@
+import { z } from "zod";
+import { Fault } from "../../fault.ts";
+import { limits } from "../../limits.ts";
+import type { AssessmentChange, NewAssessment } from "../../store/assessments.ts";
+import { parseExactJson } from "./exact-json.ts";
+import { isObject, message, snakeCase } from "./request.ts";
+
+const SOURCE_TYPES = ["SOURCE_TYPE_UNSPECIFIED", "HUMAN", "LLM_JUDGE", "CODE"] as const;
+
+const shortText = z.string().max(limits.keyChars);
+const time = z.iso
+  .datetime({ offset: true })
+  .transform(Date.parse)
+  .pipe(z.number().min(0).max(Date.parse("9999-12-31T23:59:59Z")));
+
+const feedback = message({
+  value: z.unknown().optional(),
+  error: message({
+    error_code: z.string().optional(),
+    error_message: z.string().optional(),
+    stack_trace: z.string().optional(),
+  }).optional(),
+});
+
+const expectation = message({
+  value: z.unknown().optional(),
+  serialized_value: message({
+    serialization_format: z.literal("JSON_FORMAT"),
+    value: z.string(),
+  }).optional(),
+});
+
+const changeableFields = {
+  assessment_name: shortText.optional(),
+  feedback: feedback.optional(),
+  expectation: expectation.optional(),
+  rationale: z.string().optional(),
+  // Not `z.record`, which would drop a key named `__proto__`.
+  metadata: z
+    .custom<Record<string, string>>(
+      (input) => isObject(input) && Object.values(input).every((item) => typeof item === "string"),
+      "expected an object whose values are strings",
+    )
+    .optional(),
+};
+
+export const createRequest = message({
+  assessment: message({
+    ...changeableFields,
+    assessment_name: shortText.min(1),
+    assessment_id: z
+      .string()
+      .regex(/^(?:\w[\w.:-]{0,99})?$/, "expected up to 100 letters, digits or any of _ . : -")
+      .optional(),
+    span_id: shortText.optional(),
+    overrides: shortText.optional(),
+    source: message({
+      source_type: z.enum(SOURCE_TYPES).optional(),
+      source_id: shortText.optional(),
+    }).optional(),
+    create_time: time.optional(),
+    last_update_time: time.optional(),
+  }),
+});
+
+export const updateRequest = message({
+  assessment: message(changeableFields),
+  update_mask: z.string().min(1),
+});
+
+type Fields = z.output<typeof updateRequest>["assessment"];
+type Judgement = Pick<NewAssessment, "kind" | "value" | "error">;
+
+export function toNewAssessment(
+  { assessment }: z.output<typeof createRequest>,
+  traceId: string,
+  nowMs: number,
+): NewAssessment {
+  const judgement = judgementOf(assessment);
+  // The defaults of MLflow's own client.
+  const defaultSource = judgement.kind === "feedback" ? "CODE" : "HUMAN";
+  return {
+    ...judgement,
+    traceId,
+    id: assessment.assessment_id || `a-${crypto.randomUUID().replaceAll("-", "")}`,
+    name: assessment.assessment_name,
+    spanId: assessment.span_id || null,
+    overrides: assessment.overrides || null,
+    sourceType: assessment.source?.source_type ?? defaultSource,
+    sourceId: assessment.source?.source_id ?? null,
+    rationale: assessment.rationale ?? null,
+    metadata: assessment.metadata ?? {},
+    createdMs: assessment.create_time ?? nowMs,
+    updatedMs: assessment.last_update_time ?? nowMs,
+  };
+}
+
+/** Only the fields that the mask names change. As in MLflow, unknown names are passed over. */
+export function toChange(
+  { assessment, update_mask }: z.output<typeof updateRequest>,
+  nowMs: number,
+): AssessmentChange {
+  const mask = new Set(update_mask.split(",").map((path) => snakeCase(path.trim())));
+  const change: AssessmentChange = { updatedMs: nowMs };
+  if (mask.has("assessment_name")) {
+    if (!assessment.assessment_name)
+      throw new Fault("invalid", "assessment_name must not be empty.");
+    change.name = assessment.assessment_name;
+  }
+  if (mask.has("rationale")) change.rationale = assessment.rationale ?? null;
+  if (mask.has("metadata")) change.metadata = assessment.metadata ?? {};
+  if (!mask.has("feedback") && !mask.has("expectation")) return change;
+
+  const judgement = judgementOf(assessment);
+  if (mask.has(judgement.kind === "feedback" ? "expectation" : "feedback")) {
+    throw new Fault("invalid", `update_mask names a kind other than the ${judgement.kind} sent.`);
+  }
+  return { ...change, ...judgement };
+}
+
+function judgementOf({ feedback, expectation }: Fields): Judgement {
+  if (feedback && !expectation) {
+    const value = JSON.stringify(feedback.value ?? null);
+    return { kind: "feedback", value, error: feedback.error ?? null };
+  }
+  if (!expectation || feedback) {
+    throw new Fault("invalid", "An assessment needs exactly one of feedback and expectation.");
+  }
+  const value = expectation.serialized_value?.value ?? JSON.stringify(expectation.value ?? null);
+  if (parseExactJson(value, "serialized_value") === null) {
+    throw new Fault("invalid", "An expectation needs a value other than null.");
+  }
+  return { kind: "expectation", value, error: null };
+}

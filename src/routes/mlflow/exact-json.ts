@@ -1,0 +1,43 @@
+import { Fault } from "../../fault.ts";
+import { JsonReader, JsonSyntaxError } from "../../otlp/json-reader.ts";
+import type { Value } from "../../otlp/value.ts";
+import { readValue } from "../../otlp/value-json.ts";
+
+declare global {
+  interface JSON {
+    rawJSON(text: string): object;
+  }
+}
+
+/**
+ * Like `JSON.parse`, with bounded nesting, and an integer past 2^53 kept in a form that
+ * `JSON.stringify` writes back digit for digit.
+ */
+export function parseExactJson(text: string, name = "The body"): unknown {
+  const reader = new JsonReader(text);
+  try {
+    const value = readValue(reader, 0);
+    if (!reader.atEnd()) throw reader.expected("nothing more");
+    return toPlain(value);
+  } catch (error) {
+    if (!(error instanceof JsonSyntaxError)) throw error;
+    throw new Fault("invalid", `${name} is not valid JSON: ${error.message}.`);
+  }
+}
+
+function toPlain(value: Value): unknown {
+  if (Array.isArray(value)) return value.map(toPlain);
+  if (value instanceof Map) {
+    return Object.fromEntries(
+      Array.from(value, ([key, item]) => [key.toWellFormed(), toPlain(item)]),
+    );
+  }
+  if (typeof value === "bigint") {
+    return Number.isSafeInteger(Number(value)) ? Number(value) : JSON.rawJSON(String(value));
+  }
+  if (typeof value === "number" && !Number.isFinite(value)) {
+    throw new JsonSyntaxError("it has no way to say NaN or Infinity");
+  }
+  // Half a surrogate pair has no UTF-8 form, so D1 could not store it.
+  return typeof value === "string" ? value.toWellFormed() : value;
+}

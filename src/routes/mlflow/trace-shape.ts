@@ -1,0 +1,96 @@
+import type { Attributes } from "../../otlp/attributes.ts";
+import type { JsonWriter } from "../../otlp/json-writer.ts";
+import { SPAN_KINDS, STATUS_CODES } from "../../otlp/messages.ts";
+import type { Value } from "../../otlp/value.ts";
+import type { StoredSpan } from "../../read/spans.ts";
+import type { OpenTrace } from "../../read/traces.ts";
+import { mlflowAttributes } from "../../translate/mlflow-attributes.ts";
+import { traceInfoShape } from "./trace-info-shape.ts";
+
+/** Prints MLflow's `Trace`, and gives the text whenever enough has gathered. */
+export async function* printTrace(
+  out: JsonWriter,
+  { trace, windows }: OpenTrace,
+): AsyncGenerator<Uint8Array> {
+  out.raw(`{"trace_info":${JSON.stringify(traceInfoShape(trace))},"spans":[`);
+  let separator = "";
+  for await (const window of windows) {
+    for (const span of window) {
+      printSpan(out.raw(separator), span);
+      separator = ",";
+      if (out.isFull) yield* out.drain();
+    }
+  }
+  out.raw("]}");
+}
+
+function printSpan(out: JsonWriter, { span, cost }: StoredSpan): void {
+  out.raw(`{${ids(span)}`);
+  if (span.parentId !== "") out.raw(`,"parent_span_id":"${base64(span.parentId)}"`);
+  out.raw(',"name":').text(span.name);
+  if (span.kind > 0 && SPAN_KINDS[span.kind]) out.raw(`,"kind":"${SPAN_KINDS[span.kind]}"`);
+  out.raw(`,"start_time_unix_nano":${int64(span.startNs)}`);
+  if (span.endNs > 0n) out.raw(`,"end_time_unix_nano":${int64(span.endNs)}`);
+  printEntries(out.raw(',"attributes":'), mlflowAttributes(span, cost));
+
+  const events = span.events();
+  if (events.length > 0) {
+    out.raw(',"events":').list(events, (event) => {
+      out.raw(`{"time_unix_nano":${int64(event.timeNs)},"name":`).text(event.name);
+      printRawAttributes(out, event.attributes).raw("}");
+    });
+  }
+  const links = span.links();
+  if (links.length > 0) {
+    out.raw(',"links":').list(links, (link) => {
+      printRawAttributes(out.raw(`{${ids(link)}`), link.attributes).raw("}");
+    });
+  }
+
+  out.raw(`,"status":{"code":"${STATUS_CODES[span.status] ?? STATUS_CODES[0]}"`);
+  if (span.statusMessage !== "") out.raw(',"message":').text(span.statusMessage);
+  out.raw("}}");
+}
+
+function printRawAttributes(out: JsonWriter, attributes: Attributes): JsonWriter {
+  const entries = Array.from(
+    attributes.keys(),
+    (key) => [key, attributes.raw(key) ?? null] as const,
+  );
+  return entries.length > 0 ? printEntries(out.raw(',"attributes":'), entries) : out;
+}
+
+function printEntries(out: JsonWriter, entries: Iterable<readonly [string, Value]>): JsonWriter {
+  return out.list(entries, ([key, value]) => {
+    out.raw('{"key":').text(key).raw(',"value":');
+    printValue(out, value).raw("}");
+  });
+}
+
+function printValue(out: JsonWriter, value: Value): JsonWriter {
+  if (value === null) return out.raw("{}");
+  if (typeof value === "string") return out.raw('{"string_value":').text(value).raw("}");
+  if (typeof value === "bigint") return out.raw(`{"int_value":${int64(value)}}`);
+  if (typeof value === "number") return out.raw('{"double_value":').double(value).raw("}");
+  if (typeof value === "boolean") return out.raw(`{"bool_value":${value}}`);
+  if (value instanceof Map)
+    return printEntries(out.raw('{"kvlist_value":{"values":'), value).raw("}}");
+  if (!Array.isArray(value)) return out.raw('{"bytes_value":').base64(value).raw("}");
+  return out
+    .raw('{"array_value":{"values":')
+    .list(value, (item) => printValue(out, item))
+    .raw("}}");
+}
+
+/** Protobuf JSON takes either form. Quoted where a JavaScript reader would round a bare number. */
+function int64(value: bigint): string {
+  return Number.isSafeInteger(Number(value)) ? String(value) : `"${value}"`;
+}
+
+function ids({ traceId, spanId }: { traceId: string; spanId: string }): string {
+  return `"trace_id":"${base64(traceId)}","span_id":"${base64(spanId)}"`;
+}
+
+function base64(hex: string): string {
+  return Buffer.from(hex, "hex").toString("base64");
+}

@@ -1,0 +1,86 @@
+import { durationMs } from "./duration.ts";
+import { Fault } from "./fault.ts";
+
+export const VARIABLE_NAMES = [
+  "SPANLOFT_ADMIN_KEY",
+  "SPANLOFT_ARCHIVE_AFTER",
+  "SPANLOFT_ARCHIVE_URL",
+  "AWS_ENDPOINT_URL_S3",
+  "AWS_REGION",
+  "AWS_ACCESS_KEY_ID",
+  "AWS_SECRET_ACCESS_KEY",
+] as const;
+
+export type Variables = Partial<Record<(typeof VARIABLE_NAMES)[number], string>>;
+
+export interface Env extends Variables {
+  DB: D1Database;
+  ARCHIVE?: R2Bucket;
+  /** Set by the local launcher alone. As a boolean, no secret or text variable can stand for it. */
+  SPANLOFT_ON_LOOPBACK?: boolean;
+}
+
+export interface S3Settings {
+  bucket: string;
+  prefix: string;
+  endpoint: string | undefined;
+  region: string;
+  accessKeyId: string;
+  secretAccessKey: string;
+}
+
+export const R2_BINDING_URL = "r2://ARCHIVE";
+const S3_URL = /^s3:\/\/([a-z0-9][a-z0-9._-]*)(?:\/(.*))?$/i;
+
+// Each setting is read where it is needed, so that a bad archive setting cannot stop ingest.
+
+/** A key pasted from a file often ends in a line break, which no header can carry. */
+export function adminKeyOf(variables: Variables): string | undefined {
+  return variables.SPANLOFT_ADMIN_KEY?.trim() || undefined;
+}
+
+export function archiveAfterOf(variables: Variables): string {
+  const duration = variables.SPANLOFT_ARCHIVE_AFTER?.trim() || "7d";
+  if (durationMs(duration) !== undefined) return duration;
+  throw badSetting("SPANLOFT_ARCHIVE_AFTER must be a duration such as 90m, 12h or 7d.");
+}
+
+export function archiveUrlOf(variables: Variables): string {
+  const url = variables.SPANLOFT_ARCHIVE_URL?.trim().replace(/\/+$/, "");
+  if (!url) return R2_BINDING_URL;
+  if (S3_URL.test(url)) return url;
+  throw badSetting("SPANLOFT_ARCHIVE_URL must have the form s3://bucket/prefix.");
+}
+
+export function s3SettingsOf(url: string, variables: Variables): S3Settings {
+  const required = (name: keyof Variables): string => {
+    const value = variables[name]?.trim();
+    if (!value) throw badSetting(`${name} must be set to reach the archive at ${url}.`);
+    return value;
+  };
+  const [, bucket = "", prefix = ""] = S3_URL.exec(url) ?? [];
+  const endpoint = variables.AWS_ENDPOINT_URL_S3?.trim() || undefined;
+  if (endpoint !== undefined && !/^https?:\/\/[^\s/]+\S*$/.test(endpoint)) {
+    throw badSetting("AWS_ENDPOINT_URL_S3 must be a URL that starts with https:// or http://.");
+  }
+  return {
+    bucket,
+    prefix,
+    endpoint,
+    // AWS needs the bucket's own region. R2 and MinIO take this one by default.
+    region: endpoint ? variables.AWS_REGION?.trim() || "us-east-1" : required("AWS_REGION"),
+    accessKeyId: required("AWS_ACCESS_KEY_ID"),
+    secretAccessKey: required("AWS_SECRET_ACCESS_KEY"),
+  };
+}
+
+/** Throws for the first setting that could not work. */
+export function checkSettings(variables: Variables): void {
+  archiveAfterOf(variables);
+  const url = archiveUrlOf(variables);
+  if (url !== R2_BINDING_URL) s3SettingsOf(url, variables);
+}
+
+function badSetting(message: string): Fault {
+  return new Fault("unavailable", message);
+}

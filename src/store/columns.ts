@@ -1,0 +1,82 @@
+import { type Column, getTableColumns, type Table } from "drizzle-orm";
+import { runsWithin } from "../group.ts";
+import type { Row } from "./database.ts";
+
+/** D1 takes 2,000,000 bytes in one value, and a UTF-16 unit is at most three of them. */
+const BOUND_JSON_CHARS = 650_000;
+
+/**
+ * Some of a table's columns, for the SQL that Drizzle's builder cannot write. D1 binds only 100
+ * values to a statement, so many rows go in as one JSON array of arrays, read by `json_each`.
+ */
+export class Columns<T extends Table, K extends keyof T["$inferSelect"] & string> {
+  private readonly columns: [K, Column][];
+
+  constructor(table: T, keys: readonly K[]) {
+    const all: Record<string, Column> = getTableColumns(table);
+    this.columns = keys.map((key) => [key, all[key] as Column]);
+  }
+
+  /** How many elements of a JSON row the columns take. */
+  get length(): number {
+    return this.columns.length;
+  }
+
+  names(): string {
+    return this.each((name) => name);
+  }
+
+  each(clause: (name: string) => string): string {
+    return this.columns.map(([, column]) => clause(column.name)).join(", ");
+  }
+
+  /** The values of these columns in `row`, a JSON array that `encode` made. */
+  fromJson(row: string): string {
+    return this.columns
+      .map(([, column], index) => {
+        const value = `${row} ->> ${index}`;
+        if (column.getSQLType() === "blob") return `unhex(${value})`;
+        return column.getSQLType() === "bigint" ? `CAST(${value} AS INTEGER)` : value;
+      })
+      .join(", ");
+  }
+
+  encode(row: Pick<T["$inferSelect"], K>): unknown[] {
+    return this.columns.map(([key, column]) =>
+      row[key] === null ? null : column.mapToDriverValue(row[key]),
+    );
+  }
+
+  /** A select list whose rows `decode` reads. */
+  select(table: string): string {
+    return this.columns
+      .map(([key, column]) => {
+        const value = `${table}.${column.name}`;
+        if (column.getSQLType() === "blob") return `nullif(lower(hex(${value})), '') AS "${key}"`;
+        if (column.getSQLType() === "bigint") return `CAST(${value} AS TEXT) AS "${key}"`;
+        return `${value} AS "${key}"`;
+      })
+      .join(", ");
+  }
+
+  /** Converts in place, so that other selected values stay beside the columns. */
+  decode<Extra = unknown>(row: Row): Pick<T["$inferSelect"], K> & Extra {
+    for (const [key, column] of this.columns) {
+      if (row[key] !== null) row[key] = column.mapFromDriverValue(row[key]);
+    }
+    return row as Pick<T["$inferSelect"], K> & Extra;
+  }
+}
+
+/** The rows as JSON arrays, each small enough to bind. */
+export function jsonBatches(rows: unknown[]): string[] {
+  const whole = JSON.stringify(rows);
+  if (whole.length <= BOUND_JSON_CHARS) return [whole];
+  const texts = rows.map((row) => JSON.stringify(row));
+  const runs = runsWithin(texts, BOUND_JSON_CHARS, (text) => text.length + 1);
+  return Array.from(runs, (run) => `[${run.join(",")}]`);
+}
+
+/** Subqueries that list a bound JSON array of numbers, or of hex IDs. */
+export const BOUND_LIST = "(SELECT value FROM json_each(?1))";
+export const BOUND_IDS = "(SELECT unhex(value) FROM json_each(?1))";

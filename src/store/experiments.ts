@@ -1,0 +1,94 @@
+import { and, eq, type SQL } from "drizzle-orm";
+import { Fault } from "../fault.ts";
+import { type Database, violates } from "./database.ts";
+import { experiments, experimentTags } from "./schema.ts";
+
+export type ExperimentTag = typeof experimentTags.$inferSelect;
+export type Experiment = typeof experiments.$inferSelect & { tags: ExperimentTag[] };
+
+export function experimentNotFound(id: number): Fault {
+  return new Fault("notFound", `No experiment with ID ${id} exists.`);
+}
+
+export async function createExperiment(
+  db: Database,
+  { name, artifactLocation, createdMs }: Omit<Experiment, "id" | "tags">,
+  tags: [key: string, value: string][],
+): Promise<number> {
+  try {
+    const [[created]] = await db.batch([
+      db.statement(
+        "INSERT INTO experiments (name, artifact_location, created_ms) VALUES (?1, ?2, ?3) RETURNING id",
+        name,
+        artifactLocation,
+        createdMs,
+      ),
+      db.statement(
+        `INSERT OR REPLACE INTO experiment_tags (experiment_id, key, value, set_ms)
+         SELECT e.id, tag.value ->> 0, tag.value ->> 1, e.created_ms
+         FROM experiments e CROSS JOIN json_each(?2) tag WHERE e.name = ?1`,
+        name,
+        JSON.stringify(tags),
+      ),
+    ]);
+    return created?.id as number;
+  } catch (error) {
+    if (!violates(error, "experiments.name")) throw error;
+    throw new Fault("exists", `An experiment named '${name}' already exists.`);
+  }
+}
+
+export async function getExperiment(db: Database, id: number): Promise<Experiment> {
+  const experiment = await findExperiment(db, eq(experiments.id, id));
+  if (experiment === undefined) throw experimentNotFound(id);
+  return experiment;
+}
+
+export async function getExperimentByName(db: Database, name: string): Promise<Experiment> {
+  const experiment = await findExperiment(db, eq(experiments.name, name));
+  if (experiment === undefined) throw new Fault("notFound", `No experiment is named '${name}'.`);
+  return experiment;
+}
+
+async function findExperiment(db: Database, where: SQL): Promise<Experiment | undefined> {
+  const rows = await db.orm((orm) =>
+    orm
+      .select({ experiment: experiments, tag: experimentTags })
+      .from(experiments)
+      .leftJoin(experimentTags, eq(experimentTags.experimentId, experiments.id))
+      .where(where)
+      .orderBy(experimentTags.key),
+  );
+  return rows[0] && { ...rows[0].experiment, tags: rows.flatMap(({ tag }) => tag ?? []) };
+}
+
+export async function setExperimentTag(db: Database, tag: ExperimentTag): Promise<void> {
+  const target = [experimentTags.experimentId, experimentTags.key];
+  try {
+    await db.orm((orm) =>
+      orm.insert(experimentTags).values(tag).onConflictDoUpdate({ target, set: tag }),
+    );
+  } catch (error) {
+    throw violates(error, "FOREIGN KEY") ? experimentNotFound(tag.experimentId) : error;
+  }
+}
+
+/** False if there was no such tag. With `setMs`, a tag that was set again since is left alone. */
+export async function deleteExperimentTag(
+  db: Database,
+  { experimentId, key, setMs }: { experimentId: number; key: string; setMs?: number },
+): Promise<boolean> {
+  const deleted = await db.orm((orm) =>
+    orm
+      .delete(experimentTags)
+      .where(
+        and(
+          eq(experimentTags.experimentId, experimentId),
+          eq(experimentTags.key, key),
+          setMs === undefined ? undefined : eq(experimentTags.setMs, setMs),
+        ),
+      )
+      .returning({ key: experimentTags.key }),
+  );
+  return deleted.length > 0;
+}

@@ -1,0 +1,212 @@
+import { runsWithin, sumOf } from "../group.ts";
+import { COST_KEYS } from "../translate/cost.ts";
+import { USAGE_KEYS } from "../translate/usage.ts";
+import { Columns, jsonBatches } from "./columns.ts";
+import { type Codec, contentColumns, contentId, MAX_ROW_BYTES, uploadParts } from "./contents.ts";
+import { type Database, violates } from "./database.ts";
+import { experimentNotFound } from "./experiments.ts";
+import { spans, traces } from "./schema.ts";
+import { TOTALS_KEYS } from "./totals.ts";
+
+const LEAD_KEYS = [
+  "leadRank",
+  "state",
+  "name",
+  "tags",
+  "requestPreview",
+  "responsePreview",
+] as const;
+const SESSION_KEYS = ["sessionRank", "session"] as const;
+const USER_KEYS = ["userRank", "user"] as const;
+
+const TRACE_KEYS = [
+  "traceId",
+  "contentBytes",
+  "startMs",
+  "endMs",
+  ...TOTALS_KEYS,
+  ...LEAD_KEYS,
+  ...SESSION_KEYS,
+  ...USER_KEYS,
+] as const;
+
+const SPAN_KEYS = [
+  "spanId",
+  "size",
+  "checksum",
+  "parentId",
+  "startNs",
+  "endNs",
+  "status",
+  "name",
+  "type",
+  "model",
+  "provider",
+  ...USAGE_KEYS,
+  ...COST_KEYS,
+] as const;
+
+export type TraceRow = Pick<typeof traces.$inferSelect, (typeof TRACE_KEYS)[number]>;
+export type SpanRow = Pick<typeof spans.$inferSelect, (typeof SPAN_KEYS)[number]>;
+
+/** What one request brings for one trace. */
+export interface TraceWrite {
+  /** The trace as it would be if these spans were all of it. */
+  trace: TraceRow;
+  /** The best copy of each span. */
+  spans: SpanRow[];
+  /** Every copy that was sent, to tell a plain repeat from news. */
+  copies: SpanRow[];
+  codec: Codec;
+  /** The compressed content, in parts of at most `MAX_ROW_BYTES`. */
+  parts: Buffer[];
+}
+
+export interface WrittenTrace {
+  key: number;
+  revision: number;
+  spanCount: number;
+  leadRank: string;
+}
+
+const traceColumns = new Columns(traces, TRACE_KEYS);
+const spanColumns = new Columns(spans, SPAN_KEYS);
+
+function takeIfLower(rank: string, keys: readonly (typeof TRACE_KEYS)[number][]): string {
+  const wins = `${rank} IS NULL OR excluded.${rank} < ${rank}`;
+  return new Columns(traces, keys).each(
+    (name) => `${name} = iif(${wins}, excluded.${name}, ${name})`,
+  );
+}
+
+// Each merge is commutative and idempotent, so the order of writes cannot show. A write whose
+// copies are all stored already leaves the revision alone, and so stores nothing.
+const UPSERT_TRACES = `
+  INSERT INTO traces (experiment_id, received_ms, ${traceColumns.names()})
+  SELECT ?2, ?3, ${traceColumns.fromJson("j.value")} FROM json_each(?1) j
+  WHERE NOT EXISTS (
+    SELECT 1 FROM traces t WHERE t.trace_id = unhex(j.value ->> 0) AND NOT EXISTS (
+      SELECT 1 FROM json_each(j.value, '$[${traceColumns.length}]') copy WHERE NOT EXISTS (
+        SELECT 1 FROM spans s WHERE s.trace_key = t.key
+          AND s.span_id = unhex(copy.value ->> 0) AND s.checksum = copy.value ->> 1)))
+  ON CONFLICT (trace_id) DO UPDATE SET
+    revision = revision + 1,
+    received_ms = max(received_ms, excluded.received_ms),
+    content_bytes = content_bytes + excluded.content_bytes,
+    span_count = span_count + excluded.span_count,
+    start_ms = iif(start_ms = 0 OR excluded.start_ms BETWEEN 1 AND start_ms, excluded.start_ms, start_ms),
+    end_ms = max(end_ms, excluded.end_ms),
+    ${takeIfLower("lead_rank", LEAD_KEYS)},
+    ${takeIfLower("session_rank", SESSION_KEYS)},
+    ${takeIfLower("user_rank", USER_KEYS)}
+  RETURNING key, revision, span_count AS spanCount, lower(hex(lead_rank)) AS leadRank`;
+
+/** The order of `rankOf` in ingest/rank.ts, for two copies of one span. */
+function precedence(copy: string): string {
+  return `(${copy}.parent_id IS NULL, ${copy}.start_ns > 0, -${copy}.start_ns, ${copy}.end_ns,
+    ${copy}.size, ${copy}.checksum)`;
+}
+
+const UPSERT_SPANS = `
+  INSERT INTO spans (trace_key, revision, ${spanColumns.names()})
+  SELECT t.key, t.revision, ${spanColumns.fromJson("j.value")}
+  FROM json_each(?1) j CROSS JOIN traces t ON t.trace_id = unhex(j.value ->> ${spanColumns.length})
+  WHERE true
+  ON CONFLICT (trace_key, span_id) DO UPDATE SET
+    revision = excluded.revision, ${spanColumns.each((name) => `${name} = excluded.${name}`)}
+  WHERE excluded.checksum <> spans.checksum AND ${precedence("excluded")} > ${precedence("spans")}`;
+
+/** Where the revision did not move, its row exists already or has been archived. */
+function insertContents(uploadId: string, data: string): string {
+  return `
+    INSERT INTO contents (id, ${contentColumns.names()}, upload_id, data)
+    SELECT ${contentId("t.key", "t.revision")}, ${contentColumns.fromJson("j.value")}, ${uploadId}, ${data}
+    FROM json_each(?1) j CROSS JOIN traces t ON t.trace_id = unhex(j.value ->> ${contentColumns.length})
+    WHERE t.revision > t.archived_revision
+    ON CONFLICT (id) DO NOTHING`;
+}
+
+// All the data is one bound value, and each row says where its share starts and how long it is.
+const INSERT_INLINE_CONTENTS = insertContents(
+  "NULL",
+  "substr(unhex(?2), (j.value ->> '$[#-2]') + 1, j.value ->> '$[#-1]')",
+);
+
+// An upload that was swept gives NULL here, and the table's check then aborts the whole batch.
+const INSERT_UPLOADED_CONTENT = insertContents("(SELECT id FROM uploads WHERE id = ?2)", "NULL");
+
+const SETTLE_UPLOAD = `
+  DELETE FROM uploads WHERE id = ?2 AND EXISTS (
+    SELECT 1 FROM traces t CROSS JOIN contents c ON c.id = ${contentId("t.key", "t.revision")}
+    WHERE t.trace_id = unhex(?1) AND c.upload_id = ?2)`;
+
+/**
+ * Stores content and index rows in one transaction, which is safe to repeat. A trace that exists
+ * stays in its own experiment. Gives the traces that changed.
+ */
+export async function writeTraces(
+  db: Database,
+  experimentId: number,
+  writes: TraceWrite[],
+  nowMs: number,
+): Promise<WrittenTrace[]> {
+  const traceRows = writes.map(({ trace, copies }) => [
+    ...traceColumns.encode(trace),
+    copies.map((copy) => [copy.spanId, copy.checksum]),
+  ]);
+  const spanRows = writes.flatMap(({ trace, spans: own }) =>
+    own.map((span) => [...spanColumns.encode(span), trace.traceId]),
+  );
+  const upserts = jsonBatches(traceRows).map((rows) =>
+    db.statement(UPSERT_TRACES, rows, experimentId, nowMs),
+  );
+  const statements = [
+    ...upserts,
+    ...(await contentStatements(db, writes, nowMs)),
+    ...jsonBatches(spanRows).map((rows) => db.statement(UPSERT_SPANS, rows)),
+  ];
+  try {
+    const results = await db.batch(statements);
+    return results.slice(0, upserts.length).flat() as unknown as WrittenTrace[];
+  } catch (error) {
+    throw violates(error, "FOREIGN KEY") ? experimentNotFound(experimentId) : error;
+  }
+}
+
+async function contentStatements(
+  db: Database,
+  writes: TraceWrite[],
+  nowMs: number,
+): Promise<D1PreparedStatement[]> {
+  const statements: D1PreparedStatement[] = [];
+  for (const run of runsWithin(writes, MAX_ROW_BYTES, storedSizeOf)) {
+    const [first] = run as [TraceWrite];
+    if (storedSizeOf(first) > MAX_ROW_BYTES) {
+      const uploadId = await uploadParts(db, first.parts, nowMs);
+      statements.push(
+        db.statement(INSERT_UPLOADED_CONTENT, JSON.stringify([contentRow(first)]), uploadId),
+        db.statement(SETTLE_UPLOAD, first.trace.traceId, uploadId),
+      );
+      continue;
+    }
+    let end = 0;
+    const rows = run.map((write) => {
+      const size = storedSizeOf(write);
+      end += size;
+      return [...contentRow(write), end - size, size];
+    });
+    const data = Buffer.concat(run.flatMap((write) => write.parts)).toString("hex");
+    statements.push(db.statement(INSERT_INLINE_CONTENTS, JSON.stringify(rows), data));
+  }
+  return statements;
+}
+
+function storedSizeOf(write: TraceWrite): number {
+  return sumOf(write.parts, (part) => part.length);
+}
+
+function contentRow(write: TraceWrite): unknown[] {
+  const { codec, trace } = write;
+  const sizes = { rawSize: trace.contentBytes, storedSize: storedSizeOf(write) };
+  return [...contentColumns.encode({ codec, spanCount: trace.spanCount, ...sizes }), trace.traceId];
+}

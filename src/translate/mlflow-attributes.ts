@@ -1,0 +1,41 @@
+import type { Span } from "../otlp/span.ts";
+import type { Value, ValueMap } from "../otlp/value.ts";
+import { type Cost, namedCost } from "./cost.ts";
+import { inputsOf, messageFormatOf, outputsOf, toolsOf } from "./facts.ts";
+import { MLFLOW_KEYS } from "./schemas/mlflow.ts";
+import { summarizeSpan } from "./summary.ts";
+import { namedUsage } from "./usage.ts";
+
+/**
+ * A span's attributes as MLflow shows them: the sender's own, then the `mlflow.*` ones that it did
+ * not set. All are derived on each read except the cost, which stays as it was priced.
+ */
+export function mlflowAttributes(span: Span, cost: Cost): ValueMap {
+  const attributes: ValueMap = new Map();
+  for (const key of span.attributes.keys()) attributes.set(key, span.attributes.get(key) ?? null);
+
+  const fill = (key: string, value: Value | undefined): void => {
+    if (value !== undefined && value !== null && !attributes.has(key)) attributes.set(key, value);
+  };
+  const summary = summarizeSpan(span);
+  const usage = namedUsage(summary).map(([name, count]): [string, Value] => [name, BigInt(count)]);
+
+  attributes.set(MLFLOW_KEYS.traceId, `tr-${span.traceId}`);
+  const ownType = attributes.get(MLFLOW_KEYS.type);
+  if (summary.type !== null && (!ownType || ownType === "null" || ownType === "UNKNOWN")) {
+    attributes.set(MLFLOW_KEYS.type, summary.type);
+  }
+  fill(MLFLOW_KEYS.inputs, inputsOf(span));
+  fill(MLFLOW_KEYS.outputs, outputsOf(span));
+  fill(MLFLOW_KEYS.usage, asObject(usage));
+  fill(MLFLOW_KEYS.messageFormat, messageFormatOf(span));
+  fill(MLFLOW_KEYS.tools, toolsOf(span));
+  fill(MLFLOW_KEYS.model, summary.model);
+  fill(MLFLOW_KEYS.provider, summary.provider);
+  fill(MLFLOW_KEYS.cost, asObject(namedCost(cost)));
+  return attributes;
+}
+
+function asObject(entries: [string, Value][]): ValueMap | undefined {
+  return entries.length > 0 ? new Map(entries) : undefined;
+}

@@ -1,0 +1,55 @@
+import { limits } from "../limits.ts";
+import type { Span } from "../otlp/span.ts";
+import { cut } from "../text.ts";
+import { type Cost, type ModelCall, priceCall } from "./cost.ts";
+import { modelOf, providerOf, statedCostOf, typeOf, usageOf } from "./facts.ts";
+
+const MODEL_CALL_TYPES: ReadonlySet<string | null> = new Set(["LLM", "CHAT_MODEL", "EMBEDDING"]);
+const MAX_INT64 = 2n ** 63n - 1n;
+
+/** What the index keeps of a span, apart from its cost. */
+export interface SpanSummary extends ModelCall {
+  spanId: string;
+  parentId: string | null;
+  name: string;
+  type: string | null;
+  status: number;
+  /** Zero when the span has no times. */
+  startNs: bigint;
+  /** Never before the start. */
+  endNs: bigint;
+}
+
+export function summarizeSpan(span: Span): SpanSummary {
+  const type = typeOf(span);
+  const usage = usageOf(span);
+  const startNs = fitTime(span.startNs || span.endNs);
+  const endNs = fitTime(span.endNs);
+  return {
+    spanId: span.spanId,
+    parentId: span.parentId || null,
+    name: cut(span.name, limits.nameChars),
+    type,
+    status: span.status,
+    startNs,
+    // biome-ignore lint/complexity/useMathMinMax: Math.max throws on a bigint
+    endNs: endNs > startNs ? endNs : startNs,
+    model: modelOf(span, MODEL_CALL_TYPES.has(type) || usage.totalTokens !== null),
+    provider: providerOf(span),
+    ...usage,
+  };
+}
+
+export function costOf(span: Span, summary: SpanSummary): Cost {
+  return statedCostOf(span) ?? priceCall(summary);
+}
+
+/** Tells a call to a model from an agent or chain that repeats its calls' usage. */
+export function isModelCall({ type, model }: Pick<SpanSummary, "type" | "model">): boolean {
+  return MODEL_CALL_TYPES.has(type) || (model !== null && (type === null || type === "UNKNOWN"));
+}
+
+/** A time past SQLite's integers (the year 2262) is a negative number sent unsigned. */
+function fitTime(ns: bigint): bigint {
+  return ns > MAX_INT64 ? 0n : ns;
+}

@@ -1,0 +1,51 @@
+import { limits } from "../limits.ts";
+import type { Resource, Span } from "../otlp/span.ts";
+import type { Value } from "../otlp/value.ts";
+import { valueAsText } from "../otlp/value-json.ts";
+import { cut } from "../text.ts";
+
+const TAG_PREFIX = "mlflow.traceTag.";
+const TAG_KEY = /^[\p{L}\p{M}\p{N}_./: -]+$/u;
+const NOT_A_TAG = /^(?:telemetry\.sdk|mlflow)\./;
+
+type Tag = [key: string, value: string];
+
+/** One resource usually covers every trace of a request. */
+const tagsByResource = new WeakMap<Resource, Tag[]>();
+
+export function isValidTagKey(key: string): boolean {
+  return key.length <= limits.keyChars && TAG_KEY.test(key);
+}
+
+/** The tags that a trace takes from its lead span: `mlflow.traceTag.*`, then its resource. */
+export function traceTags(lead: Span): Record<string, string> {
+  const own = [...lead.attributes.keys()]
+    .filter((key) => key.startsWith(TAG_PREFIX))
+    .flatMap((key) => asTag(key.slice(TAG_PREFIX.length), lead.attributes.get(key)));
+
+  const tags = new Map<string, string>();
+  let room: number = limits.traceTagsChars;
+  for (const [key, value] of [...own, ...resourceTags(lead.scope.resource)]) {
+    const size = key.length + value.length;
+    if (tags.has(key) || size > room) continue;
+    tags.set(key, value);
+    room -= size;
+  }
+  return Object.fromEntries(tags);
+}
+
+function resourceTags(resource: Resource): Tag[] {
+  let tags = tagsByResource.get(resource);
+  if (tags === undefined) {
+    tags = [...resource.attributes.keys()]
+      .filter((key) => !NOT_A_TAG.test(key))
+      .flatMap((key) => asTag(key, resource.attributes.raw(key)));
+    tagsByResource.set(resource, tags);
+  }
+  return tags;
+}
+
+function asTag(key: string, value: Value | undefined): Tag[] {
+  if (!isValidTagKey(key) || value === undefined || value === null) return [];
+  return [[key, cut(valueAsText(value, limits.traceTagChars), limits.traceTagChars)]];
+}
