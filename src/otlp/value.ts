@@ -1,3 +1,4 @@
+import { decodeKey } from "./keys.ts";
 import type { Fields } from "./wire.ts";
 
 /**
@@ -45,7 +46,7 @@ export function splitKeyValue(fields: Fields): [string, Fields | undefined] {
   let key = "";
   let value: Fields | undefined;
   while (fields.next()) {
-    if (fields.number === 1) key = fields.text();
+    if (fields.number === 1) key = decodeKey(fields);
     else if (fields.number === 2) value = fields.message();
   }
   return [key, value];

@@ -3,6 +3,8 @@ import { Fault } from "../fault.ts";
 import { KiB } from "../limits.ts";
 import type { Lease } from "./in-flight.ts";
 
+const CHUNK_BYTES = 256 * KiB;
+
 type Inflate = (bytes: Buffer, options: ZlibOptions) => Buffer;
 
 /** Some senders mean zlib's format by `deflate`, and some the bare stream. MLflow takes both. */
@@ -66,10 +68,16 @@ async function readStream(request: Request, limit: BodyLimit, lease?: Lease): Pr
   };
 
   reserve(Number(request.headers.get("content-length")) || 0, 0);
-  for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
-    reserve(filled + chunk.length, 2 * buffer.length);
-    buffer.set(chunk, filled);
-    filled += chunk.length;
+  // The default reader hands over 4 KB at a time, which costs more than decoding it.
+  const reader = request.body?.getReader({ mode: "byob" });
+  let chunk = new Uint8Array(Math.min(buffer.length || CHUNK_BYTES, CHUNK_BYTES));
+  while (reader) {
+    const { value } = await reader.readAtLeast(chunk.length, chunk);
+    if (!value?.length) break;
+    reserve(filled + value.length, 2 * buffer.length);
+    buffer.set(value, filled);
+    filled += value.length;
+    chunk = new Uint8Array(value.buffer);
   }
   return buffer.subarray(0, filled);
 }

@@ -77,6 +77,12 @@ export function jsonBatches(rows: unknown[]): string[] {
   return Array.from(runs, (run) => `[${run.join(",")}]`);
 }
 
+/**
+ * A subquery over the rows that `jsonBatches` made, each as `value`. `json_each` alone would print
+ * and parse a row again for every column; the LIMIT keeps SQLite from undoing the remedy.
+ */
+export const BOUND_ROWS = "(SELECT jsonb(value) AS value FROM json_each(?1) LIMIT -1 OFFSET 0)";
+
 /** Subqueries that list a bound JSON array of numbers, or of hex IDs. */
 export const BOUND_LIST = "(SELECT value FROM json_each(?1))";
 export const BOUND_IDS = "(SELECT unhex(value) FROM json_each(?1))";

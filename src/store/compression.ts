@@ -12,12 +12,12 @@ import { type Codec, MAX_ROW_BYTES } from "./contents.ts";
 
 /** Leaves room for what gzip adds to data that it cannot shrink. */
 const SLICE_BYTES = MAX_ROW_BYTES - 4 * KiB;
-const GZIP_LEVEL = 2;
+const GZIP_LEVEL = 3;
 const BROTLI_QUALITY = 2;
 
 // Gzip is the archive's format, so it moves there as it is. But it sees only 32 KB back, and
 // misses a long chat history that each model call repeats. docs/benchmark.md has the figures.
-const BROTLI_FROM_BYTES = 48 * KiB;
+const BROTLI_FROM_BYTES = 32 * KiB;
 const BROTLI_UP_TO_BYTES = 4 * MiB;
 
 /** Compresses the joined pieces for D1, in parts that each fit a row. */

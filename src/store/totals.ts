@@ -1,7 +1,7 @@
 import { COST_KEYS } from "../translate/cost.ts";
 import type { RollUpSpan } from "../translate/roll-up.ts";
 import { USAGE_KEYS } from "../translate/usage.ts";
-import { BOUND_LIST, Columns, jsonBatches } from "./columns.ts";
+import { BOUND_LIST, BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
 import type { Database } from "./database.ts";
 import { spans, traces } from "./schema.ts";
 
@@ -61,7 +61,7 @@ const SELECT_ROLL_UP_SPANS = `
 const UPDATE_TOTALS = `
   UPDATE traces SET totals_revision = revision,
     (${totalsColumns.names()}) = (${totalsColumns.fromJson("j.value")})
-  FROM json_each(?1) j
+  FROM ${BOUND_ROWS} j
   WHERE traces.key = j.value ->> '$[#-2]' AND revision = j.value ->> '$[#-1]'`;
 
 export async function loadTotalsSources(db: Database, keys: number[]): Promise<TotalsSource[]> {

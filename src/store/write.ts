@@ -1,7 +1,7 @@
 import { runsWithin, sumOf } from "../group.ts";
 import { COST_KEYS } from "../translate/cost.ts";
 import { USAGE_KEYS } from "../translate/usage.ts";
-import { Columns, jsonBatches } from "./columns.ts";
+import { BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
 import { type Codec, contentColumns, contentId, MAX_ROW_BYTES, uploadParts } from "./contents.ts";
 import { type Database, violates } from "./database.ts";
 import { experimentNotFound } from "./experiments.ts";
@@ -83,7 +83,7 @@ function takeIfLower(rank: string, keys: readonly (typeof TRACE_KEYS)[number][])
 // copies are all stored already leaves the revision alone, and so stores nothing.
 const UPSERT_TRACES = `
   INSERT INTO traces (experiment_id, received_ms, ${traceColumns.names()})
-  SELECT ?2, ?3, ${traceColumns.fromJson("j.value")} FROM json_each(?1) j
+  SELECT ?2, ?3, ${traceColumns.fromJson("j.value")} FROM ${BOUND_ROWS} j
   WHERE NOT EXISTS (
     SELECT 1 FROM traces t WHERE t.trace_id = unhex(j.value ->> 0) AND NOT EXISTS (
       SELECT 1 FROM json_each(j.value, '$[${traceColumns.length}]') copy WHERE NOT EXISTS (
@@ -110,7 +110,7 @@ function precedence(copy: string): string {
 const UPSERT_SPANS = `
   INSERT INTO spans (trace_key, revision, ${spanColumns.names()})
   SELECT t.key, t.revision, ${spanColumns.fromJson("j.value")}
-  FROM json_each(?1) j CROSS JOIN traces t ON t.trace_id = unhex(j.value ->> ${spanColumns.length})
+  FROM ${BOUND_ROWS} j CROSS JOIN traces t ON t.trace_id = unhex(j.value ->> ${spanColumns.length})
   WHERE true
   ON CONFLICT (trace_key, span_id) DO UPDATE SET
     revision = excluded.revision, ${spanColumns.each((name) => `${name} = excluded.${name}`)}
@@ -121,7 +121,7 @@ function insertContents(uploadId: string, data: string): string {
   return `
     INSERT INTO contents (id, ${contentColumns.names()}, upload_id, data)
     SELECT ${contentId("t.key", "t.revision")}, ${contentColumns.fromJson("j.value")}, ${uploadId}, ${data}
-    FROM json_each(?1) j CROSS JOIN traces t ON t.trace_id = unhex(j.value ->> ${contentColumns.length})
+    FROM ${BOUND_ROWS} j CROSS JOIN traces t ON t.trace_id = unhex(j.value ->> ${contentColumns.length})
     WHERE t.revision > t.archived_revision
     ON CONFLICT (id) DO NOTHING`;
 }
