@@ -14,7 +14,7 @@ const duration = z
   .trim()
   .refine((text) => durationMs(text) !== undefined);
 const retention = z.object({ type: z.literal("duration"), value: duration });
-const archiveNow = z.object({ older_than: duration.nullish() });
+const archiveNow = z.strictObject({ older_than: duration.nullish() });
 
 function parseTag<T>({ key, value }: Tag, shape: z.ZodType<T>, example: string): T {
   try {

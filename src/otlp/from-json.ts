@@ -29,6 +29,8 @@ class Transcoder {
   readonly path: string[] = [];
   private readonly reader: JsonReader;
   private readonly writer: PbfWriter;
+  private skippedAny = false;
+  private knewAny = false;
 
   constructor(text: string) {
     this.reader = new JsonReader(text);
@@ -39,6 +41,10 @@ class Transcoder {
     const { reader } = this;
     if (reader.peek() === "array") reader.array(() => this.message(TracesData, 0));
     while (!reader.atEnd()) this.message(TracesData, 0);
+    // Unknown fields are ignored, but a 200 for a body of nothing else would hide a loss.
+    if (this.skippedAny && !this.knewAny) {
+      throw new Fault("invalid", "The body is JSON but not OTLP traces: it has no resourceSpans.");
+    }
     return asBuffer(this.writer.finish());
   }
 
@@ -48,6 +54,7 @@ class Transcoder {
     reader.object((key) => {
       const field = message.byName.get(key);
       if (field === undefined) return this.skip(0);
+      this.knewAny = true;
       if (reader.takeNull()) return;
       this.path.push(field.name);
       if (field.repeated) reader.array(() => this.item(message, field, depth));
@@ -66,9 +73,11 @@ class Transcoder {
     } else if (reader.takeNull()) {
       // Only a list of values can hold a null: elsewhere it stands for nothing.
       if (type === AnyValue) writer.writeBytesField(field.number, new Uint8Array());
-    } else if (type === AnyValue && reader.peek() !== "object") {
+    } else if (reader.peek() !== "object" && (type === AnyValue || owner === AnyValue)) {
       // A hand-written `"value": 5` is one odd attribute, no reason to refuse its batch.
-      writer.writeMessage(field.number, () => writeOwnType(writer, readValue(reader, depth)), null);
+      const writeOdd = (): void => writeOwnType(writer, readValue(reader, depth));
+      if (owner === AnyValue) writeOdd();
+      else writer.writeMessage(field.number, writeOdd, null);
     } else {
       const innerDepth = type.nests ? depth + 1 : depth;
       writer.writeMessage(field.number, () => this.message(type, innerDepth), null);
@@ -79,6 +88,7 @@ class Transcoder {
     if (depth > limits.nesting) throw tooDeep();
     const { reader } = this;
     const kind = reader.peek();
+    this.skippedAny = true;
     if (kind === "object") reader.object(() => this.skip(depth + 1));
     else if (kind === "array") reader.array(() => this.skip(depth + 1));
     else if (kind === "string") reader.string();

@@ -2,6 +2,7 @@ import { Fault } from "../fault.ts";
 import { servicesOf } from "../services.ts";
 import { apiV1 } from "./api-v1.ts";
 import { authenticate } from "./auth.ts";
+import { discardRest } from "./body.ts";
 import { router } from "./context.ts";
 import { respondToError } from "./errors.ts";
 import { assessmentRoutes } from "./mlflow/assessments.ts";
@@ -13,6 +14,11 @@ import { otlpRoutes } from "./otlp.ts";
 const MLFLOW_VERSION = "3.17.2";
 
 export const app = router();
+
+app.use(async (c, next) => {
+  await next();
+  await discardRest(c.req.raw);
+});
 
 app.get("/health", (c) => c.text("OK"));
 

@@ -4,6 +4,9 @@ import { KiB } from "../limits.ts";
 import type { Lease } from "./in-flight.ts";
 
 const CHUNK_BYTES = 256 * KiB;
+const DISCARD_MS = 1000;
+
+const readToEnd = new WeakSet<Request>();
 
 type Inflate = (bytes: Buffer, options: ZlibOptions) => Buffer;
 
@@ -68,16 +71,41 @@ async function readStream(request: Request, limit: BodyLimit, lease?: Lease): Pr
   };
 
   reserve(Number(request.headers.get("content-length")) || 0, 0);
-  // The default reader hands over 4 KB at a time, which costs more than decoding it.
-  const reader = request.body?.getReader({ mode: "byob" });
-  let chunk = new Uint8Array(Math.min(buffer.length || CHUNK_BYTES, CHUNK_BYTES));
-  while (reader) {
-    const { value } = await reader.readAtLeast(chunk.length, chunk);
-    if (!value?.length) break;
-    reserve(filled + value.length, 2 * buffer.length);
-    buffer.set(value, filled);
-    filled += value.length;
-    chunk = new Uint8Array(value.buffer);
+  for await (const chunk of chunksOf(
+    request,
+    Math.min(buffer.length || CHUNK_BYTES, CHUNK_BYTES),
+  )) {
+    reserve(filled + chunk.length, 2 * buffer.length);
+    buffer.set(chunk, filled);
+    filled += chunk.length;
   }
   return buffer.subarray(0, filled);
+}
+
+/**
+ * Reads and drops what is left of a body, for a short while. A sender that is cut off in mid-write
+ * sees a broken connection and not the refusal, and the JavaScript exporter then crashes its app.
+ */
+export async function discardRest(request: Request): Promise<void> {
+  if (request.body === null || readToEnd.has(request)) return;
+  const drain = async (): Promise<void> => {
+    for await (const _ of chunksOf(request, CHUNK_BYTES));
+  };
+  await Promise.race([drain().catch(() => {}), scheduler.wait(DISCARD_MS)]);
+}
+
+/** Each chunk is valid until the next. The default reader's 4 KB chunks cost more than decoding. */
+async function* chunksOf(request: Request, size: number): AsyncGenerator<Uint8Array> {
+  const reader = request.body?.getReader({ mode: "byob" });
+  try {
+    for (let chunk = new Uint8Array(size); reader; ) {
+      const { value } = await reader.readAtLeast(size, chunk);
+      if (!value?.length) break;
+      yield value;
+      chunk = new Uint8Array(value.buffer);
+    }
+    readToEnd.add(request);
+  } finally {
+    reader?.releaseLock();
+  }
 }

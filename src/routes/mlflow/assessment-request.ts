@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Fault } from "../../fault.ts";
 import { limits } from "../../limits.ts";
+import { unwrapJson } from "../../otlp/value-json.ts";
 import type { AssessmentChange, NewAssessment } from "../../store/assessments.ts";
 import { parseExactJson } from "./exact-json.ts";
 import { isObject, message, snakeCase } from "./request.ts";
@@ -126,9 +127,13 @@ function judgementOf({ feedback, expectation }: Fields): Judgement {
   if (!expectation || feedback) {
     throw new Fault("invalid", "An assessment needs exactly one of feedback and expectation.");
   }
-  const value = expectation.serialized_value?.value ?? JSON.stringify(expectation.value ?? null);
-  if (parseExactJson(value, "serialized_value") === null) {
-    throw new Fault("invalid", "An expectation needs a value other than null.");
-  }
-  return { kind: "expectation", value, error: null };
+  return { kind: "expectation", value: expectedJson(expectation), error: null };
+}
+
+function expectedJson({ value, serialized_value }: z.output<typeof expectation>): string {
+  const text = serialized_value?.value ?? JSON.stringify(value ?? null);
+  // A list or an object goes back as the text that it came in, where Python may write NaN.
+  if (typeof unwrapJson(text) === "object") return text;
+  if (parseExactJson(text, "serialized_value") !== null) return text;
+  throw new Fault("invalid", "An expectation needs a value other than null.");
 }

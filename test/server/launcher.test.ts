@@ -1,0 +1,71 @@
+import { once } from "node:events";
+import { get } from "node:http";
+import { expect, onTestFinished, test } from "vitest";
+import { bundle } from "../../cli/project.ts";
+import { startServer } from "../../cli/server.ts";
+import { clientOf, launch, scratchFolder, start } from "../support/launch.ts";
+import { locationOf, span, usageOf } from "../support/spans.ts";
+
+test("npm start prints what to paste, and npm run demo sends traces to it", async () => {
+  const variables = { SPANLOFT_ADMIN_KEY: "a-secret-key" };
+  const { url, welcome, api } = await launch(scratchFolder(), variables);
+  expect(welcome).toContain(`OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=${url}/v1/traces`);
+  expect(welcome).not.toContain(variables.SPANLOFT_ADMIN_KEY);
+  expect((await fetch(`${url}/version`)).status).toBe(401);
+
+  const demo = await start("npm", ["run", "demo", "--", "--url", url], variables).finished();
+  expect(demo).toMatchObject({ code: 0, output: expect.stringContaining("Stored 3 traces") });
+  const { traces } = await api.search();
+  expect(traces.map((info) => usageOf(info).total_tokens > 0)).toEqual([true, true, true]);
+});
+
+test("what was acknowledged survives kill -9", async () => {
+  const dataDir = scratchFolder();
+  const first = await launch(dataDir);
+  await first.api.send([span()]);
+  await first.api.archiveNow();
+  await first.api.send([span({ id: 2, parent: 1 })]);
+  const before = await first.api.trace();
+  await first.stop("SIGKILL");
+  expect(await (await launch(dataDir)).api.trace()).toEqual(before);
+  expect(before.spans).toHaveLength(2);
+});
+
+test("without a key, only a loopback Host and the server's own Origin get in", async () => {
+  const { url } = await launch();
+  const status = async (headers) =>
+    (await once(get(`${url}/version`, { headers }), "response"))[0].resume().statusCode;
+  expect(await status({})).toBe(200);
+  expect(await status({ origin: url })).toBe(200);
+  expect(await status({ host: "example.test" })).toBe(403);
+  expect(await status({ origin: "https://example.test" })).toBe(403);
+});
+
+test("a bad setting or a port in use stops the start, by name", async () => {
+  const attempt = (port, variables) =>
+    start("npm", ["start", "--", "--port", port, "--data", scratchFolder()], variables).finished();
+  expect(await attempt("0", { SPANLOFT_ARCHIVE_AFTER: "1w" })).toMatchObject({
+    code: 1,
+    output: expect.stringContaining("SPANLOFT_ARCHIVE_AFTER"),
+  });
+  const { port } = new URL((await launch()).url);
+  expect(await attempt(port)).toMatchObject({
+    code: 1,
+    output: expect.stringContaining("Address already in use"),
+  });
+});
+
+test("firing the schedule runs a pass", async () => {
+  const server = await startServer({
+    script: await bundle(),
+    port: 0,
+    dataDir: scratchFolder(),
+    variables: {},
+  });
+  onTestFinished(server.stop);
+  const api = clientOf(server.url);
+  await api.send([span()]);
+  await api.setTag("mlflow.trace.archiveNow", "{}");
+  expect(await server.fireSchedule()).toBe(true);
+  expect(locationOf(await api.info())).toBe("ARCHIVE_REPO");
+});

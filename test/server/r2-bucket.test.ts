@@ -1,0 +1,3 @@
+import { bucketContract } from "../support/bucket-contract.ts";
+
+bucketContract(() => ({}));

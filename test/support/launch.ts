@@ -1,0 +1,61 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { VARIABLE_NAMES } from "../../src/settings.ts";
+import { client } from "./client.ts";
+
+export function scratchFolder() {
+  const folder = mkdtempSync(join(tmpdir(), "spanloft-test-"));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** Starts a program in a process group of its own, so that stopping it stops its children. */
+export function start(command, args, variables = {}) {
+  // The developer's own settings must not reach a test, least of all a real bucket.
+  const cleared = Object.fromEntries(VARIABLE_NAMES.map((name) => [name, undefined]));
+  const child = spawn(command, args, {
+    env: { ...process.env, ...cleared, ...variables },
+    detached: true,
+  });
+  const closed = once(child, "close");
+  let output = "";
+  for (const stream of [child.stdout, child.stderr]) {
+    stream.on("data", (chunk) => {
+      output += chunk;
+    });
+  }
+  return {
+    finished: async () => ({ code: (await closed)[0], output }),
+    printed: (pattern) =>
+      new Promise((resolve, reject) => {
+        const check = () => pattern.test(output) && resolve(pattern.exec(output));
+        child.stdout.on("data", check);
+        child.stderr.on("data", check);
+        closed.then(() => reject(new Error(`${command} ended: ${output}`)), reject);
+        check();
+      }),
+    async stop(signal = "SIGTERM") {
+      if (child.exitCode === null && child.signalCode === null) process.kill(-child.pid, signal);
+      await closed;
+    },
+  };
+}
+
+export function clientOf(url, key) {
+  const authorization = key && { authorization: `Bearer ${key}` };
+  return client((path, init = {}) =>
+    fetch(url + path, { ...init, headers: { ...authorization, ...init.headers } }),
+  );
+}
+
+/** `npm start`, stopped when the test ends. */
+export async function launch(dataDir = scratchFolder(), variables = {}) {
+  const server = start("npm", ["start", "--", "--port", "0", "--data", dataDir], variables);
+  onTestFinished(() => server.stop());
+  const [welcome, url] = await server.printed(/listening on (\S+).*npm run demo/s);
+  return { url, welcome, stop: server.stop, api: clientOf(url, variables.SPANLOFT_ADMIN_KEY) };
+}

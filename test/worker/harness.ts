@@ -1,0 +1,84 @@
+import { env } from "cloudflare:workers";
+import { watchD1 } from "../../bench/watch-d1.ts";
+import worker from "../../src/index.ts";
+import { client } from "../support/client.ts";
+
+export const KEY = "test-admin-key";
+
+/** Limits of Cloudflare's paid plan that Miniflare does not check. A test that adds to this fails. */
+export const breaches = [];
+
+function withinLimits(d1) {
+  let calls = 0;
+  const bytes = (value) =>
+    Buffer.byteLength(typeof value === "string" ? value : JSON.stringify(value));
+  const check = (what, size, limit) => size > limit && breaches.push(`${what}: ${size}`);
+  return watchD1(d1, async (queries, run) => {
+    check("D1 calls in one invocation", ++calls, 1000);
+    check("bytes in one call", bytes(queries), 32 * 2 ** 20);
+    for (const { values } of queries) {
+      // A row holds no more than the values of the statement that writes it.
+      for (const value of values) check("bytes in one value", bytes(value), 2_000_000);
+    }
+    const results = await run();
+    check("bytes in one result", bytes(results), 32 * 2 ** 20);
+    for (const row of results.flatMap((result) => result.results)) {
+      check("bytes in one row", bytes(row), 2_000_000);
+    }
+    return results;
+  });
+}
+
+/** The Worker's environment for one invocation. `watch` can delay or fail each D1 call. */
+function environment({ watch, ...overrides }) {
+  const DB = withinLimits(watch ? watchD1(env.DB, watch) : env.DB);
+  return { DB, ARCHIVE: env.ARCHIVE, SPANLOFT_ADMIN_KEY: KEY, ...overrides };
+}
+
+export async function invoke(url, init, overrides = {}) {
+  return worker.fetch(new Request(url, init), environment(overrides));
+}
+
+export function runCron(overrides = {}) {
+  return worker.scheduled({}, environment(overrides));
+}
+
+export function apiWith(overrides) {
+  return client((path, init = {}) => {
+    const headers = { authorization: `Bearer ${KEY}`, ...init.headers };
+    return invoke(`https://spanloft.test${path}`, { ...init, headers }, overrides);
+  });
+}
+
+export const api = apiWith({});
+
+/** The R2 binding with some methods replaced. */
+export function bucketWith(methods) {
+  const real = ["put", "get", "delete"].map((name) => [name, env.ARCHIVE[name].bind(env.ARCHIVE)]);
+  return { ...Object.fromEntries(real), ...methods };
+}
+
+export async function rows(sql) {
+  return (await env.DB.prepare(sql).all()).results;
+}
+
+export async function count(table) {
+  return (await rows(`SELECT count(*) AS n FROM ${table}`))[0].n;
+}
+
+export async function objectKeys() {
+  return (await env.ARCHIVE.list()).objects.map(({ key }) => key);
+}
+
+export async function readObject(key) {
+  return Buffer.from(await (await env.ARCHIVE.get(key)).arrayBuffer());
+}
+
+export async function emptyStorage() {
+  const tables = "spans contents content_parts uploads assessments packs traces experiment_tags";
+  const deletes = [...tables.split(" "), "experiments WHERE id > 0"].map(
+    (table) => `DELETE FROM ${table}`,
+  );
+  await env.DB.batch(deletes.map((sql) => env.DB.prepare(sql)));
+  for (const key of await objectKeys()) await env.ARCHIVE.delete(key);
+}

@@ -1,0 +1,152 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { flatten } from "../support/proto.ts";
+import { apartFromLocation, chat, keyValues, request, span } from "../support/spans.ts";
+import { api, apiWith, count, emptyStorage, rows } from "./harness.ts";
+
+// Few IDs and few times, so that differing copies, ties, orphans and parent loops are all common.
+const anyCopy = fc
+  .record({
+    trace: fc.constantFrom(1, 1, 1, 2),
+    id: fc.integer({ min: 1, max: 6 }),
+    parent: fc.nat(7),
+    start: fc.nat(2),
+    end: fc.nat(3),
+    untimed: fc.constantFrom(false, false, false, true),
+    name: fc.constantFrom("a", "b", "longer"),
+    code: fc.nat(2),
+    service: fc.constantFrom("web", "worker"),
+    kind: fc.constantFrom("chat", "execute_tool", "invoke_agent"),
+    usage: fc.option(
+      fc.tuple(fc.nat(900), fc.nat(90), fc.constantFrom("gpt-4o", "o3", "unknown", null)),
+      { freq: 3 },
+    ),
+    extra: fc.record(
+      {
+        "session.id": fc.constantFrom("s1", "s2"),
+        "user.id": fc.constantFrom("u1", "u2"),
+        "input.value": fc.string(),
+      },
+      { requiredKeys: [] },
+    ),
+  })
+  .map(({ service, kind, usage, extra, code, untimed, ...fields }) => ({
+    service,
+    span: span({
+      ...fields,
+      ...(untimed && { startTimeUnixNano: "0", endTimeUnixNano: "0" }),
+      status: { code },
+      attributes: { ...(usage && chat(...usage)), "gen_ai.operation.name": kind, ...extra },
+    }),
+  }));
+
+function requestOf(copies) {
+  return {
+    resourceSpans: copies.flatMap(
+      (copy) => request([copy.span], { "service.name": copy.service }).resourceSpans,
+    ),
+  };
+}
+
+/** The copies, and a way to deliver them: repeated, shuffled, and cut into requests. */
+const anyDelivery = fc
+  .array(anyCopy, { minLength: 1, maxLength: 12, size: "max" })
+  .chain((copies) =>
+    fc.record({
+      copies: fc.constant(copies),
+      requests: fc
+        .subarray(copies)
+        .chain((repeats) =>
+          fc.shuffledSubarray([...copies, ...repeats], {
+            minLength: copies.length + repeats.length,
+          }),
+        )
+        .chain((all) =>
+          fc
+            .array(fc.nat(5), { minLength: all.length, maxLength: all.length })
+            .map((places) => [...Map.groupBy(all, (_copy, index) => places[index]).values()]),
+        ),
+    }),
+  );
+
+async function everything() {
+  const traces = [];
+  for (const info of (await api.search()).traces) {
+    const id = info.trace_id.slice(3);
+    traces.push({ ...apartFromLocation(await api.trace(id)), otlp: flatten(await api.otlp(id)) });
+  }
+  const index = await rows(`
+    SELECT hex(t.trace_id) AS trace, hex(span_id) AS id, hex(parent_id) AS parent, s.name, type, status,
+      model, CAST(start_ns AS TEXT) AS start, CAST(end_ns AS TEXT) AS end, s.total_tokens, s.total_picodollars
+    FROM spans s JOIN traces t ON t.key = trace_key ORDER BY 1, 2`);
+  return { traces, index };
+}
+
+async function expectSameAsOneRequest(copies, deliver) {
+  await emptyStorage();
+  await api.sendRequest(requestOf(copies));
+  const expected = await everything();
+  expect(expected.index).toHaveLength(
+    new Set(copies.map((copy) => copy.span.traceId + copy.span.spanId)).size,
+  );
+  await emptyStorage();
+  await deliver();
+  expect(await everything()).toEqual(expected);
+}
+
+test("any order, split, repetition and concurrency stores the same traces", async () => {
+  const property = fc.asyncProperty(
+    anyDelivery,
+    fc.scheduler(),
+    ({ copies, requests }, scheduler) =>
+      expectSameAsOneRequest(copies, () => {
+        // The scheduler picks which request's next D1 call goes first.
+        const watch = async (_queries, run) => {
+          await scheduler.schedule(Promise.resolve());
+          return run();
+        };
+        return scheduler.waitFor(
+          Promise.all(requests.map((some) => apiWith({ watch }).sendRequest(requestOf(some)))),
+        );
+      }),
+  );
+  await fc.assert(property, { seed: 2, numRuns: 120 });
+});
+
+test("archiving between the requests makes no difference either", async () => {
+  const property = fc.asyncProperty(anyDelivery, fc.nat(63), ({ copies, requests }, archiveAfter) =>
+    expectSameAsOneRequest(copies, async () => {
+      for (const [index, some] of requests.entries()) {
+        await api.sendRequest(requestOf(some));
+        if (archiveAfter & (1 << index)) await api.archiveNow();
+      }
+    }),
+  );
+  await fc.assert(property, { seed: 3, numRuns: 40 });
+});
+
+test("a finished copy of a span beats an unfinished one", async () => {
+  const unfinished = span({ endTimeUnixNano: "0", attributes: { padding: "x".repeat(100) } });
+  const finished = span({ attributes: { "output.value": "done" } });
+  for (const copies of [
+    [unfinished, finished],
+    [finished, unfinished],
+  ]) {
+    await emptyStorage();
+    for (const copy of copies) await api.send([copy]);
+    expect((await api.info()).response_preview).toBe("done");
+    expect(flatten(await api.otlp())[0].span.attributes).toEqual(
+      keyValues({ "output.value": "done" }),
+    );
+  }
+});
+
+test("a plain repeat stores nothing, and leaves an archived trace archived", async () => {
+  const spans = [span(), span({ id: 2, parent: 1 })];
+  await api.send(spans);
+  await api.send(spans.slice(1));
+  expect(await count("contents")).toBe(1);
+  await api.archiveNow();
+  await api.send(spans);
+  expect([await count("contents"), (await api.trace()).spans.length]).toEqual([0, 2]);
+});

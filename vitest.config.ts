@@ -1,0 +1,41 @@
+import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-pool-workers";
+import { defineConfig } from "vitest/config";
+import { workerConfig } from "./cli/project.ts";
+
+const timeouts = { testTimeout: 120_000, hookTimeout: 120_000 };
+
+// Miniflare would otherwise fetch a sample `request.cf` from Cloudflare.
+process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
+
+export default defineConfig({
+  test: {
+    // Many tests make the Worker fail on purpose, and it logs that.
+    silent: "passed-only",
+    projects: [
+      {
+        // The Worker's code on workerd, with real D1 and R2.
+        plugins: [
+          cloudflareTest({
+            miniflare: {
+              compatibilityDate: workerConfig.compatibility_date,
+              compatibilityFlags: workerConfig.compatibility_flags,
+              d1Databases: ["DB"],
+              r2Buckets: ["ARCHIVE"],
+              bindings: { MIGRATIONS: await readD1Migrations("migrations") },
+            },
+          }),
+        ],
+        test: {
+          name: "worker",
+          include: ["test/worker/*.test.ts"],
+          setupFiles: ["test/worker/setup.ts"],
+          ...timeouts,
+        },
+      },
+      // The server that `npm start` runs, with real clients.
+      { test: { name: "server", include: ["test/server/*.test.ts"], ...timeouts } },
+      // What needs more than Node.js: MinIO and the real traces. `.ci/run` provides them.
+      { test: { name: "ci", include: ["test/ci/*.test.ts"], ...timeouts } },
+    ],
+  },
+});
