@@ -32,6 +32,7 @@ export async function startServer({
   mkdirSync(dataDir, { recursive: true, mode: 0o700 });
   const common = {
     host: "127.0.0.1",
+    port: 0,
     // Otherwise Miniflare fetches a sample `request.cf` from Cloudflare.
     cf: false,
     compatibilityDate: workerConfig.compatibility_date,
@@ -50,14 +51,15 @@ export async function startServer({
 
   const miniflare = await start({
     ...common,
-    port,
+    // Miniflare's own port is a proxy, which costs a hop and gzips every answer over loopback.
+    unsafeDirectSockets: [{ host: common.host, port }],
     modules: [{ type: "ESModule", path: "worker.js", contents: script }],
     r2Buckets: { ARCHIVE: "spanloft-archive" },
     r2Persist: join(dataDir, "archive"),
     bindings: { ...variables, SPANLOFT_ON_LOOPBACK: true },
   });
   return {
-    url: (await miniflare.ready).origin,
+    url: (await miniflare.unsafeGetDirectURL()).origin,
     async fireSchedule() {
       const worker = (await miniflare.getWorker()) as unknown as {
         scheduled(): Promise<{ outcome: string }>;

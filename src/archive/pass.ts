@@ -68,7 +68,10 @@ export class Pass {
 
   /** False if the budget ran out first. */
   private async drain({ experimentId, oldestMs, tags }: Backlog): Promise<boolean> {
-    const cutoffMs = this.nowMs - dueAgeMs(tags, this.serverRetention);
+    const archiveNow = tags.find(({ key }) => key === ARCHIVE_NOW_TAG);
+    // Archive-now may have been asked for since this pass began, or by a clock that is ahead.
+    const nowMs = Math.max(this.nowMs, archiveNow?.setMs ?? 0);
+    const cutoffMs = nowMs - dueAgeMs(tags, this.serverRetention);
     while (oldestMs !== null && oldestMs <= cutoffMs) {
       const due = await listDueTraces(this.db, experimentId, cutoffMs, TRACES_PER_PACK);
       if (due.length === 0) break;
@@ -77,7 +80,6 @@ export class Pass {
       this.bytesRead += sumOf(inputs, ({ contents }) => sumOf(contents, weighContent));
       if (inputs.length > 0) await this.move(experimentId, inputs);
     }
-    const archiveNow = tags.find(({ key }) => key === ARCHIVE_NOW_TAG);
     if (archiveNow === undefined) return true;
     if (!this.takeStep()) return false;
     await deleteExperimentTag(this.db, archiveNow);

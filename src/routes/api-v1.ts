@@ -16,16 +16,12 @@ apiV1.get("/traces/:traceId/otlp", async (c) => {
   const trace = await readTrace(c.var.services, parseTraceId(c.req.param("traceId")));
   const supports = [json.contentType, protobuf.contentType];
   const contentType = accepts(c, { header: "Accept", supports, default: json.contentType });
-  const chunks =
-    contentType === protobuf.contentType ? asPieces(trace) : jsonFromProtobuf(asMessages(trace));
+  const messages = asMessages(trace);
+  const chunks = contentType === protobuf.contentType ? messages : jsonFromProtobuf(messages);
   return respondWith(chunks, contentType);
 });
 
-/** Protobuf messages merge when joined, so the windows end to end are one message. */
-async function* asPieces({ windows }: OpenTrace): AsyncGenerator<Uint8Array> {
-  for await (const window of windows) yield* encodeSpans(window.map(({ span }) => span));
-}
-
+/** Protobuf messages merge when joined, so these end to end are one message. */
 async function* asMessages({ windows }: OpenTrace): AsyncGenerator<Buffer> {
   for await (const window of windows) {
     yield Buffer.concat(encodeSpans(window.map(({ span }) => span)));

@@ -21,6 +21,9 @@ export const NO_COST: Readonly<Cost> = { inputCost: null, outputCost: null, tota
 
 const PICO = 1e12;
 
+/** Servers that people run themselves, where the model maker's API price is not the bill. */
+const SELF_HOSTED = /^(?:ollama|(?:hosted_)?vllm|lm[_-]?studio|llama[_.-]?cpp|sglang)/i;
+
 export interface ModelCall extends Usage {
   model: string | null;
   provider: string | null;
@@ -48,6 +51,7 @@ export function priceCall(call: ModelCall): Cost {
   if (call.model === null || (call.inputTokens === null && call.outputTokens === null)) {
     return NO_COST;
   }
+  if (SELF_HOSTED.test(call.provider ?? "")) return NO_COST;
   const usage = {
     input_tokens: call.inputTokens ?? 0,
     output_tokens: call.outputTokens ?? 0,
@@ -58,7 +62,11 @@ export function priceCall(call: ModelCall): Cost {
   const timestamp = call.startNs > 0n ? new Date(Number(call.startNs / 1_000_000n)) : undefined;
   for (const [model, providerId] of priceLookups(call.model, call.provider)) {
     const price = calcPrice(usage, model, { providerId, timestamp });
-    if (price !== null) return costFromDollars(price.input_price, price.output_price);
+    if (price === null) continue;
+    // A model billed by the second or the page comes to zero here, and is not free.
+    const units = Object.keys(price.model_price);
+    if (units.length > 0 && !units.includes("input_mtok") && price.total_price === 0) break;
+    return costFromDollars(price.input_price, price.output_price);
   }
   return NO_COST;
 }

@@ -90,6 +90,20 @@ test("archive-now takes what it names, once, and only in its experiment", async 
   expect([await whereIs(2), await whereIs(3)]).toEqual(["ARCHIVE_REPO", "TRACKING_STORE"]);
 });
 
+test("archive-now that is asked for while a pass begins takes every trace before it", async () => {
+  let isFirstCall = true;
+  async function watch(_queries, run) {
+    if (isFirstCall) {
+      isFirstCall = false;
+      wait(1000);
+      await api.send([root()]);
+      await api.setTag("mlflow.trace.archiveNow", "{}");
+    }
+    return run();
+  }
+  expect((await apiWith({ watch }).runPass()).traces).toBe(1);
+});
+
 test("a pack is gzipped OTLP without duplicates, and its manifest holds the rest", async () => {
   const long = span({ trace: 2, attributes: { history: "the same again ".repeat(9000) } });
   await api.send([root(), { ...call(2), endTimeUnixNano: "0" }, long]);

@@ -47,6 +47,17 @@ test.each([false, 0, "", "true", null, [1, "a"]])(
   },
 );
 
+test("a time and a source type are read as people write them", async () => {
+  const loose = {
+    create_time: "2026-10-31 18:13:01.208123+0200",
+    source: { source_type: "human" },
+  };
+  expect(await api.assess({ ...loose, feedback: { value: 1 } })).toMatchObject({
+    create_time: "2026-10-31T16:13:01.208Z",
+    source: { source_type: "HUMAN" },
+  });
+});
+
 test("a 64-bit integer stays exact", async () => {
   const body =
     '{"assessment": {"assessment_name": "n", "feedback": {"value": 1152921504606846977}}}';
@@ -150,7 +161,7 @@ test.each([
   [{ expectation: { value: 1 } }, /exactly one/],
   [{ feedback: undefined, expectation: { value: null } }, /null/],
   [{ source: { source_type: "ROBOT" } }, /source_type/],
-  [{ create_time: "yesterday" }, /create_time/],
+  [{ create_time: "2026-10-31T16:13:01" }, /create_time/],
   [{ metadata: { a: 1 } }, /metadata/],
 ])("%j is refused with the cause", async (fields, message) => {
   const assessment = { assessment_name: "n", feedback: { value: 1 }, ...fields };

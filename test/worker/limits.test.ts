@@ -7,6 +7,7 @@ import { JSON_TYPE, PROTOBUF } from "../support/client.ts";
 import { decode, decodeRequest, encodeRequest } from "../support/proto.ts";
 import {
   chat,
+  keyValues,
   locationOf,
   plainAttributes,
   request,
@@ -101,6 +102,17 @@ test.each(["protobuf", "JSON"])("%s may nest 100 levels, and no more", async (na
   }
   expect((await post(100)).status).toBe(200);
   expect(JSON.stringify(await api.trace()).split("array_value")).toHaveLength(101);
+});
+
+test("megabytes of bytes, and of escapes, come back whole through JSON", async () => {
+  const attributes = {
+    bytes: new Typed({ bytesValue: noise(8 * MiB) }),
+    text: '\\"😀'.repeat(MiB / 2),
+  };
+  const otlp = request([span({ attributes })]);
+  expect((await api.post(JSON.stringify(otlp), JSON_TYPE)).status).toBe(200);
+  const [sent] = (await api.otlp()).resourceSpans[0].scopeSpans[0].spans;
+  expect(JSON.stringify(sent.attributes) === JSON.stringify(keyValues(attributes))).toBe(true);
 });
 
 test("text that holds deeper JSON than that stays text", async () => {

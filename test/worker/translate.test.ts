@@ -211,8 +211,15 @@ test.each([
   expect(costOf(info).total_cost).toBe(0.00015);
 });
 
-test("an unknown price is unknown, not zero", async () => {
-  const { info, attributes } = await translated(chat(10, 10, "our-own-model"));
+test.each([
+  ["our-own-model", "openai"],
+  ["deepseek-r1:8b", "ollama"],
+  ["whisper-large-v3", "groq"],
+])("the price of %s on %s is unknown, not zero or another's", async (model, provider) => {
+  const { info, attributes } = await translated({
+    ...chat(10, 10, model),
+    "gen_ai.system": provider,
+  });
   expect([costOf(info), attributes["mlflow.llm.cost"]]).toEqual([null, undefined]);
   expect(info.trace_metadata["spanloft.unpricedCalls"]).toBe("1");
 });

@@ -9,8 +9,11 @@ import { isObject, message, snakeCase } from "./request.ts";
 const SOURCE_TYPES = ["SOURCE_TYPE_UNSPECIFIED", "HUMAN", "LLM_JUDGE", "CODE"] as const;
 
 const shortText = z.string().max(limits.keyChars);
-const time = z.iso
-  .datetime({ offset: true })
+// Python's `str` puts a space before the time, and its `%z` no colon in the offset.
+const time = z
+  .string()
+  .transform((text) => text.replace(" ", "T").replace(/([+-]\d\d)(\d\d)$/, "$1:$2"))
+  .pipe(z.iso.datetime({ offset: true, error: "expected a time such as 2026-10-31T16:13:01Z" }))
   .transform(Date.parse)
   .pipe(z.number().min(0).max(Date.parse("9999-12-31T23:59:59Z")));
 
@@ -56,7 +59,7 @@ export const createRequest = message({
     span_id: shortText.optional(),
     overrides: shortText.optional(),
     source: message({
-      source_type: z.enum(SOURCE_TYPES).optional(),
+      source_type: z.string().trim().toUpperCase().pipe(z.enum(SOURCE_TYPES)).optional(),
       source_id: shortText.optional(),
     }).optional(),
     create_time: time.optional(),
