@@ -51,6 +51,8 @@ function requestOf(copies) {
 /** The copies, and a way to deliver them: repeated, shuffled, and cut into requests. */
 const anyDelivery = fc
   .array(anyCopy, { minLength: 1, maxLength: 12, size: "max" })
+  // A twin of the same size and times, so that only the checksum can pick between the two.
+  .map((copies) => [...copies, { ...copies[0], service: copies[0].service.toUpperCase() }])
   .chain((copies) =>
     fc.record({
       copies: fc.constant(copies),
@@ -94,21 +96,33 @@ async function expectSameAsOneRequest(copies, deliver) {
   expect(await everything()).toEqual(expected);
 }
 
+/** Runs the requests at once, and lets `turns` pick whose D1 call goes next. */
+async function interleave(requests, turns) {
+  const waiting = [];
+  let running = requests.length;
+  const takeTurn = () => {
+    if (running === 0 || waiting.length < running) return;
+    waiting.splice(turns.next().value % running, 1)[0]();
+  };
+  const watch = async (_queries, run) => {
+    await new Promise((resume) => {
+      waiting.push(resume);
+      takeTurn();
+    });
+    return run();
+  };
+  const deliver = async (some) => {
+    await apiWith({ watch }).sendRequest(requestOf(some));
+    running--;
+    takeTurn();
+  };
+  await Promise.all(requests.map(deliver));
+}
+
 test("any order, split, repetition and concurrency stores the same traces", async () => {
-  const property = fc.asyncProperty(
-    anyDelivery,
-    fc.scheduler(),
-    ({ copies, requests }, scheduler) =>
-      expectSameAsOneRequest(copies, () => {
-        // The scheduler picks which request's next D1 call goes first.
-        const watch = async (_queries, run) => {
-          await scheduler.schedule(Promise.resolve());
-          return run();
-        };
-        return scheduler.waitFor(
-          Promise.all(requests.map((some) => apiWith({ watch }).sendRequest(requestOf(some)))),
-        );
-      }),
+  const turns = fc.infiniteStream(fc.nat(59));
+  const property = fc.asyncProperty(anyDelivery, turns, ({ copies, requests }, order) =>
+    expectSameAsOneRequest(copies, () => interleave(requests, order)),
   );
   await fc.assert(property, { seed: 2, numRuns: 120 });
 });
