@@ -34,7 +34,7 @@ export default defineConfig({
       },
       // The server that `npm start` runs, with real clients.
       { test: { name: "server", include: ["test/server/*.test.ts"], ...timeouts } },
-      // What needs more than Node.js: MinIO and the real traces. `.ci/run` provides them.
+      // What needs more than Node.js: MinIO, MLflow and the real traces. `.ci/run` provides them.
       { test: { name: "ci", include: ["test/ci/*.test.ts"], ...timeouts } },
     ],
   },

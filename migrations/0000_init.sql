@@ -11,6 +11,7 @@ CREATE TABLE `assessments` (
 	`source_id` text,
 	`created_ms` integer NOT NULL,
 	`updated_ms` integer NOT NULL,
+	`early_ms` integer,
 	`value` text NOT NULL,
 	`error` text,
 	`rationale` text,
@@ -19,6 +20,7 @@ CREATE TABLE `assessments` (
 );
 --> statement-breakpoint
 CREATE UNIQUE INDEX `assessments_by_trace` ON `assessments` (`trace_id`,`id`);--> statement-breakpoint
+CREATE INDEX `assessments_early` ON `assessments` (`early_ms`) WHERE early_ms IS NOT NULL;--> statement-breakpoint
 CREATE TABLE `content_parts` (
 	`upload_id` text NOT NULL,
 	`part` integer NOT NULL,
@@ -64,6 +66,18 @@ CREATE TABLE `packs` (
 );
 --> statement-breakpoint
 CREATE INDEX `packs_unsettled` ON `packs` (`created_ms`) WHERE state <> 'live';--> statement-breakpoint
+CREATE TABLE `prices` (
+	`model` text NOT NULL,
+	`provider` text NOT NULL,
+	`since_ms` integer NOT NULL,
+	`input` real NOT NULL,
+	`output` real NOT NULL,
+	`cache_read` real,
+	`cache_write` real,
+	`cache_write_hour` real,
+	PRIMARY KEY(`model`, `provider`, `since_ms`)
+) WITHOUT ROWID;
+--> statement-breakpoint
 CREATE TABLE `spans` (
 	`trace_key` integer NOT NULL,
 	`span_id` blob NOT NULL,
@@ -78,15 +92,21 @@ CREATE TABLE `spans` (
 	`type` text,
 	`model` text,
 	`provider` text,
+	`response_hash` integer,
 	`input_tokens` integer,
 	`output_tokens` integer,
 	`total_tokens` integer,
 	`cache_read_tokens` integer,
 	`cache_write_tokens` integer,
 	`cache_write_hour_tokens` integer,
+	`reasoning_tokens` integer,
 	`input_picodollars` integer,
 	`output_picodollars` integer,
 	`total_picodollars` integer,
+	`cost_is_stated` integer NOT NULL,
+	`counted` integer NOT NULL,
+	`inherited_model` text,
+	`inherited_provider` text,
 	PRIMARY KEY(`trace_key`, `span_id`)
 ) WITHOUT ROWID;
 --> statement-breakpoint
@@ -109,6 +129,7 @@ CREATE TABLE `traces` (
 	`cache_read_tokens` integer,
 	`cache_write_tokens` integer,
 	`cache_write_hour_tokens` integer,
+	`reasoning_tokens` integer,
 	`input_picodollars` integer,
 	`output_picodollars` integer,
 	`total_picodollars` integer,

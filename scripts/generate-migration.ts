@@ -7,7 +7,7 @@ const SCRATCH = "dist/migrations";
 const FILE = "0000_init.sql";
 
 // What drizzle-kit cannot express.
-const WITHOUT_ROWID = ["spans", "experiment_tags"];
+const WITHOUT_ROWID = ["spans", "experiment_tags", "prices"];
 const SEED = `--> statement-breakpoint
 INSERT INTO \`experiments\` (\`id\`, \`name\`, \`created_ms\`) VALUES (0, 'Default', unixepoch() * 1000);
 `;

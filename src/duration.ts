@@ -1,5 +1,6 @@
 const MINUTE_MS = 60_000;
-const UNIT_MS = { m: MINUTE_MS, h: 60 * MINUTE_MS, d: 24 * 60 * MINUTE_MS };
+export const DAY_MS = 24 * 60 * MINUTE_MS;
+const UNIT_MS = { m: MINUTE_MS, h: 60 * MINUTE_MS, d: DAY_MS };
 
 /** Reads MLflow's durations: `90m`, `12h`, `7d`. Undefined for anything else. */
 export function durationMs(text: string): number | undefined {

@@ -22,4 +22,9 @@ export const limits = {
   traceTagChars: 8000,
   traceTagsChars: 24_000,
   experimentTagChars: 20_000,
+  explanationChars: 100_000,
+  tracesSearchedByResponseId: 2000,
+  /** Assessments that wait for their trace, and how long they do. */
+  earlyAssessments: 20_000,
+  earlyAssessmentDays: 7,
 } as const;

@@ -1,5 +1,7 @@
+import { DAY_MS } from "../duration.ts";
 import { sumOf } from "../group.ts";
-import { MiB } from "../limits.ts";
+import { limits, MiB } from "../limits.ts";
+import { sweepEarlyAssessments } from "../store/assessments.ts";
 import { type Backlog, listBacklogs, listDueTraces } from "../store/backlog.ts";
 import { sweepUploads } from "../store/contents.ts";
 import type { Database } from "../store/database.ts";
@@ -115,6 +117,7 @@ export class Pass {
   private async sweep(): Promise<void> {
     const abandonedBeforeMs = this.nowMs - ABANDONED_AFTER_MS;
     await sweepUploads(this.db, abandonedBeforeMs);
+    await sweepEarlyAssessments(this.db, this.nowMs - limits.earlyAssessmentDays * DAY_MS);
     for (const pack of await condemnAbandonedPacks(this.db, abandonedBeforeMs, MAX_SWEPT_PACKS)) {
       const bucket = await this.archive.open(pack.archiveUrl);
       await bucket.delete(pack.path + MANIFEST_EXTENSION);

@@ -1,11 +1,15 @@
 import { Fault } from "../fault.ts";
 import { runsWithin, sumOf } from "../group.ts";
 import { limits, MiB } from "../limits.ts";
-import { decodeScopes, decodeSpans } from "../otlp/decode.ts";
+import { decodeGroups, decodeSpans } from "../otlp/decode.ts";
+import { TracesData } from "../otlp/messages.ts";
 import { type Span, scopeSize } from "../otlp/span.ts";
-import { validateTracesData } from "../otlp/validate.ts";
+import { validateRequest } from "../otlp/validate.ts";
 import type { Database } from "../store/database.ts";
+import { loadPriceList } from "../store/prices.ts";
 import { writeTraces } from "../store/write.ts";
+import type { PriceList } from "../translate/pricing.ts";
+import { ingestEvaluationEvents } from "./evaluations.ts";
 import { prepareTrace } from "./prepare.ts";
 import { refreshAfterWrite } from "./totals.ts";
 
@@ -29,14 +33,15 @@ export async function ingest(
   data: Buffer,
   nowMs: number,
 ): Promise<{ rejectedSpans: number }> {
-  validateTracesData(data);
+  validateRequest(data, TracesData);
   checkRepeatedResources(data);
 
+  const prices = await loadPriceList(db);
   let rejectedSpans = 0;
   for (const window of runsWithin(decodeSpans(data, MAX_TEXT_BYTES), WINDOW_BYTES, weigh)) {
     const valid = window.filter((span) => span.traceId !== "" && span.spanId !== "");
     rejectedSpans += window.length - valid.length;
-    if (valid.length > 0) await storeWindow(db, experimentId, valid, nowMs);
+    if (valid.length > 0) await storeWindow(db, experimentId, valid, prices, nowMs);
   }
   return { rejectedSpans };
 }
@@ -49,16 +54,20 @@ async function storeWindow(
   db: Database,
   experimentId: number,
   spans: Span[],
+  prices: PriceList,
   nowMs: number,
 ): Promise<void> {
-  const writes = Array.from(Map.groupBy(spans, (span) => span.traceId).values(), prepareTrace);
+  const byTrace = Map.groupBy(spans, (span) => span.traceId);
+  const writes = Array.from(byTrace.values(), (own) => prepareTrace(own, prices));
   const written = await writeTraces(db, experimentId, writes, nowMs);
+  await ingestEvaluationEvents(db, spans, nowMs);
   const rooted = writes.filter(({ trace }) => trace.state !== "IN_PROGRESS");
-  await refreshAfterWrite(db, written, new Set(rooted.map(({ trace }) => trace.leadRank)));
+  await refreshAfterWrite(db, written, new Set(rooted.map(({ trace }) => trace.leadRank)), prices);
 }
 
 function checkRepeatedResources(data: Buffer): void {
-  const bytes = sumOf(decodeScopes(data), ({ scope, spanCount }) => scopeSize(scope) * spanCount);
+  const groups = decodeGroups(data, 0, () => undefined);
+  const bytes = sumOf(groups, ({ scope, count }) => scopeSize(scope) * count);
   if (bytes <= limits.repeatedResourceBytes) return;
   throw new Fault(
     "tooLarge",

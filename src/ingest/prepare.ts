@@ -3,8 +3,9 @@ import { encodeSpans, totalLength } from "../otlp/encode.ts";
 import { type Scope, type Span, STATUS_ERROR } from "../otlp/span.ts";
 import { compressContent } from "../store/compression.ts";
 import type { SpanRow, TraceRow, TraceWrite } from "../store/write.ts";
-import { inputsOf, outputsOf, sessionOf, userOf } from "../translate/facts.ts";
+import { inputsOf, outputsOf, sessionOf, traceNameOf, userOf } from "../translate/facts.ts";
 import { preview } from "../translate/preview.ts";
+import type { PriceList } from "../translate/pricing.ts";
 import { rollUp } from "../translate/roll-up.ts";
 import { costOf, summarizeSpan } from "../translate/summary.ts";
 import { traceTags } from "../translate/trace-tags.ts";
@@ -19,8 +20,10 @@ interface Copy {
 const checksumByScope = new WeakMap<Scope, number>();
 
 /** Turns some spans of one trace into its rows and content. */
-export function prepareTrace(spans: Span[]): TraceWrite {
-  const copies = spans.map(asCopy).sort((a, b) => (a.rank < b.rank ? -1 : 1));
+export function prepareTrace(spans: Span[], prices: PriceList): TraceWrite {
+  const copies = spans
+    .map((span) => asCopy(span, prices))
+    .sort((a, b) => (a.rank < b.rank ? -1 : 1));
   const winners = new Map<string, Copy>();
   for (const copy of copies) {
     if (!winners.has(copy.row.spanId)) winners.set(copy.row.spanId, copy);
@@ -42,20 +45,27 @@ export function prepareTrace(spans: Span[]): TraceWrite {
     user,
     leadRank: lead.rank,
     state: stateOf(lead.row),
-    name: lead.row.name,
+    name: traceNameOf(lead.span) ?? lead.row.name,
     tags: traceTags(lead.span),
     requestPreview: preview(inputsOf(lead.span), "user"),
     responsePreview: preview(outputsOf(lead.span), "assistant"),
     ...timeSpanOf(copies),
-    ...rollUp(rows),
+    ...rollUp(rows, prices).totals,
   };
   return { trace, spans: rows, copies: copies.map(({ row }) => row), ...compressContent(pieces) };
 }
 
-function asCopy(span: Span): Copy {
+function asCopy(span: Span, prices: PriceList): Copy {
   const summary = summarizeSpan(span);
   const checksum = crc32(span.bytes, checksumOf(span.scope));
-  const row = Object.assign(summary, costOf(span, summary), { size: span.bytes.length, checksum });
+  const row = Object.assign(summary, costOf(span, summary, prices), {
+    size: span.bytes.length,
+    checksum,
+    // The roll-up fills these in.
+    counted: false,
+    inheritedModel: null,
+    inheritedProvider: null,
+  });
   return { span, row, rank: rankOf(row) };
 }
 

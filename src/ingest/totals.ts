@@ -1,8 +1,10 @@
 import { firstWithin, runsWithin } from "../group.ts";
 import type { Database } from "../store/database.ts";
+import { loadPriceList } from "../store/prices.ts";
 import { loadTotalsSources, saveTotals, type Totals } from "../store/totals.ts";
 import type { StoredTrace } from "../store/traces.ts";
 import type { WrittenTrace } from "../store/write.ts";
+import type { PriceList } from "../translate/pricing.ts";
 import { rollUp } from "../translate/roll-up.ts";
 
 // A new trace is stored with its totals. A later write only marks them stale, and they are then
@@ -17,6 +19,7 @@ export async function refreshAfterWrite(
   db: Database,
   written: WrittenTrace[],
   rootRanks: Set<string>,
+  prices: PriceList,
 ): Promise<void> {
   const worthIt = written.filter(
     (trace) =>
@@ -26,30 +29,37 @@ export async function refreshAfterWrite(
   await recompute(
     db,
     firstWithin(worthIt, SPANS_PER_CALL, (trace) => trace.spanCount),
+    prices,
   );
 }
 
-/** Brings stale totals up to date, both in these objects and in the database. */
-export async function refreshStale(db: Database, traces: StoredTrace[]): Promise<void> {
+/** Brings stale totals up to date, in these objects and in the database. False if none was. */
+export async function refreshStale(db: Database, traces: StoredTrace[]): Promise<boolean> {
   const stale = traces.filter((trace) => trace.totalsRevision < trace.revision);
+  if (stale.length === 0) return false;
+  const prices = await loadPriceList(db);
   for (const run of runsWithin(stale, SPANS_PER_CALL, (trace) => trace.spanCount)) {
-    const totals = await recompute(db, run);
+    const totals = await recompute(db, run, prices);
     for (const trace of run) {
       Object.assign(trace, totals.get(trace.key), { totalsRevision: trace.revision });
     }
   }
+  return true;
 }
 
-async function recompute(db: Database, traces: { key: number }[]): Promise<Map<number, Totals>> {
+async function recompute(
+  db: Database,
+  traces: { key: number }[],
+  prices: PriceList,
+): Promise<Map<number, Totals>> {
   const sources = await loadTotalsSources(
     db,
     traces.map(({ key }) => key),
   );
-  const results = sources.map(({ key, revision, spans, ...shape }) => ({
-    key,
-    revision,
-    totals: { ...shape, ...rollUp(spans) },
-  }));
+  const results = sources.map(({ key, revision, spans, ...shape }) => {
+    const { totals, changed } = rollUp(spans, prices);
+    return { key, revision, totals: { ...shape, ...totals }, changed };
+  });
   await saveTotals(db, results);
   return new Map(results.map(({ key, totals }) => [key, totals]));
 }

@@ -24,6 +24,10 @@ export class Attributes {
     return this.entries.keys();
   }
 
+  has(key: string): boolean {
+    return this.entries.has(key);
+  }
+
   /** The value as it was sent. */
   raw(key: string): Value | undefined {
     const entry = this.entries.get(key);

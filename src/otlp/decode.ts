@@ -2,40 +2,52 @@ import { Attributes } from "./attributes.ts";
 import type { Resource, Scope, Span, SpanEvent, SpanLink } from "./span.ts";
 import { Fields } from "./wire.ts";
 
-const TRACE_ID_BYTES = 16;
-const SPAN_ID_BYTES = 8;
+export const TRACE_ID_BYTES = 16;
+export const SPAN_ID_BYTES = 8;
 /** Both `ResourceSpans` and `ScopeSpans` hold their children in this field. */
 export const CHILDREN = 2;
 
-export interface ScopeSpans {
+/** The spans or log records under one scope. */
+export interface Group<T> {
   scope: Scope;
-  spanCount: number;
-  spans: Iterable<Span>;
+  count: number;
+  items: Iterable<T>;
 }
 
-/**
- * Walks a validated `TracesData`, decoding each span when it is reached. Attribute text is cut at
- * `maxTextBytes`, for callers that need only its start; a span's `bytes` are always whole.
- */
-export function* decodeScopes(
+type DecodeItem<T> = (field: Fields, scope: Scope, maxTextBytes: number) => T;
+
+/** Walks a validated request of any signal, decoding each item when it is reached. */
+export function* decodeGroups<T>(
   data: Buffer,
-  maxTextBytes = Number.POSITIVE_INFINITY,
-): Generator<ScopeSpans> {
+  maxTextBytes: number,
+  decodeItem: DecodeItem<T>,
+): Generator<Group<T>> {
+  function* decodeItems(fields: Fields, scope: Scope): Generator<T> {
+    while (fields.next()) {
+      if (fields.number === CHILDREN) yield decodeItem(fields, scope, maxTextBytes);
+    }
+  }
   for (const request = new Fields(data); request.next(); ) {
     if (request.number !== 1) continue;
     const resource = decodeResource(splitHead(request.message()).head, maxTextBytes);
-    for (const resourceSpans = request.message(); resourceSpans.next(); ) {
-      if (resourceSpans.number !== CHILDREN) continue;
-      const { head, childCount } = splitHead(resourceSpans.message());
-      const scope = { resource, head };
-      const spans = decodeChildren(resourceSpans.message(), scope, maxTextBytes);
-      yield { scope, spanCount: childCount, spans };
+    for (const scopes = request.message(); scopes.next(); ) {
+      if (scopes.number !== CHILDREN) continue;
+      const { head, childCount } = splitHead(scopes.message());
+      const scope = decodeScope(resource, head);
+      yield { scope, count: childCount, items: decodeItems(scopes.message(), scope) };
     }
   }
 }
 
-export function* decodeSpans(data: Buffer, maxTextBytes?: number): Generator<Span> {
-  for (const { spans } of decodeScopes(data, maxTextBytes)) yield* spans;
+/**
+ * Walks a validated `TracesData`. Attribute text is cut at `maxTextBytes`, for callers that need
+ * only its start; a span's `bytes` are always whole.
+ */
+export function* decodeSpans(
+  data: Buffer,
+  maxTextBytes = Number.POSITIVE_INFINITY,
+): Generator<Span> {
+  for (const { items } of decodeGroups(data, maxTextBytes, decodeSpan)) yield* items;
 }
 
 function splitHead(fields: Fields): { head: Buffer; childCount: number } {
@@ -51,21 +63,29 @@ function splitHead(fields: Fields): { head: Buffer; childCount: number } {
   return { head, childCount };
 }
 
-function decodeResource(head: Buffer, maxTextBytes: number): Resource {
-  const attributes = new Attributes(maxTextBytes);
+/** Visits the fields of the `Resource` or `InstrumentationScope` in a head. */
+function forEachInHead(head: Buffer, visit: (field: Fields) => void): void {
   for (const fields = new Fields(head); fields.next(); ) {
     if (fields.number !== 1) continue;
-    for (const resource = fields.message(); resource.next(); ) {
-      if (resource.number === 1) attributes.add(resource.message());
-    }
+    for (const inner = fields.message(); inner.next(); ) visit(inner);
   }
+}
+
+function decodeResource(head: Buffer, maxTextBytes: number): Resource {
+  const attributes = new Attributes(maxTextBytes);
+  forEachInHead(head, (field) => {
+    if (field.number === 1) attributes.add(field.message());
+  });
   return { head, attributes };
 }
 
-function* decodeChildren(fields: Fields, scope: Scope, maxTextBytes: number): Generator<Span> {
-  while (fields.next()) {
-    if (fields.number === CHILDREN) yield decodeSpan(fields, scope, maxTextBytes);
-  }
+function decodeScope(resource: Resource, head: Buffer): Scope {
+  const scope = { resource, head, name: "", version: "" };
+  forEachInHead(head, (field) => {
+    if (field.number === 1) scope.name = field.text();
+    else if (field.number === 2) scope.version = field.text();
+  });
+  return scope;
 }
 
 function decodeSpan(field: Fields, scope: Scope, maxTextBytes: number): Span {
@@ -77,6 +97,7 @@ function decodeSpan(field: Fields, scope: Scope, maxTextBytes: number): Span {
     }
     return items;
   };
+  let hasEvents = false;
   const span: Span = {
     traceId: "",
     spanId: "",
@@ -88,7 +109,7 @@ function decodeSpan(field: Fields, scope: Scope, maxTextBytes: number): Span {
     status: 0,
     statusMessage: "",
     attributes: new Attributes(maxTextBytes),
-    events: () => repeated(11, decodeEvent),
+    events: () => (hasEvents ? repeated(11, decodeEvent) : []),
     links: () => repeated(13, decodeLink),
     scope,
     bytes: field.whole(),
@@ -102,12 +123,13 @@ function decodeSpan(field: Fields, scope: Scope, maxTextBytes: number): Span {
     else if (fields.number === 6) span.kind = fields.int32();
     else if (fields.number === 7) span.startNs = fields.fixed64();
     else if (fields.number === 8) span.endNs = fields.fixed64();
+    else if (fields.number === 11) hasEvents = true;
     else if (fields.number === 15) decodeStatus(fields.message(), span, maxTextBytes);
   }
   return span;
 }
 
-function decodeId(fields: Fields, length: number): string {
+export function decodeId(fields: Fields, length: number): string {
   if (fields.end - fields.start !== length) return "";
   for (let at = fields.start; at < fields.end; at++) {
     if (fields.buffer[at] !== 0) return fields.hex();

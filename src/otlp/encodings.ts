@@ -2,10 +2,12 @@ import { PbfWriter } from "pbf";
 import { limits } from "../limits.ts";
 import { decodeUtf8 } from "../text.ts";
 import { protobufFromJson } from "./from-json.ts";
+import type { Message } from "./messages.ts";
 
 export interface PartialSuccess {
-  rejectedSpans: number;
-  errorMessage: string;
+  countName: string;
+  count: number;
+  message: string;
 }
 
 /** One of OTLP/HTTP's two encodings. The one that reads a request also writes its reply. */
@@ -13,8 +15,8 @@ export interface Encoding {
   name: string;
   contentType: string;
   maxBodyBytes: number;
-  toProtobuf(body: Buffer): Buffer;
-  /** An `ExportTraceServiceResponse`. */
+  toProtobuf(body: Buffer, request: Message): Buffer;
+  /** An export response. */
   success(partial?: PartialSuccess): Uint8Array | string;
   /** A `google.rpc.Status`. */
   failure(code: number, message: string): Uint8Array | string;
@@ -27,8 +29,7 @@ export const protobuf: Encoding = {
   toProtobuf: (body) => body,
   success(partial) {
     const writer = new PbfWriter();
-    if (partial)
-      writer.writeBytesField(1, numberAndText(partial.rejectedSpans, partial.errorMessage));
+    if (partial) writer.writeBytesField(1, numberAndText(partial.count, partial.message));
     return writer.finish();
   },
   failure: numberAndText,
@@ -38,10 +39,13 @@ export const json: Encoding = {
   name: "JSON",
   contentType: "application/json",
   maxBodyBytes: limits.jsonBodyBytes,
-  toProtobuf: (body) => protobufFromJson(decodeUtf8(body)),
+  toProtobuf: (body, request) => protobufFromJson(decodeUtf8(body), request),
   success: (partial) =>
     JSON.stringify({
-      partialSuccess: partial && { ...partial, rejectedSpans: String(partial.rejectedSpans) },
+      partialSuccess: partial && {
+        [partial.countName]: String(partial.count),
+        errorMessage: partial.message,
+      },
     }),
   failure: (code, message) => JSON.stringify({ code, message }),
 };

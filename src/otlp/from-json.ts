@@ -13,10 +13,10 @@ import { asBuffer } from "./wire.ts";
  * Protobuf messages merge when joined, so an array of requests, or one request a line as the
  * Collector's file exporter writes them, becomes one request.
  */
-export function protobufFromJson(text: string): Buffer {
+export function protobufFromJson(text: string, request: Message = TracesData): Buffer {
   const transcoder = new Transcoder(text);
   try {
-    return transcoder.run();
+    return transcoder.run(request);
   } catch (error) {
     if (!(error instanceof JsonSyntaxError)) throw error;
     const place = transcoder.path.length > 0 ? `, in ${transcoder.path.join(".")}` : "";
@@ -37,13 +37,16 @@ class Transcoder {
     this.writer = new PbfWriter(new Uint8Array(text.length));
   }
 
-  run(): Buffer {
+  run(request: Message): Buffer {
     const { reader } = this;
-    if (reader.peek() === "array") reader.array(() => this.message(TracesData, 0));
-    while (!reader.atEnd()) this.message(TracesData, 0);
+    if (reader.peek() === "array") reader.array(() => this.message(request, 0));
+    while (!reader.atEnd()) this.message(request, 0);
     // Unknown fields are ignored, but a 200 for a body of nothing else would hide a loss.
     if (this.skippedAny && !this.knewAny) {
-      throw new Fault("invalid", "The body is JSON but not OTLP traces: it has no resourceSpans.");
+      throw new Fault(
+        "invalid",
+        `The body is JSON but not OTLP: it has no ${request.byNumber[1]?.name}.`,
+      );
     }
     return asBuffer(this.writer.finish());
   }

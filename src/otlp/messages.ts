@@ -1,6 +1,6 @@
 import { DELIMITED, FIXED32, FIXED64, VARINT } from "./wire.ts";
 
-// OTLP's trace messages as data, which drives validation and both directions of JSON.
+// OTLP's messages as data, which drives validation and both directions of JSON.
 // https://github.com/open-telemetry/opentelemetry-proto/blob/main/opentelemetry/proto/trace/v1/trace.proto
 
 const WIRE_TYPES = {
@@ -130,15 +130,41 @@ const Span = new Message()
   .one(15, "status", Status)
   .one(16, "flags", "fixed32");
 
-const ScopeSpans = new Message()
-  .one(1, "scope", Scope)
-  .many(2, "spans", Span)
-  .one(3, "schemaUrl", "string");
+const LogRecord = new Message()
+  .one(1, "timeUnixNano", "fixed64")
+  .attributes(6)
+  .one(9, "traceId", "id")
+  .one(10, "spanId", "id")
+  .one(11, "observedTimeUnixNano", "fixed64")
+  .one(12, "eventName", "string");
 
-export const ResourceSpans: Message = new Message()
-  .one(1, "resource", Resource)
-  .many(2, "scopeSpans", ScopeSpans)
-  .one(3, "schemaUrl", "string");
+// Data points are only counted, so their fields are not listed.
+export const DataPoint: Message = new Message();
+const Points = new Message().many(1, "dataPoints", DataPoint);
+const Metric = new Message()
+  .one(5, "gauge", Points)
+  .one(7, "sum", Points)
+  .one(9, "histogram", Points)
+  .one(10, "exponentialHistogram", Points)
+  .one(11, "summary", Points);
 
-/** `ExportTraceServiceRequest` has the same layout. */
+/** Every signal wraps its items in scopes and resources alike. */
+function underResource(scopesName: string, itemsName: string, item: Message): Message {
+  const scoped = new Message()
+    .one(1, "scope", Scope)
+    .many(2, itemsName, item)
+    .one(3, "schemaUrl", "string");
+  return new Message()
+    .one(1, "resource", Resource)
+    .many(2, scopesName, scoped)
+    .one(3, "schemaUrl", "string");
+}
+
+export const ResourceSpans: Message = underResource("scopeSpans", "spans", Span);
+const ResourceLogs = underResource("scopeLogs", "logRecords", LogRecord);
+const ResourceMetrics = underResource("scopeMetrics", "metrics", Metric);
+
+// Each signal's export request has the same layout as its data message.
 export const TracesData: Message = new Message().many(1, "resourceSpans", ResourceSpans);
+export const LogsData: Message = new Message().many(1, "resourceLogs", ResourceLogs);
+export const MetricsData: Message = new Message().many(1, "resourceMetrics", ResourceMetrics);

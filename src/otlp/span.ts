@@ -11,6 +11,8 @@ export interface Resource {
 /** The resource and instrumentation scope that a span was sent under. */
 export interface Scope {
   resource: Resource;
+  name: string;
+  version: string;
   /** Every field of the `ScopeSpans` except its spans, as sent. */
   head: Buffer;
 }

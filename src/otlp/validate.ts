@@ -1,6 +1,6 @@
 import { Fault } from "../fault.ts";
 import { limits } from "../limits.ts";
-import { type Message, TracesData } from "./messages.ts";
+import type { Message } from "./messages.ts";
 import { Fields, malformed } from "./wire.ts";
 
 export function tooDeep(): Fault {
@@ -12,8 +12,8 @@ export function tooDeep(): Fault {
 }
 
 /** Checks every field of a request, so that nothing stored can fail a later read. */
-export function validateTracesData(body: Buffer): void {
-  validate(new Fields(body), TracesData, 0);
+export function validateRequest(body: Buffer, request: Message): void {
+  validate(new Fields(body), request, 0);
 }
 
 function validate(fields: Fields, message: Message, depth: number): void {

@@ -24,11 +24,12 @@ export async function* readTraces(
   traceIds: string[],
 ): AsyncGenerator<OpenTrace> {
   for (const group of runsWithin(traceIds, TRACES_PER_GROUP, () => 1)) {
-    const snapshots = await loadSnapshots(services.db, group, ORDINARY_SPANS);
-    await refreshStale(
-      services.db,
-      snapshots.map(({ trace }) => trace),
-    );
+    let snapshots = await loadSnapshots(services.db, group, ORDINARY_SPANS);
+    const traces = snapshots.map(({ trace }) => trace);
+    if (await refreshStale(services.db, traces)) {
+      // New totals may have priced a span by its ancestor's model.
+      snapshots = await loadSnapshots(services.db, group, ORDINARY_SPANS);
+    }
     yield* await Promise.all(snapshots.map((snapshot) => open(services, snapshot)));
   }
 }

@@ -9,6 +9,8 @@ import { assessmentRoutes } from "./mlflow/assessments.ts";
 import { experimentRoutes } from "./mlflow/experiments.ts";
 import { traceRoutes } from "./mlflow/traces.ts";
 import { otlpRoutes } from "./otlp.ts";
+import { priceRoutes } from "./prices.ts";
+import { usageRoutes } from "./usage.ts";
 
 /** The version of MLflow whose API is answered. */
 const MLFLOW_VERSION = "3.17.2";
@@ -32,6 +34,8 @@ app.use(async (c, next) => {
 app.get("/version", (c) => c.text(MLFLOW_VERSION));
 app.route("/", otlpRoutes);
 app.route("/api/v1", apiV1);
+app.route("/api/v1", usageRoutes);
+app.route("/api/v1/prices", priceRoutes);
 app.route("/api/2.0/mlflow/experiments", experimentRoutes);
 app.route("/api/3.0/mlflow/traces", traceRoutes);
 app.route("/api/3.0/mlflow/traces/:traceId/assessments", assessmentRoutes);

@@ -1,18 +1,80 @@
 import { Fault } from "../fault.ts";
+import { ingestLogs } from "../ingest/evaluations.ts";
 import { ingest } from "../ingest/ingest.ts";
 import { MiB } from "../limits.ts";
 import { type Encoding, encodingOf, json, protobuf } from "../otlp/encodings.ts";
+import { LogsData, type Message, MetricsData, TracesData } from "../otlp/messages.ts";
+import { countDataPoints } from "../otlp/metrics.ts";
+import { validateRequest } from "../otlp/validate.ts";
+import type { Database } from "../store/database.ts";
+import { EVALUATION_EVENT } from "../translate/evaluation.ts";
 import { type BodyLimit, readBody } from "./body.ts";
-import { router } from "./context.ts";
+import { type AppContext, router } from "./context.ts";
 import { parseExperimentId } from "./ids.ts";
 import { Lease } from "./in-flight.ts";
 
+// https://opentelemetry.io/docs/specs/otlp/#otlphttp
+
 const EXPERIMENT_HEADER = "x-mlflow-experiment-id";
+
+interface Signal {
+  request: Message;
+  /** What `partial_success` calls its count in JSON. */
+  countName: string;
+  batchSetting: string;
+  /** Gives how many items were left out, and why. Senders do not retry those. */
+  accept(db: Database, experimentId: number, data: Buffer): Promise<[count: number, why: string]>;
+}
+
+const SIGNALS: Record<string, Signal> = {
+  "/v1/traces": {
+    request: TracesData,
+    countName: "rejectedSpans",
+    batchSetting: "OTEL_BSP_MAX_EXPORT_BATCH_SIZE",
+    accept: async (db, experimentId, data) => [
+      (await ingest(db, experimentId, data, Date.now())).rejectedSpans,
+      "A span needs a trace ID of 16 bytes and a span ID of 8 bytes, neither all zeros. " +
+        "Spans without them were left out, and the rest were stored.",
+    ],
+  },
+  "/v1/logs": {
+    request: LogsData,
+    countName: "rejectedLogRecords",
+    batchSetting: "OTEL_BLRP_MAX_EXPORT_BATCH_SIZE",
+    async accept(db, experimentId, data) {
+      const { others, unusable } = await ingestLogs(db, experimentId, data, Date.now());
+      const reasons = [
+        others > 0 &&
+          `${others} records were not kept: Spanloft keeps only ${EVALUATION_EVENT} events.`,
+        unusable > 0 &&
+          `${unusable} evaluations were not kept: each needs gen_ai.evaluation.name, and a trace ID ` +
+            "or the gen_ai.response.id of a recently stored span.",
+      ];
+      return [others + unusable, reasons.filter(Boolean).join(" ")];
+    },
+  },
+  "/v1/metrics": {
+    request: MetricsData,
+    countName: "rejectedDataPoints",
+    batchSetting: "the batch size",
+    async accept(_db, _experimentId, data) {
+      validateRequest(data, MetricsData);
+      const why = "Metrics were not kept: Spanloft stores traces. Set OTEL_METRICS_EXPORTER=none.";
+      return [countDataPoints(data), why];
+    },
+  },
+};
 
 export const otlpRoutes = router();
 
-// https://opentelemetry.io/docs/specs/otlp/#otlphttp
-otlpRoutes.post("/v1/traces", async (c) => {
+for (const [path, signal] of Object.entries(SIGNALS)) {
+  otlpRoutes.post(path, (c) => receive(c, signal));
+  otlpRoutes.all(path, () => {
+    throw new Fault("wrongMethod", `Send to ${path} with POST.`);
+  });
+}
+
+async function receive(c: AppContext, signal: Signal): Promise<Response> {
   const encoding = encodingOf(c.req.header("content-type"));
   if (encoding === undefined) {
     throw new Fault(
@@ -25,30 +87,25 @@ otlpRoutes.post("/v1/traces", async (c) => {
 
   const lease = new Lease();
   try {
-    const data = encoding.toProtobuf(await readBody(c.req.raw, bodyLimit(encoding), lease));
-    const { rejectedSpans } = await ingest(c.var.services.db, experimentId, data, Date.now());
-    const errorMessage =
-      "A span needs a trace ID of 16 bytes and a span ID of 8 bytes, neither all zeros. " +
-      "Spans without them were left out, and the rest were stored.";
-    const reply = encoding.success(rejectedSpans > 0 ? { rejectedSpans, errorMessage } : undefined);
+    const limit = bodyLimit(encoding, signal);
+    const data = encoding.toProtobuf(await readBody(c.req.raw, limit, lease), signal.request);
+    const [count, message] = await signal.accept(c.var.services.db, experimentId, data);
+    const reply = encoding.success(
+      count > 0 ? { countName: signal.countName, count, message } : undefined,
+    );
     // No charset: the Collector reads the reply only if the type matches exactly.
     return new Response(reply, { headers: { "content-type": encoding.contentType } });
   } finally {
     lease.release();
   }
-});
+}
 
-otlpRoutes.all("/v1/traces", () => {
-  throw new Fault("wrongMethod", "Send traces with POST.");
-});
-
-function bodyLimit({ name, maxBodyBytes }: Encoding): BodyLimit {
+function bodyLimit({ name, maxBodyBytes }: Encoding, { batchSetting }: Signal): BodyLimit {
   return {
     maxBytes: maxBodyBytes,
     refusal:
       `The body is over the limit of ${maxBodyBytes / MiB} MiB of ${name}, after decompression. ` +
-      "Send fewer spans at a time: lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE in the SDK, or " +
-      "send_batch_max_size in the Collector. If one span is this large, set " +
-      "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT.",
+      `Send less at a time: lower ${batchSetting} in the SDK, or send_batch_max_size in the ` +
+      "Collector. If one attribute is this large, set OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT.",
   };
 }

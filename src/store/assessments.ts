@@ -1,9 +1,10 @@
 import { Fault } from "../fault.ts";
 import { limits } from "../limits.ts";
-import { Columns } from "./columns.ts";
+import { BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
 import { type Database, type Row, violates } from "./database.ts";
 import { assessments } from "./schema.ts";
 
+// The SQL below reads the first three by position.
 const KEYS = [
   "traceId",
   "id",
@@ -52,34 +53,77 @@ const SELECT_ONE = `
     `a.trace_id = unhex(?1) AND a.chain = (SELECT chain FROM assessments WHERE ${THIS_ONE})`,
   )}) WHERE id = ?2`;
 
-const TRACE_EXISTS = "SELECT 1 FROM traces WHERE trace_id = unhex(?1)";
+const TRACE_OF_ROW = "SELECT 1 FROM traces WHERE trace_id = unhex(j.value ->> 0)";
 
-// ?2 is the assessment that is overridden. If it is named but absent, there is no chain to join.
+// An assessment that overrides one which is absent has no chain to join, and is left out.
 const INSERT = `
-  INSERT INTO assessments (chain, ${columns.names()})
-  SELECT chain, ${columns.fromJson("?3")} FROM (
-    SELECT iif(?2 IS NULL, lower(hex(randomblob(8))),
-      (SELECT chain FROM assessments WHERE ${THIS_ONE})) AS chain)
-  WHERE chain IS NOT NULL AND EXISTS (${TRACE_EXISTS})
+  INSERT INTO assessments (chain, early_ms, ${columns.names()})
+  SELECT coalesce(overridden.chain, lower(hex(randomblob(8)))), iif(EXISTS (${TRACE_OF_ROW}), NULL, ?2),
+    ${columns.fromJson("j.value")}
+  FROM ${BOUND_ROWS} j LEFT JOIN assessments overridden
+    ON overridden.trace_id = unhex(j.value ->> 0) AND overridden.id = j.value ->> 2
+  WHERE (j.value ->> 2 IS NULL OR overridden.id IS NOT NULL) AND (
+    EXISTS (${TRACE_OF_ROW}) OR
+    (SELECT count(*) FROM assessments WHERE early_ms IS NOT NULL) < ${limits.earlyAssessments})
   ON CONFLICT DO NOTHING`;
 
+const FIND_TURNED_AWAY = `
+  SELECT 1 FROM ${BOUND_ROWS} j WHERE j.value ->> 2 IS NULL AND NOT EXISTS (
+    SELECT 1 FROM assessments WHERE trace_id = unhex(j.value ->> 0) AND id = j.value ->> 1) LIMIT 1`;
+
+function tooManyEarly(): Fault {
+  return new Fault(
+    "unavailable",
+    `${limits.earlyAssessments} assessments already wait for their traces, which is the limit. ` +
+      "Try again once the trace has been sent.",
+  );
+}
+
+/** Stores those whose ID is new. One that comes before its trace waits for it. */
+export async function insertAssessments(
+  db: Database,
+  all: NewAssessment[],
+  nowMs: number,
+): Promise<void> {
+  for (const rows of jsonBatches(all.map((assessment) => columns.encode(assessment)))) {
+    const [, turnedAway] = await db.batch([
+      db.statement(INSERT, rows, nowMs),
+      db.statement(FIND_TURNED_AWAY, rows),
+    ]);
+    if (turnedAway.length > 0) throw tooManyEarly();
+  }
+}
+
 /**
- * Gives the assessment stored under the new one's ID, which is an earlier one if the ID was taken,
- * or says what is missing.
+ * Gives the assessment stored under the new one's ID, which is an earlier one if the ID was taken.
+ * Undefined if there is none to override.
  */
 export async function insertAssessment(
   db: Database,
   assessment: NewAssessment,
-): Promise<Assessment | "no trace" | "nothing to override"> {
+  nowMs: number,
+): Promise<Assessment | undefined> {
   const { traceId, id, overrides } = assessment;
-  const [, stored, trace] = await db
+  const [, stored, overridden] = await db
     .batch([
-      db.statement(INSERT, traceId, overrides, JSON.stringify(columns.encode(assessment))),
+      db.statement(INSERT, JSON.stringify([columns.encode(assessment)]), nowMs),
       db.statement(SELECT_ONE, traceId, id),
-      db.statement(TRACE_EXISTS, traceId),
+      db.statement(`SELECT 1 FROM assessments WHERE ${THIS_ONE}`, traceId, overrides),
     ])
     .catch(explainSize);
-  return decodeAssessments(stored)[0] ?? (trace.length > 0 ? "nothing to override" : "no trace");
+  if (stored.length === 0 && (overrides === null || overridden.length > 0)) throw tooManyEarly();
+  return decodeAssessments(stored)[0];
+}
+
+/** Settles the early assessments whose trace has come, and drops those that waited too long. */
+export async function sweepEarlyAssessments(db: Database, cameBeforeMs: number): Promise<void> {
+  await db.batch([
+    db.statement(
+      `UPDATE assessments SET early_ms = NULL WHERE early_ms IS NOT NULL
+       AND EXISTS (SELECT 1 FROM traces WHERE trace_id = assessments.trace_id)`,
+    ),
+    db.statement("DELETE FROM assessments WHERE early_ms < ?1", cameBeforeMs),
+  ]);
 }
 
 export async function loadAssessment(

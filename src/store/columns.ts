@@ -70,6 +70,7 @@ export class Columns<T extends Table, K extends keyof T["$inferSelect"] & string
 
 /** The rows as JSON arrays, each small enough to bind. */
 export function jsonBatches(rows: unknown[]): string[] {
+  if (rows.length === 0) return [];
   const whole = JSON.stringify(rows);
   if (whole.length <= BOUND_JSON_CHARS) return [whole];
   const texts = rows.map((row) => JSON.stringify(row));

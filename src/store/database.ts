@@ -27,7 +27,9 @@ export class Database {
   async batch<const T extends D1PreparedStatement[]>(
     statements: T,
   ): Promise<{ [K in keyof T]: Row[] }> {
-    const results = await this.d1.batch<Row>(statements).catch(rethrowSafely);
+    // D1 refuses an empty batch.
+    const results =
+      statements.length > 0 ? await this.d1.batch<Row>(statements).catch(rethrowSafely) : [];
     return results.map(({ results: rows }) => rows) as { [K in keyof T]: Row[] };
   }
 

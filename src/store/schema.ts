@@ -5,6 +5,7 @@ import {
   index,
   integer,
   primaryKey,
+  real,
   sqliteTable,
   text,
   uniqueIndex,
@@ -31,6 +32,7 @@ const usageAndCost = () => ({
   cacheReadTokens: integer("cache_read_tokens"),
   cacheWriteTokens: integer("cache_write_tokens"),
   cacheWriteHourTokens: integer("cache_write_hour_tokens"),
+  reasoningTokens: integer("reasoning_tokens"),
   inputCost: integer("input_picodollars"),
   outputCost: integer("output_picodollars"),
   totalCost: integer("total_picodollars"),
@@ -126,7 +128,13 @@ export const spans = sqliteTable(
     type: text("type"),
     model: text("model"),
     provider: text("provider"),
+    responseHash: integer("response_hash"),
     ...usageAndCost(),
+    costIsStated: integer("cost_is_stated", { mode: "boolean" }).notNull(),
+    /** Sums over the counted spans of a trace whose totals are not stale give those totals. */
+    counted: integer("counted", { mode: "boolean" }).notNull(),
+    inheritedModel: text("inherited_model"),
+    inheritedProvider: text("inherited_provider"),
   },
   (span) => [primaryKey({ columns: [span.traceKey, span.spanId] })],
 );
@@ -181,6 +189,8 @@ export const assessments = sqliteTable(
     sourceId: text("source_id"),
     createdMs: integer("created_ms").notNull(),
     updatedMs: integer("updated_ms").notNull(),
+    /** When it came, if its trace had not yet. The next pass clears this once the trace is there. */
+    earlyMs: integer("early_ms"),
     /** JSON text, kept as text so that 64-bit integers stay exact. */
     value: text("value").notNull(),
     error: text("error", { mode: "json" }).$type<Record<string, string | undefined>>(),
@@ -189,6 +199,8 @@ export const assessments = sqliteTable(
   },
   (assessment) => [
     uniqueIndex("assessments_by_trace").on(assessment.traceId, assessment.id),
+    // What waits for its trace, to be capped and to expire.
+    index("assessments_early").on(assessment.earlyMs).where(sql`early_ms IS NOT NULL`),
     // Updates merge, so no limit on one request can keep a row within D1's.
     check(
       "assessment_size",
@@ -198,6 +210,22 @@ export const assessments = sqliteTable(
       ),
     ),
   ],
+);
+
+/** The admin's own prices, in US dollars a million tokens. */
+export const prices = sqliteTable(
+  "prices",
+  {
+    model: text("model").notNull(),
+    provider: text("provider").notNull(),
+    sinceMs: integer("since_ms").notNull(),
+    input: real("input").notNull(),
+    output: real("output").notNull(),
+    cacheRead: real("cache_read"),
+    cacheWrite: real("cache_write"),
+    cacheWriteHour: real("cache_write_hour"),
+  },
+  (price) => [primaryKey({ columns: [price.model, price.provider, price.sinceMs] })],
 );
 
 export const packs = sqliteTable(

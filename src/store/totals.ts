@@ -1,5 +1,5 @@
 import { COST_KEYS } from "../translate/cost.ts";
-import type { RollUpSpan } from "../translate/roll-up.ts";
+import { type RollUpSpan, SHARE_KEYS } from "../translate/roll-up.ts";
 import { USAGE_KEYS } from "../translate/usage.ts";
 import { BOUND_LIST, BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
 import type { Database } from "./database.ts";
@@ -31,13 +31,18 @@ const rollUpColumns = new Columns(spans, [
   "traceKey",
   "spanId",
   "parentId",
+  "name",
   "type",
   "model",
   "provider",
   "startNs",
+  "endNs",
+  "responseHash",
+  "costIsStated",
   ...USAGE_KEYS,
-  ...COST_KEYS,
+  ...SHARE_KEYS,
 ]);
+const shareColumns = new Columns(spans, SHARE_KEYS);
 
 const SELECT_SHAPES = `
   SELECT t.key, t.revision,
@@ -64,6 +69,21 @@ const UPDATE_TOTALS = `
   FROM ${BOUND_ROWS} j
   WHERE traces.key = j.value ->> '$[#-2]' AND revision = j.value ->> '$[#-1]'`;
 
+const UPDATE_SHARES = `
+  UPDATE spans SET (${shareColumns.names()}) = (${shareColumns.fromJson("j.value")})
+  FROM ${BOUND_ROWS} j
+  WHERE trace_key = j.value ->> '$[#-2]' AND span_id = unhex(j.value ->> '$[#-3]')
+    AND (SELECT revision FROM traces WHERE key = trace_key) = j.value ->> '$[#-1]'`;
+
+export async function loadCountedSpans(db: Database, traceKey: number): Promise<RollUpSpan[]> {
+  const statement = db.statement(
+    `SELECT ${rollUpColumns.select("s")} FROM spans s WHERE trace_key = ?1 AND counted
+     ORDER BY start_ns, span_id`,
+    traceKey,
+  );
+  return (await db.all(statement)).map((row) => rollUpColumns.decode(row));
+}
+
 export async function loadTotalsSources(db: Database, keys: number[]): Promise<TotalsSource[]> {
   const list = JSON.stringify(keys);
   const [shapes, spanRows] = await db.batch([
@@ -81,14 +101,25 @@ export async function loadTotalsSources(db: Database, keys: number[]): Promise<T
   }));
 }
 
-export async function saveTotals(
-  db: Database,
-  results: { key: number; revision: number; totals: Totals }[],
-): Promise<void> {
-  const rows = results.map(({ key, revision, totals }) => [
-    ...totalsColumns.encode(totals),
-    key,
-    revision,
+export interface NewTotals {
+  key: number;
+  /** The revision that they were computed from. */
+  revision: number;
+  totals: Totals;
+  changed: RollUpSpan[];
+}
+
+export async function saveTotals(db: Database, results: NewTotals[]): Promise<void> {
+  const shares = results.flatMap(({ key, revision, changed }) =>
+    changed.map((span) => [...shareColumns.encode(span), span.spanId, key, revision]),
+  );
+  const totals = results.map((each) => [
+    ...totalsColumns.encode(each.totals),
+    each.key,
+    each.revision,
   ]);
-  await db.batch(jsonBatches(rows).map((batch) => db.statement(UPDATE_TOTALS, batch)));
+  await db.batch([
+    ...jsonBatches(shares).map((rows) => db.statement(UPDATE_SHARES, rows)),
+    ...jsonBatches(totals).map((rows) => db.statement(UPDATE_TOTALS, rows)),
+  ]);
 }

@@ -1,5 +1,5 @@
 import { runsWithin, sumOf } from "../group.ts";
-import { COST_KEYS } from "../translate/cost.ts";
+import { SHARE_KEYS } from "../translate/roll-up.ts";
 import { USAGE_KEYS } from "../translate/usage.ts";
 import { BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
 import { type Codec, contentColumns, contentId, MAX_ROW_BYTES, uploadParts } from "./contents.ts";
@@ -42,8 +42,10 @@ const SPAN_KEYS = [
   "type",
   "model",
   "provider",
+  "responseHash",
+  "costIsStated",
   ...USAGE_KEYS,
-  ...COST_KEYS,
+  ...SHARE_KEYS,
 ] as const;
 
 export type TraceRow = Pick<typeof traces.$inferSelect, (typeof TRACE_KEYS)[number]>;

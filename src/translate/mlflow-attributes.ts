@@ -1,3 +1,4 @@
+import { SPAN_KINDS } from "../otlp/messages.ts";
 import type { Span } from "../otlp/span.ts";
 import type { Value, ValueMap } from "../otlp/value.ts";
 import { type Cost, namedCost } from "./cost.ts";
@@ -33,6 +34,13 @@ export function mlflowAttributes(span: Span, cost: Cost): ValueMap {
   fill(MLFLOW_KEYS.model, summary.model);
   fill(MLFLOW_KEYS.provider, summary.provider);
   fill(MLFLOW_KEYS.cost, asObject(namedCost(cost)));
+
+  // MLflow's shape has no place for a resource or a scope, and its client drops the kind.
+  const { scope, kind } = span;
+  fill("service.name", scope.resource.attributes.raw("service.name"));
+  fill("otel.scope.name", scope.name || undefined);
+  fill("otel.scope.version", scope.version || undefined);
+  fill("span.kind", kind > 0 ? SPAN_KINDS[kind]?.replace("SPAN_KIND_", "") : undefined);
   return attributes;
 }
 

@@ -1,21 +1,41 @@
-import { COST_KEYS, type Cost, type ModelCall, NO_COST, priceCall } from "./cost.ts";
+import { COST_KEYS, type Cost, NO_COST } from "./cost.ts";
+import type { PriceList } from "./pricing.ts";
+import { findRepeats } from "./repeated-calls.ts";
+import { parentsFirst } from "./span-tree.ts";
 import { isModelCall, type SpanSummary } from "./summary.ts";
 import { NO_USAGE, USAGE_KEYS, type Usage } from "./usage.ts";
 
-export type RollUpSpan = Pick<SpanSummary, "spanId" | "parentId" | "type"> & ModelCall & Cost;
-
-export interface RollUp extends Usage, Cost {
-  /** Counted calls that used tokens and have no price. */
-  unpricedCalls: number;
-  /** Tokens that parents report beyond their counted descendants. Not part of the totals. */
-  unattributedTokens: number;
+/** A span's part in its trace's totals. It depends on the other spans, so it can change. */
+export interface Share extends Cost {
+  counted: boolean;
+  /** For a counted span that names no model: the nearest ancestor's, by which it is priced. */
+  inheritedModel: string | null;
+  inheritedProvider: string | null;
 }
 
-interface Node {
-  span: RollUpSpan;
-  parent: Node | undefined;
-  /** The nearest span that names a model: this one or an ancestor. */
-  modelSource: RollUpSpan | undefined;
+export const SHARE_KEYS = ["counted", "inheritedModel", "inheritedProvider", ...COST_KEYS] as const;
+
+export type RollUpSpan = Omit<SpanSummary, "status"> & Share & { costIsStated: boolean };
+
+export interface Sums extends Usage, Cost {
+  /** Counted calls that used tokens and have no price. */
+  unpricedCalls: number;
+}
+
+export interface RollUp<S> {
+  totals: Sums & {
+    /** Tokens that parents report beyond their counted descendants. Not part of the sums. */
+    unattributedTokens: number;
+  };
+  /** The spans whose share was brought up to date. */
+  changed: S[];
+}
+
+interface Node<S = RollUpSpan> {
+  span: S;
+  parent: Node<S> | undefined;
+  /** The nearest ancestor that names a model. */
+  modelAbove: S | undefined;
   usageBelow: boolean;
   usageBelowOutsideTools: boolean;
   costBelow: boolean;
@@ -24,96 +44,87 @@ interface Node {
 }
 
 /**
- * Totals a trace so that each model call counts once. Needs the spans that have usage or a cost,
- * and their ancestors; other spans make no difference.
+ * Totals a trace so that each model call counts once, and updates each span's share in place. Needs
+ * the spans that have usage or a cost, and their ancestors; other spans make no difference.
  */
-export function rollUp(spans: RollUpSpan[]): RollUp {
-  const totals: RollUp = { ...NO_USAGE, ...NO_COST, unpricedCalls: 0, unattributedTokens: 0 };
-  for (const node of parentsFirst(spans).reverse()) {
-    const { span, parent } = node;
+export function rollUp<S extends RollUpSpan>(spans: S[], prices: PriceList): RollUp<S> {
+  const childrenFirst = parentsFirst(spans, newNode<S>).reverse();
+  childrenFirst.forEach(tellParent);
+  const innermost = new Set(childrenFirst.filter(isInnermost).map(({ span }) => span));
+  const repeats = findRepeats([...innermost]);
+
+  const changed: S[] = [];
+  let unattributedTokens = 0;
+  for (const node of childrenFirst) {
+    const { span, parent, tokensBelow } = node;
+    const counted = innermost.has(span) && !repeats.has(span);
+    if (updateShare(node, counted, prices)) changed.push(span);
+
     const tokens = span.totalTokens ?? 0;
-    let accounted = node.tokensBelow;
-    if (counts(node)) {
-      add(totals, node);
-      accounted += tokens;
-    } else if (tokens > accounted) {
-      totals.unattributedTokens += tokens - accounted;
-      accounted = tokens;
-    }
-    if (parent === undefined) continue;
-    parent.tokensBelow += accounted;
-    parent.usageBelow ||= tokens > 0 || node.usageBelow;
-    parent.costBelow ||= span.totalCost !== null || node.costBelow;
-    if (span.type !== "TOOL") {
-      parent.usageBelowOutsideTools ||= tokens > 0 || node.usageBelowOutsideTools;
-    }
+    const surplus = innermost.has(span) ? 0 : Math.max(tokens - tokensBelow, 0);
+    unattributedTokens += surplus;
+    if (parent) parent.tokensBelow += tokensBelow + (counted ? tokens : surplus);
   }
-  return totals;
+  const sums = sumUp(spans.filter((span) => span.counted));
+  return { totals: { ...sums, unattributedTokens }, changed };
 }
 
-function counts(node: Node): boolean {
-  const { span } = node;
-  if (span.totalTokens === null) {
-    return span.totalCost !== null && !node.usageBelow && !node.costBelow;
+export function sumUp(calls: (Usage & Cost)[]): Sums {
+  const sums: Sums = { ...NO_USAGE, ...NO_COST, unpricedCalls: 0 };
+  for (const call of calls) {
+    for (const key of USAGE_KEYS) sums[key] = plus(sums[key], call[key]);
+    for (const key of COST_KEYS) sums[key] = plus(sums[key], call[key]);
+    if (call.totalCost === null && call.totalTokens) sums.unpricedCalls++;
   }
-  // A call made inside a tool is another call, not a second report of the one above that tool.
-  return !(isModelCall(span) ? node.usageBelowOutsideTools : node.usageBelow);
-}
-
-function add(totals: RollUp, { span, modelSource }: Node): void {
-  const inheritsModel = span.totalCost === null && modelSource && modelSource !== span;
-  const cost = inheritsModel
-    ? priceCall({
-        ...span,
-        model: modelSource.model,
-        provider: span.provider ?? modelSource.provider,
-      })
-    : span;
-  for (const key of USAGE_KEYS) totals[key] = plus(totals[key], span[key]);
-  for (const key of COST_KEYS) totals[key] = plus(totals[key], cost[key]);
-  if (cost.totalCost === null && span.totalTokens) totals.unpricedCalls++;
+  return sums;
 }
 
 function plus(sum: number | null, value: number | null): number | null {
   return value === null ? sum : (sum ?? 0) + value;
 }
 
-/**
- * Orders the tree without recursion, since a trace may be deeper than the stack. Parent IDs that
- * form a loop are cut at the loop's lowest span ID.
- */
-function parentsFirst(spans: RollUpSpan[]): Node[] {
-  const byId = new Map<string | null, RollUpSpan>(spans.map((span) => [span.spanId, span]));
-  const nodes = new Map<string | null, Node>();
-  for (const start of spans.toSorted((a, b) => (a.spanId < b.spanId ? -1 : 1))) {
-    const path = new Set<RollUpSpan>();
-    let above: RollUpSpan | undefined = start;
-    while (above && !nodes.has(above.spanId) && !path.has(above)) {
-      path.add(above);
-      above = byId.get(above.parentId);
-    }
-    const upwards = [...path];
-    if (above && path.has(above)) {
-      const loop = upwards.slice(upwards.indexOf(above));
-      const lowest = loop.reduce((a, b) => (a.spanId < b.spanId ? a : b));
-      upwards.push(...loop.slice(0, loop.indexOf(lowest) + 1));
-    }
-    for (const span of upwards.reverse()) {
-      if (nodes.has(span.spanId)) continue;
-      nodes.set(span.spanId, newNode(span, nodes.get(span.parentId)));
-    }
-  }
-  return [...nodes.values()];
-}
-
-function newNode(span: RollUpSpan, parent: Node | undefined): Node {
+function newNode<S extends RollUpSpan>(span: S, parent: Node<S> | undefined): Node<S> {
   return {
     span,
     parent,
-    modelSource: span.model === null ? parent?.modelSource : span,
+    modelAbove: parent?.span.model ? parent.span : parent?.modelAbove,
     usageBelow: false,
     usageBelowOutsideTools: false,
     costBelow: false,
     tokensBelow: 0,
   };
+}
+
+function tellParent({ span, parent, ...below }: Node): void {
+  if (parent === undefined) return;
+  const hasUsage = (span.totalTokens ?? 0) > 0;
+  parent.usageBelow ||= hasUsage || below.usageBelow;
+  parent.costBelow ||= span.costIsStated || below.costBelow;
+  if (span.type !== "TOOL")
+    parent.usageBelowOutsideTools ||= hasUsage || below.usageBelowOutsideTools;
+}
+
+/** Whether the span reports something that no descendant reports too. */
+function isInnermost(node: Node): boolean {
+  const { span } = node;
+  if (span.totalTokens === null) return span.costIsStated && !node.usageBelow && !node.costBelow;
+  // A call made inside a tool is another call, not a second report of the one above that tool.
+  return !(isModelCall(span) ? node.usageBelowOutsideTools : node.usageBelow);
+}
+
+/** True if anything changed. A cost stays as it was priced while its model stays the same. */
+function updateShare({ span, modelAbove }: Node, counted: boolean, prices: PriceList): boolean {
+  const source = counted && span.model === null ? modelAbove : undefined;
+  const model = source?.model ?? null;
+  const provider = span.provider === null ? (source?.provider ?? null) : null;
+  const hasOtherModel = model !== span.inheritedModel || provider !== span.inheritedProvider;
+  if (!hasOtherModel && counted === span.counted) return false;
+
+  span.counted = counted;
+  span.inheritedModel = model;
+  span.inheritedProvider = provider;
+  if (hasOtherModel && !span.costIsStated) {
+    Object.assign(span, prices.price({ ...span, model, provider: span.provider ?? provider }));
+  }
+  return true;
 }

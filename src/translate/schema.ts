@@ -1,12 +1,14 @@
 import type { Span } from "../otlp/span.ts";
 import type { Value } from "../otlp/value.ts";
-import type { UsageKey } from "./usage.ts";
+import type { UsageReport } from "./usage.ts";
 
 /** Where a fact comes from: an attribute's key, or a function for anything less direct. */
 export type Source = string | ((span: Span) => Value | undefined);
 
 /** One convention for span attributes. In each list the first source with a value wins. */
 export interface Schema {
+  /** For a schema whose keys are so plain that other senders use them too. */
+  owns?: (span: Span) => boolean;
   type?: Source[];
   inputs?: Source[];
   outputs?: Source[];
@@ -14,11 +16,18 @@ export interface Schema {
   messageFormat?: Source[];
   model?: Source[];
   provider?: Source[];
+  /** The provider's ID for its response. */
+  responseId?: Source[];
   session?: Source[];
   user?: Source[];
-  usage?: Partial<Record<UsageKey, Source[]>>;
+  traceName?: Source[];
+  usage?: ((span: Span) => UsageReport | undefined)[];
   /** What the sender says the call cost, in US dollars. */
   cost?: { input?: Source[]; output?: Source[]; total?: Source[] };
+}
+
+export function read(span: Span, source: Source): Value | undefined {
+  return typeof source === "string" ? span.attributes.get(source) : source(span);
 }
 
 /** The first value among the sources that `accept` can make something of. */
@@ -27,16 +36,11 @@ export function firstOf<T>(
   sources: readonly Source[] | undefined,
   accept: (value: Value) => T | undefined,
 ): T | undefined {
-  for (const source of sources ?? []) {
-    const value = typeof source === "string" ? span.attributes.get(source) : source(span);
+  if (sources === undefined) return undefined;
+  for (const source of sources) {
+    const value = read(span, source);
     const accepted = value === undefined || value === null ? undefined : accept(value);
     if (accepted !== undefined) return accepted;
   }
   return undefined;
-}
-
-/** A source that looks an attribute's value up in a table. */
-export function mapped(key: string, table: Record<string, string>): Source {
-  const entries = new Map<unknown, string>(Object.entries(table));
-  return (span) => entries.get(span.attributes.get(key));
 }

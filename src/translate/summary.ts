@@ -1,8 +1,10 @@
+import { crc32 } from "node:zlib";
 import { limits } from "../limits.ts";
 import type { Span } from "../otlp/span.ts";
 import { cut } from "../text.ts";
-import { type Cost, type ModelCall, priceCall } from "./cost.ts";
-import { modelOf, providerOf, statedCostOf, typeOf, usageOf } from "./facts.ts";
+import type { Cost } from "./cost.ts";
+import { modelOf, providerOf, responseIdOf, statedCostOf, typeOf, usageOf } from "./facts.ts";
+import type { ModelCall, PriceList } from "./pricing.ts";
 
 const MODEL_CALL_TYPES: ReadonlySet<string | null> = new Set(["LLM", "CHAT_MODEL", "EMBEDDING"]);
 const MAX_INT64 = 2n ** 63n - 1n;
@@ -18,11 +20,14 @@ export interface SpanSummary extends ModelCall {
   startNs: bigint;
   /** Never before the start. */
   endNs: bigint;
+  responseHash: number | null;
 }
 
 export function summarizeSpan(span: Span): SpanSummary {
   const type = typeOf(span);
   const usage = usageOf(span);
+  const isCall = MODEL_CALL_TYPES.has(type) || usage.totalTokens !== null;
+  const responseId = isCall ? responseIdOf(span) : null;
   const startNs = fitTime(span.startNs || span.endNs);
   const endNs = fitTime(span.endNs);
   return {
@@ -34,14 +39,26 @@ export function summarizeSpan(span: Span): SpanSummary {
     startNs,
     // biome-ignore lint/complexity/useMathMinMax: Math.max throws on a bigint
     endNs: endNs > startNs ? endNs : startNs,
-    model: modelOf(span, MODEL_CALL_TYPES.has(type) || usage.totalTokens !== null),
+    model: modelOf(span, isCall),
     provider: providerOf(span),
+    responseHash: responseId === null ? null : hashResponseId(responseId),
     ...usage,
   };
 }
 
-export function costOf(span: Span, summary: SpanSummary): Cost {
-  return statedCostOf(span) ?? priceCall(summary);
+/** A tenth of the ID's size, and only ever compared among a few spans. */
+export function hashResponseId(id: string): number {
+  return crc32(id) | 0;
+}
+
+export function costOf(
+  span: Span,
+  summary: SpanSummary,
+  prices: PriceList,
+): Cost & { costIsStated: boolean } {
+  const stated = statedCostOf(span);
+  const cost = stated ? prices.completeStated(summary, stated) : prices.price(summary);
+  return { ...cost, costIsStated: stated !== undefined };
 }
 
 /** Tells a call to a model from an agent or chain that repeats its calls' usage. */

@@ -67,11 +67,11 @@ export function chat(input, output, model = "gpt-4o-mini") {
 
 function plainValue(value) {
   if (value.kvlist_value) return plainAttributes(value.kvlist_value.values);
-  if (value.array_value) return value.array_value.values.map(plainValue);
+  if (value.array_value) return (value.array_value.values ?? []).map(plainValue);
   return Object.values(value)[0] ?? null;
 }
 
-export function plainAttributes(list) {
+export function plainAttributes(list = []) {
   return Object.fromEntries(list.map(({ key, value }) => [key, plainValue(value)]));
 }
 

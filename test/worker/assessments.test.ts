@@ -146,7 +146,7 @@ test("an assessment cannot be reached through another trace", async () => {
     await api.call("POST", path(2), {
       assessment: { ...assessment, overrides: stored.assessment_id },
     }),
-    await api.call("POST", path(3), { assessment }),
+    await api.call("POST", `${TRACES}/nonsense/assessments`, { assessment }),
   ];
   expect(replies.map(({ body }) => body.error_code)).toEqual(
     Array(4).fill("RESOURCE_DOES_NOT_EXIST"),

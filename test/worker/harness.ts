@@ -75,7 +75,8 @@ export async function readObject(key) {
 }
 
 export async function emptyStorage() {
-  const tables = "spans contents content_parts uploads assessments packs traces experiment_tags";
+  const tables =
+    "spans contents content_parts uploads assessments packs traces prices experiment_tags";
   const deletes = [...tables.split(" "), "experiments WHERE id > 0"].map(
     (table) => `DELETE FROM ${table}`,
   );

@@ -224,7 +224,8 @@ test("a write whose parts were swept under it is not acknowledged", async () => 
 test("a second large request gets 503 while the first is held, and small ones go on", async () => {
   const large = encodeRequest(request([span({ attributes: { text: "x".repeat(30 * MiB) } })]));
   const statuses = [];
-  async function watch(_queries, run) {
+  async function watch(queries, run) {
+    if (!queries[0].sql.includes("INTO traces")) return run();
     statuses.push((await api.post(large, PROTOBUF)).status);
     await api.send([span({ trace: 2 })]);
     return run();

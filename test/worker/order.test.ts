@@ -18,7 +18,11 @@ const anyCopy = fc
     service: fc.constantFrom("web", "worker"),
     kind: fc.constantFrom("chat", "execute_tool", "invoke_agent"),
     usage: fc.option(
-      fc.tuple(fc.nat(900), fc.nat(90), fc.constantFrom("gpt-4o", "o3", "unknown", null)),
+      fc.tuple(
+        fc.constantFrom(0, 333, 900),
+        fc.constantFrom(0, 7),
+        fc.constantFrom("gpt-4o", "o3", "unknown", null),
+      ),
       { freq: 3 },
     ),
     extra: fc.record(
@@ -26,6 +30,9 @@ const anyCopy = fc
         "session.id": fc.constantFrom("s1", "s2"),
         "user.id": fc.constantFrom("u1", "u2"),
         "input.value": fc.string(),
+        "gen_ai.response.id": fc.constant("r"),
+        "gen_ai.system": fc.constantFrom("openai", "ollama"),
+        "llm.cost.total": fc.constant(0.1),
       },
       { requiredKeys: [] },
     ),
@@ -79,7 +86,8 @@ async function everything() {
   }
   const index = await rows(`
     SELECT hex(t.trace_id) AS trace, hex(span_id) AS id, hex(parent_id) AS parent, s.name, type, status,
-      model, CAST(start_ns AS TEXT) AS start, CAST(end_ns AS TEXT) AS end, s.total_tokens, s.total_picodollars
+      model, CAST(start_ns AS TEXT) AS start, CAST(end_ns AS TEXT) AS end, s.total_tokens, s.total_picodollars,
+      counted, inherited_model, inherited_provider
     FROM spans s JOIN traces t ON t.key = trace_key ORDER BY 1, 2`);
   return { traces, index };
 }

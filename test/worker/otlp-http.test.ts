@@ -103,7 +103,8 @@ describe.each(ENCODINGS)("$name", ({ headers, encode, read }) => {
 
   test("a failing database is 503 with Retry-After, and no content is logged", async () => {
     const log = vi.spyOn(console, "error").mockImplementation(() => {});
-    const watch = async (queries) => {
+    const watch = async (queries, run) => {
+      if (!queries[0].sql.includes("INTO traces")) return run();
       const cause = new Error("D1_ERROR: Network connection lost.");
       throw new Error(`Failed query: ${JSON.stringify(queries)}`, { cause });
     };
@@ -128,8 +129,9 @@ test("other media types and methods are refused", async () => {
 });
 
 test("a write whose answer was lost is safe to retry", async () => {
-  const watch = async (_queries, run) => {
-    await run();
+  const watch = async (queries, run) => {
+    const results = await run();
+    if (!queries[0].sql.includes("INTO traces")) return results;
     throw new Error("D1_ERROR: Network connection lost.");
   };
   expect((await apiWith({ watch }).post(encodeRequest(request([span()])), PROTOBUF)).status).toBe(

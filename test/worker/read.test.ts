@@ -33,7 +33,9 @@ test("a span has MLflow's shape, and the root comes first", async () => {
     kind: "SPAN_KIND_CLIENT",
     start_time_unix_nano: "1769904000000000001",
     end_time_unix_nano: "1769904000010000001",
-    attributes: [{ key: "mlflow.traceRequestId", value: { string_value: id(1) } }],
+    attributes: expect.arrayContaining([
+      { key: "mlflow.traceRequestId", value: { string_value: id(1) } },
+    ]),
     events: [
       {
         name: "exception",

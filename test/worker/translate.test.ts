@@ -2,7 +2,6 @@ import { expect, test } from "vitest";
 import {
   chat,
   costOf,
-  keyValues,
   plainAttributes,
   request,
   span,
@@ -62,23 +61,6 @@ test("the GenAI conventions", async () => {
   expect(await rows("SELECT type, model, provider FROM spans")).toEqual([
     { type: "CHAT_MODEL", model: "gpt-4o-mini-2024-07-18", provider: "openai" },
   ]);
-});
-
-test("GenAI messages in span events", async () => {
-  const event = (name, content) => ({ name, attributes: keyValues({ content }) });
-  const events = [
-    event("gen_ai.system.message", "Be brief."),
-    event("gen_ai.user.message", "Hi"),
-    event("gen_ai.choice", "Hello"),
-  ];
-  const { attributes } = await translated({}, { events });
-  expect(attributes).toMatchObject({
-    "mlflow.spanInputs": [
-      { role: "system", content: "Be brief." },
-      { role: "user", content: "Hi" },
-    ],
-    "mlflow.spanOutputs": [{ role: "assistant", content: "Hello" }],
-  });
 });
 
 test("OpenInference, with the model found in the input", async () => {

@@ -1,5 +1,5 @@
 import type { Assessment } from "../../store/assessments.ts";
-import { parseExactJson } from "./exact-json.ts";
+import { parseExactJson } from "../exact-json.ts";
 
 export function assessmentShape(assessment: Assessment): object {
   const { metadata } = assessment;

@@ -7,21 +7,19 @@ import {
   type NewAssessment,
   updateAssessment,
 } from "../../store/assessments.ts";
-import { traceNotFound } from "../../store/traces.ts";
 import { type AppContext, router } from "../context.ts";
 import { parseTraceId } from "../ids.ts";
+import { bodyOf } from "../request.ts";
 import { createRequest, toChange, toNewAssessment, updateRequest } from "./assessment-request.ts";
 import { assessmentShape } from "./assessment-shape.ts";
-import { bodyOf } from "./request.ts";
 
 export const assessmentRoutes = router();
 
 assessmentRoutes.post("/", async (c) => {
-  const traceId = traceIdOf(c);
-  const assessment = toNewAssessment(await bodyOf(c, createRequest), traceId, Date.now());
-  const stored = await insertAssessment(c.var.services.db, assessment);
-  if (stored === "no trace") throw traceNotFound(`tr-${traceId}`);
-  if (stored === "nothing to override") throw assessmentNotFound(c, assessment.overrides ?? "");
+  const nowMs = Date.now();
+  const assessment = toNewAssessment(await bodyOf(c, createRequest), traceIdOf(c), nowMs);
+  const stored = await insertAssessment(c.var.services.db, assessment, nowMs);
+  if (stored === undefined) throw assessmentNotFound(c, assessment.overrides ?? "");
   if (!isRetryOf(stored, assessment)) {
     throw new Fault("exists", `Another assessment of this trace has the ID '${stored.id}'.`);
   }

@@ -13,7 +13,7 @@ import {
 } from "../../store/experiments.ts";
 import { isValidTagKey } from "../../translate/trace-tags.ts";
 import { type AppContext, router } from "../context.ts";
-import { bodyOf, experimentId, isObject, message, queryOf } from "./request.ts";
+import { bodyOf, experimentId, isObject, message, queryOf } from "../request.ts";
 
 const tagFields = {
   key: z

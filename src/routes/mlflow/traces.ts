@@ -13,8 +13,8 @@ import {
 } from "../../store/traces.ts";
 import { type AppContext, router } from "../context.ts";
 import { parseTraceId, traceIdHex } from "../ids.ts";
+import { bodyOf, experimentId, message, queryOf } from "../request.ts";
 import { respondWith } from "../streaming.ts";
-import { bodyOf, experimentId, message, queryOf } from "./request.ts";
 import { traceInfoShape } from "./trace-info-shape.ts";
 import { printTrace } from "./trace-shape.ts";
 

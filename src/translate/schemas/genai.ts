@@ -1,5 +1,24 @@
-import type { Value } from "../../otlp/value.ts";
-import { mapped, type Schema, type Source } from "../schema.ts";
+import type { Span } from "../../otlp/span.ts";
+import { member, type Value } from "../../otlp/value.ts";
+import { read, type Schema, type Source } from "../schema.ts";
+import { counts, given, inEvent, mapped, objectOf } from "../sources.ts";
+
+const DETAILS_EVENT = "gen_ai.client.inference.operation.details";
+
+/** Puts the system instructions, which travel apart, at the head of the conversation. */
+function conversation(messagesSource: Source, instructionsSource: Source): Source {
+  return (span) => {
+    const messages = read(span, messagesSource);
+    if (!Array.isArray(messages) || member(messages[0], "role") === "system") return messages;
+    const instructions = read(span, instructionsSource);
+    const parts =
+      typeof instructions === "string" && instructions !== ""
+        ? [objectOf({ type: "text", content: instructions })]
+        : instructions;
+    if (!Array.isArray(parts) || parts.length === 0) return messages;
+    return [objectOf({ role: "system", parts }), ...messages];
+  };
+}
 
 /** Messages that older instrumentations put in span events, by event name and default role. */
 function messageEvents(roles: Record<string, string>): Source {
@@ -7,16 +26,30 @@ function messageEvents(roles: Record<string, string>): Source {
   return (span) =>
     span.events().flatMap(({ name, attributes }) => {
       const role = roleOf.get(name);
-      const content = role && attributes.get("content");
-      if (!role || !content) return [];
-      return new Map<string, Value>([
-        ["role", attributes.get("role") ?? role],
-        ["content", content],
-      ]);
+      if (role === undefined) return [];
+      // A choice may hold its message whole.
+      const whole = attributes.get("message");
+      const field = (key: string): Value | undefined => attributes.get(key) ?? member(whole, key);
+      const content = field("content") ?? (whole instanceof Map ? undefined : whole);
+      const tool_calls = field("tool_calls");
+      if (!content && !tool_calls) return [];
+      const tool_call_id = role === "tool" ? field("id") : undefined;
+      return objectOf({ role: field("role") ?? role, content, tool_calls, tool_call_id });
     });
 }
 
-/** https://github.com/open-telemetry/semantic-conventions-genai */
+function costInDollars({ attributes }: Span): Value | undefined {
+  const currency = attributes.get("gen_ai.usage.cost.currency") ?? "USD";
+  return currency === "USD" || currency === "usd"
+    ? attributes.get("gen_ai.usage.cost.amount")
+    : undefined;
+}
+
+function usageKeys(...names: string[]): string[] {
+  return names.map((name) => `gen_ai.usage.${name}`);
+}
+
+/** https://github.com/open-telemetry/semantic-conventions-genai, and what was sent before it. */
 export const genAi: Schema = {
   type: [
     mapped("gen_ai.operation.name", {
@@ -33,42 +66,94 @@ export const genAi: Schema = {
     }),
   ],
   inputs: [
-    "gen_ai.input.messages",
+    conversation("gen_ai.input.messages", "gen_ai.system_instructions"),
     "gen_ai.tool.call.arguments",
     "gen_ai.retrieval.query.text",
+    "gen_ai.prompt",
+  ],
+  outputs: [
+    "gen_ai.output.messages",
+    "gen_ai.tool.call.result",
+    "gen_ai.retrieval.documents",
+    "gen_ai.completion",
+  ],
+  tools: ["gen_ai.tool.definitions"],
+  model: ["gen_ai.response.model", "gen_ai.request.model"],
+  provider: ["gen_ai.provider.name", "gen_ai.system"],
+  responseId: ["gen_ai.response.id"],
+  session: ["gen_ai.conversation.id"],
+  usage: [
+    counts({
+      inputTokens: usageKeys("input_tokens", "prompt_tokens"),
+      outputTokens: usageKeys("output_tokens", "completion_tokens"),
+      totalTokens: usageKeys("total_tokens"),
+      cacheReadTokens: usageKeys(
+        "cache_read.input_tokens",
+        "cache_read_input_tokens",
+        "cache_read_tokens",
+        "cached_input_tokens",
+        "cached_tokens",
+        "input_cached_tokens",
+        "input_tokens.cached",
+        "details.cache_read_tokens",
+      ),
+      cacheWriteTokens: usageKeys(
+        "cache_write.input_tokens",
+        "cache_creation.input_tokens",
+        "cache_creation_input_tokens",
+        "cache_creation_tokens",
+        "cache_write_input_tokens",
+        "cache_write_tokens",
+        "input_tokens.cache_write",
+        "details.cache_write_tokens",
+      ),
+      cacheWriteHourTokens: [
+        "anthropic.usage.cache_creation.ephemeral_1h_input_tokens",
+        ...usageKeys(
+          "cache_creation.ephemeral_1h_input_tokens",
+          "cache_creation_input_tokens_above_1hr",
+        ),
+      ],
+      reasoningTokens: usageKeys(
+        "reasoning.output_tokens",
+        "reasoning_tokens",
+        "output_tokens.reasoning",
+        "details.reasoning_tokens",
+        "details.thoughts_tokens",
+      ),
+    }),
+  ],
+  cost: {
+    input: ["gen_ai.usage.input_cost", "gen_ai.cost.input_cost"],
+    output: ["gen_ai.usage.output_cost", "gen_ai.cost.output_cost"],
+    total: [
+      costInDollars,
+      "gen_ai.usage.cost",
+      "gen_ai.usage.total_cost",
+      "gen_ai.cost.total_cost",
+    ],
+  },
+};
+
+/** What counts only when no schema has anything better. */
+export const genAiLastResorts: Schema = {
+  type: [given("LLM", "gen_ai.request.model")],
+  inputs: [
+    conversation(
+      inEvent(DETAILS_EVENT, "gen_ai.input.messages"),
+      inEvent(DETAILS_EVENT, "gen_ai.system_instructions"),
+    ),
     messageEvents({
       "gen_ai.system.message": "system",
       "gen_ai.user.message": "user",
       "gen_ai.assistant.message": "assistant",
       "gen_ai.tool.message": "tool",
     }),
+    inEvent("gen_ai.content.prompt", "gen_ai.prompt"),
   ],
   outputs: [
-    "gen_ai.output.messages",
-    "gen_ai.tool.call.result",
-    "gen_ai.retrieval.documents",
+    inEvent(DETAILS_EVENT, "gen_ai.output.messages"),
     messageEvents({ "gen_ai.choice": "assistant" }),
+    inEvent("gen_ai.content.completion", "gen_ai.completion"),
   ],
-  tools: ["gen_ai.tool.definitions"],
-  model: ["gen_ai.response.model", "gen_ai.request.model"],
-  provider: ["gen_ai.provider.name", "gen_ai.system"],
-  session: ["gen_ai.conversation.id"],
-  usage: {
-    inputTokens: ["gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"],
-    outputTokens: ["gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"],
-    totalTokens: ["gen_ai.usage.total_tokens"],
-    cacheReadTokens: [
-      "gen_ai.usage.cache_read.input_tokens",
-      "gen_ai.usage.cache_read_input_tokens",
-      "gen_ai.usage.cache_read_tokens",
-      "gen_ai.usage.cached_input_tokens",
-      "gen_ai.usage.input_cached_tokens",
-    ],
-    cacheWriteTokens: [
-      "gen_ai.usage.cache_write.input_tokens",
-      "gen_ai.usage.cache_creation.input_tokens",
-      "gen_ai.usage.cache_creation_input_tokens",
-      "gen_ai.usage.input_tokens.cache_write",
-    ],
-  },
 };

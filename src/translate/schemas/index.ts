@@ -1,7 +1,34 @@
 import type { Schema } from "../schema.ts";
-import { genAi } from "./genai.ts";
+import { claudeCode } from "./claude-code.ts";
+import { geminiCli } from "./gemini-cli.ts";
+import { genAi, genAiLastResorts } from "./genai.ts";
+import { googleAdk } from "./google-adk.ts";
+import { laminar } from "./laminar.ts";
+import { langfuse } from "./langfuse.ts";
+import { liveKit } from "./livekit.ts";
 import { mlflow } from "./mlflow.ts";
 import { openInference } from "./openinference.ts";
+import { pydanticAi } from "./pydantic-ai.ts";
+import { springAi } from "./spring-ai.ts";
+import { traceloop } from "./traceloop.ts";
+import { vercelAi } from "./vercel-ai.ts";
+import { voltAgent } from "./voltagent.ts";
 
-/** In order of precedence. Each fact is resolved alone, so one span can draw on several. */
-export const schemas: readonly Schema[] = [mlflow, openInference, genAi];
+/** In MLflow's order of precedence. Each fact is resolved alone, so a span can draw on several. */
+export const schemas: readonly Schema[] = [
+  mlflow,
+  openInference,
+  geminiCli,
+  claudeCode,
+  genAi,
+  springAi,
+  traceloop,
+  googleAdk,
+  vercelAi,
+  voltAgent,
+  liveKit,
+  laminar,
+  langfuse,
+  pydanticAi,
+  genAiLastResorts,
+];

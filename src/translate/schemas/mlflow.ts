@@ -1,6 +1,10 @@
-import { member } from "../../otlp/value.ts";
-import type { Schema, Source } from "../schema.ts";
+import type { Span } from "../../otlp/span.ts";
+import type { Value } from "../../otlp/value.ts";
+import { providerUsage } from "../provider-usage.ts";
+import type { Schema } from "../schema.ts";
+import { counts, inside } from "../sources.ts";
 import { USAGE_NAMES } from "../usage.ts";
+import { asAmount } from "../values.ts";
 
 export const MLFLOW_KEYS = {
   traceId: "mlflow.traceRequestId",
@@ -15,8 +19,18 @@ export const MLFLOW_KEYS = {
   cost: "mlflow.llm.cost",
 } as const;
 
-function inside(key: string, name: string): Source[] {
-  return [(span) => member(span.attributes.get(key), name)];
+/** A function that merely returns a model's response has not made a call of its own. */
+function responseOfCall(span: Span): Value | undefined {
+  return span.attributes.has(MLFLOW_KEYS.usage)
+    ? span.attributes.get(MLFLOW_KEYS.outputs)
+    : undefined;
+}
+
+/** LiteLLM writes zero for a model that it has no price for, as well as for a hit in its cache. */
+function liteLlmCost({ attributes }: Span): Value | undefined {
+  if (!attributes.has("litellm_call_id")) return undefined;
+  const isCacheHit = String(attributes.get("cache_hit")) === "true";
+  return isCacheHit ? 0 : asAmount(attributes.get("response_cost")) || undefined;
 }
 
 /** MLflow's own attributes, which are also what every other schema is translated to. */
@@ -28,12 +42,19 @@ export const mlflow: Schema = {
   messageFormat: [MLFLOW_KEYS.messageFormat],
   model: [MLFLOW_KEYS.model],
   provider: [MLFLOW_KEYS.provider],
-  usage: Object.fromEntries(
-    Object.entries(USAGE_NAMES).map(([key, name]) => [key, inside(MLFLOW_KEYS.usage, name)]),
-  ),
+  responseId: [inside(responseOfCall, "id")],
+  usage: [
+    counts(
+      Object.fromEntries(
+        Object.entries(USAGE_NAMES).map(([key, name]) => [key, [inside(MLFLOW_KEYS.usage, name)]]),
+      ),
+    ),
+    // Autolog leaves out reasoning, and for LiteLLM the cache too.
+    providerUsage(inside(responseOfCall, "usage")),
+  ],
   cost: {
-    input: inside(MLFLOW_KEYS.cost, "input_cost"),
-    output: inside(MLFLOW_KEYS.cost, "output_cost"),
-    total: inside(MLFLOW_KEYS.cost, "total_cost"),
+    input: [inside(MLFLOW_KEYS.cost, "input_cost")],
+    output: [inside(MLFLOW_KEYS.cost, "output_cost")],
+    total: [inside(MLFLOW_KEYS.cost, "total_cost"), liteLlmCost],
   },
 };

@@ -1,7 +1,7 @@
-import { Fault } from "../../fault.ts";
-import { JsonReader, JsonSyntaxError } from "../../otlp/json-reader.ts";
-import type { Value } from "../../otlp/value.ts";
-import { readValue } from "../../otlp/value-json.ts";
+import { Fault } from "../fault.ts";
+import { JsonReader, JsonSyntaxError } from "../otlp/json-reader.ts";
+import type { Value } from "../otlp/value.ts";
+import { readValue } from "../otlp/value-json.ts";
 
 declare global {
   interface JSON {

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { Fault } from "../../fault.ts";
-import { limits, MiB } from "../../limits.ts";
-import { decodeUtf8 } from "../../text.ts";
-import { readBody } from "../body.ts";
-import type { AppContext } from "../context.ts";
-import { parseExperimentId } from "../ids.ts";
+import { Fault } from "../fault.ts";
+import { limits, MiB } from "../limits.ts";
+import { decodeUtf8 } from "../text.ts";
+import { readBody } from "./body.ts";
+import type { AppContext } from "./context.ts";
 import { parseExactJson } from "./exact-json.ts";
+import { parseExperimentId } from "./ids.ts";
 
 const BODY_LIMIT = {
   maxBytes: limits.apiBodyBytes,

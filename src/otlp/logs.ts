@@ -1,0 +1,38 @@
+import { Attributes } from "./attributes.ts";
+import { decodeGroups, decodeId, SPAN_ID_BYTES, TRACE_ID_BYTES } from "./decode.ts";
+import type { Scope } from "./span.ts";
+import type { Fields } from "./wire.ts";
+
+/** IDs are lower-case hex, and empty if missing or invalid. */
+export interface LogRecord {
+  eventName: string;
+  traceId: string;
+  spanId: string;
+  timeNs: bigint;
+  attributes: Attributes;
+  scope: Scope;
+}
+
+/** Walks a validated `LogsData`. Attribute text is cut at `maxTextBytes`. */
+export function* decodeLogRecords(data: Buffer, maxTextBytes: number): Generator<LogRecord> {
+  for (const { items } of decodeGroups(data, maxTextBytes, decodeRecord)) yield* items;
+}
+
+function decodeRecord(field: Fields, scope: Scope, maxTextBytes: number): LogRecord {
+  const attributes = new Attributes(maxTextBytes);
+  const record = { eventName: "", traceId: "", spanId: "", timeNs: 0n, attributes, scope };
+  let observedNs = 0n;
+  for (const fields = field.message(); fields.next(); ) {
+    if (fields.number === 6) attributes.add(fields.message());
+    else if (fields.number === 1) record.timeNs = fields.fixed64();
+    else if (fields.number === 11) observedNs = fields.fixed64();
+    else if (fields.number === 9) record.traceId = decodeId(fields, TRACE_ID_BYTES);
+    else if (fields.number === 10) record.spanId = decodeId(fields, SPAN_ID_BYTES);
+    else if (fields.number === 12) record.eventName = fields.text(maxTextBytes);
+  }
+  record.timeNs ||= observedNs;
+  // Where the name went before it had a field.
+  const namedByAttribute = attributes.raw("event.name");
+  if (typeof namedByAttribute === "string") record.eventName ||= namedByAttribute;
+  return record;
+}

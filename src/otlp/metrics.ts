@@ -1,0 +1,17 @@
+import { DataPoint, type Message, MetricsData } from "./messages.ts";
+import { Fields } from "./wire.ts";
+
+/** Metrics are not kept, but the reply must say how many points were not. */
+export function countDataPoints(data: Buffer): number {
+  return countIn(new Fields(data), MetricsData);
+}
+
+function countIn(fields: Fields, message: Message): number {
+  if (message === DataPoint) return 1;
+  let count = 0;
+  while (fields.next()) {
+    const type = message.byNumber[fields.number]?.type;
+    if (typeof type === "object") count += countIn(fields.message(), type);
+  }
+  return count;
+}

@@ -1,0 +1,56 @@
+import type { Span } from "../otlp/span.ts";
+import { member, type Value, type ValueMap } from "../otlp/value.ts";
+import { listOf, objectOf } from "./sources.ts";
+
+// Older SDKs allow no nested values, so instrumentations spell lists out in keys such as
+// `gen_ai.prompt.0.tool_calls.1.name`.
+
+const INDEX = /^\d{1,9}$/;
+const MAX_KEY_PARTS = 16;
+
+class Branch extends Map<string, Branch | Value> {}
+
+/** The list under `prefix`, ordered by index. Keys with no index after the prefix are not part. */
+export function unflatten(span: Span, prefix: string): Value[] {
+  const root = new Branch();
+  for (const key of span.attributes.keys()) {
+    if (!key.startsWith(prefix)) continue;
+    const path = key.slice(prefix.length).split(".", MAX_KEY_PARTS + 1);
+    const leaf = path.pop() as string;
+    if (!INDEX.test(path[0] ?? "") || path.length >= MAX_KEY_PARTS) continue;
+    let branch = root;
+    for (const part of path) {
+      const existing = branch.get(part);
+      const next = existing instanceof Branch ? existing : new Branch();
+      branch.set(part, next);
+      branch = next;
+    }
+    // A tool call's arguments are JSON text in OpenAI's format.
+    const value = leaf === "arguments" ? span.attributes.raw(key) : span.attributes.get(key);
+    if (!branch.has(leaf)) branch.set(leaf, value ?? null);
+  }
+  return listOf(asValue(root));
+}
+
+function asValue(node: Branch | Value): Value {
+  if (!(node instanceof Branch)) return node;
+  const entries = Array.from(node, ([key, child]): [string, Value] => [key, asValue(child)]);
+  if (!entries.every(([key]) => INDEX.test(key))) return new Map(entries);
+  return entries.sort(([a], [b]) => Number(a) - Number(b)).map(([, value]) => value);
+}
+
+/** A message in OpenAI's format, from a rebuilt one and its tool calls. */
+export function chatMessage(message: Value | undefined, calls: (Value | undefined)[]): ValueMap {
+  const result: ValueMap = new Map(message instanceof Map ? message : []);
+  if (calls.length > 0) result.set("tool_calls", calls.map(toolCall));
+  return result;
+}
+
+function toolCall(call: Value | undefined): Value {
+  const called = member(call, "function") ?? call;
+  return objectOf({
+    id: member(call, "id"),
+    type: "function",
+    function: objectOf({ name: member(called, "name"), arguments: member(called, "arguments") }),
+  });
+}

@@ -1,0 +1,56 @@
+import type { Span } from "../otlp/span.ts";
+import { member, type Value } from "../otlp/value.ts";
+import { read, type Source } from "./schema.ts";
+import type { UsageReport } from "./usage.ts";
+import { asCount } from "./values.ts";
+
+/** Reads a usage object that a framework passes on as the provider's API gave it. */
+export function providerUsage(source: Source): (span: Span) => UsageReport | undefined {
+  return (span) => readProviderUsage(read(span, source));
+}
+
+export function readProviderUsage(usage: Value | undefined): UsageReport | undefined {
+  if (!(usage instanceof Map)) return undefined;
+  const count = (...path: string[]): number | undefined => asCount(path.reduce(member, usage));
+  const hourWrites = (...within: string[]): number | undefined =>
+    count(...within, "ephemeral_1h_input_tokens");
+
+  // OpenAI's chat completions, and LiteLLM's copy of them for every provider.
+  if (usage.has("prompt_tokens")) {
+    return {
+      inputTokens: count("prompt_tokens"),
+      outputTokens: count("completion_tokens"),
+      totalTokens: count("total_tokens"),
+      cacheReadTokens: count("prompt_tokens_details", "cached_tokens"),
+      cacheWriteTokens: count("cache_creation_input_tokens"),
+      cacheWriteHourTokens: hourWrites("prompt_tokens_details", "cache_creation_token_details"),
+      reasoningTokens: count("completion_tokens_details", "reasoning_tokens"),
+    };
+  }
+  // OpenAI's responses and Anthropic's messages. Only Anthropic's has no total.
+  if (usage.has("input_tokens")) {
+    const cacheReadTokens = count("cache_read_input_tokens");
+    const cacheWriteTokens = count("cache_creation_input_tokens");
+    return {
+      inputTokens: count("input_tokens"),
+      outputTokens: count("output_tokens"),
+      totalTokens: count("total_tokens"),
+      cacheReadTokens: cacheReadTokens ?? count("input_tokens_details", "cached_tokens"),
+      cacheWriteTokens,
+      cacheWriteHourTokens: hourWrites("cache_creation"),
+      reasoningTokens: count("output_tokens_details", "reasoning_tokens"),
+      inputExcludesCache:
+        (cacheReadTokens ?? cacheWriteTokens) !== undefined && !usage.has("total_tokens"),
+    };
+  }
+  // Gemini, as its Python and its JavaScript client spell it.
+  if (!usage.has("prompt_token_count") && !usage.has("promptTokenCount")) return undefined;
+  return {
+    inputTokens: count("prompt_token_count") ?? count("promptTokenCount"),
+    outputTokens: count("candidates_token_count") ?? count("candidatesTokenCount"),
+    totalTokens: count("total_token_count") ?? count("totalTokenCount"),
+    cacheReadTokens: count("cached_content_token_count") ?? count("cachedContentTokenCount"),
+    reasoningTokens: count("thoughts_token_count") ?? count("thoughtsTokenCount"),
+    outputExcludesReasoning: true,
+  };
+}

@@ -1,0 +1,17 @@
+import { providerUsage } from "../provider-usage.ts";
+import type { Schema } from "../schema.ts";
+import { inside } from "../sources.ts";
+
+const RESPONSE = "gcp.vertex.agent.llm_response";
+
+/** Types and main counts are under the GenAI keys. A tool's span has `{}` for the model's keys. */
+export const googleAdk: Schema = {
+  inputs: ["gcp.vertex.agent.llm_request", "gcp.vertex.agent.tool_call_args"],
+  outputs: [RESPONSE, "gcp.vertex.agent.tool_response"],
+  tools: [inside("gcp.vertex.agent.llm_request", "config", "tools")],
+  session: ["gcp.vertex.agent.session_id"],
+  usage: [
+    providerUsage(inside(RESPONSE, "usage_metadata")),
+    providerUsage(inside(RESPONSE, "usageMetadata")),
+  ],
+};

@@ -1,0 +1,24 @@
+import type { Schema } from "../schema.ts";
+import { given, mapped } from "../sources.ts";
+
+/** Usage, cost, model and provider are under the GenAI keys. */
+export const laminar: Schema = {
+  type: [
+    mapped("lmnr.span.type", {
+      LLM: "LLM",
+      CACHED: "LLM",
+      TOOL: "TOOL",
+      DEFAULT: "CHAIN",
+      PIPELINE: "CHAIN",
+      EXECUTOR: "AGENT",
+      EVALUATOR: "EVALUATOR",
+      HUMAN_EVALUATOR: "EVALUATOR",
+      EVALUATION: "EVALUATOR",
+    }),
+  ],
+  inputs: ["lmnr.span.input"],
+  outputs: ["lmnr.span.output"],
+  messageFormat: [given("openai", "lmnr.span.type")],
+  session: ["lmnr.association.properties.session_id"],
+  user: ["lmnr.association.properties.user_id"],
+};

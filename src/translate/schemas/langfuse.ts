@@ -1,0 +1,68 @@
+import type { Span } from "../../otlp/span.ts";
+import type { Value } from "../../otlp/value.ts";
+import { readProviderUsage } from "../provider-usage.ts";
+import type { Schema, Source } from "../schema.ts";
+import { capitals, inside, mapped } from "../sources.ts";
+import type { UsageReport } from "../usage.ts";
+import { asAmount, asCount } from "../values.ts";
+
+const USAGE = "langfuse.observation.usage_details";
+const COST = "langfuse.observation.cost_details";
+
+// Both are objects of buckets with free names, which do not overlap: `input` is without
+// `input_cached_tokens`. https://langfuse.com/docs/observability/features/token-and-cost-tracking
+const INPUT = /input|^cache/;
+const OUTPUT = /output|^reasoning/;
+
+function sumOfBuckets(buckets: Value | undefined, names: RegExp): number | undefined {
+  let sum: number | undefined;
+  for (const [name, value] of buckets instanceof Map ? buckets : []) {
+    const amount = names.test(name) ? asAmount(value) : undefined;
+    if (amount !== undefined) sum = (sum ?? 0) + amount;
+  }
+  return sum;
+}
+
+function usage(span: Span): UsageReport | undefined {
+  const buckets = span.attributes.get(USAGE);
+  if (!(buckets instanceof Map)) return undefined;
+  const asProviderSent = readProviderUsage(buckets);
+  if (asProviderSent !== undefined) return asProviderSent;
+
+  const count = (names: RegExp): number | undefined => asCount(sumOfBuckets(buckets, names));
+  const totalTokens = count(/^total$/);
+  // Older integrations left the details inside `input` and `output`, as the total then shows.
+  const overlap = totalTokens !== undefined && totalTokens === count(/^(?:input|output)$/);
+  return {
+    inputTokens: count(overlap ? /^input$/ : INPUT),
+    outputTokens: count(overlap ? /^output$/ : OUTPUT),
+    totalTokens,
+    cacheReadTokens: count(/cached|cache_read/),
+    cacheWriteTokens: count(/cache_(?:creation|write)|ephemeral/),
+    cacheWriteHourTokens: count(/(?:cache|ephemeral).*1h/),
+    reasoningTokens: count(/reasoning/),
+  };
+}
+
+function cost(names: RegExp): Source {
+  return (span) => sumOfBuckets(span.attributes.get(COST), names);
+}
+
+export const langfuse: Schema = {
+  type: [
+    mapped("langfuse.observation.type", {
+      generation: "LLM",
+      span: "UNKNOWN",
+      ...capitals("embedding", "tool", "retriever", "agent", "chain", "evaluator", "guardrail"),
+    }),
+  ],
+  inputs: ["langfuse.observation.input", "langfuse.trace.input"],
+  outputs: ["langfuse.observation.output", "langfuse.trace.output"],
+  tools: [inside("langfuse.observation.input", "tools")],
+  model: ["langfuse.observation.model.name"],
+  session: ["langfuse.session.id"],
+  user: ["langfuse.user.id"],
+  traceName: ["langfuse.trace.name"],
+  usage: [usage],
+  cost: { input: [cost(INPUT)], output: [cost(OUTPUT)], total: [cost(/^total$/), cost(/./)] },
+};

@@ -1,0 +1,27 @@
+import type { Schema } from "../schema.ts";
+import { capitals, counts, given, mapped } from "../sources.ts";
+
+const TYPES = capitals("agent", "llm", "tool", "memory");
+
+function usageKeys(name: string): string[] {
+  return [`usage.${name}`, `llm.usage.${name}`];
+}
+
+/** As in MLflow, the bare keys `input` and `output` are read on any sender's spans. */
+export const voltAgent: Schema = {
+  type: [mapped("span.type", TYPES), mapped("entity.type", TYPES)],
+  inputs: ["agent.messages", "llm.messages", "input"],
+  outputs: ["output"],
+  messageFormat: [given("voltagent", "voltagent.operation_id", "voltagent.conversation_id")],
+  model: ["llm.model", "ai.model.name"],
+  session: ["voltagent.conversation_id", "conversation.id"],
+  usage: [
+    counts({
+      inputTokens: usageKeys("prompt_tokens"),
+      outputTokens: usageKeys("completion_tokens"),
+      totalTokens: usageKeys("total_tokens"),
+      cacheReadTokens: usageKeys("cached_tokens"),
+      reasoningTokens: usageKeys("reasoning_tokens"),
+    }),
+  ],
+};
