@@ -4,7 +4,9 @@ import { expect, test } from "vitest";
 import { ROOT } from "../../cli/project.ts";
 import { JSON_TYPE } from "../support/client.ts";
 import { launch, scratchFolder } from "../support/launch.ts";
-import { apartFromLocation, costOf, locationOf, usageOf } from "../support/spans.ts";
+import { apartFromLocation, costOf, locationOf, span, usageOf } from "../support/spans.ts";
+
+const readShared = (file) => readFileSync(join(ROOT, "../shared/traces", file), "utf8");
 
 // Public recordings, kept outside the project. The figures are from that folder's README.
 const FILES = [
@@ -26,7 +28,7 @@ test.each([
   const before = new Map();
   for (const { file, ...expected } of FILES) {
     const experiment = await first.api.createExperiment(file);
-    for (const body of bodiesOf(readFileSync(join(ROOT, "../shared/traces", file), "utf8"))) {
+    for (const body of bodiesOf(readShared(file))) {
       const response = await first.api.post(body, {
         ...JSON_TYPE,
         "x-mlflow-experiment-id": experiment,
@@ -58,4 +60,21 @@ test.each([
       expected,
     ]);
   }
+});
+
+test("each model call of Vercel AI SDK 6 counts once", async () => {
+  const { api } = await launch();
+  // The file has each call's span and then its parent's, without the links between them.
+  const recorded = JSON.parse(readShared("vercel-ai-6-spans.json"));
+  await api.send(
+    recorded.map(({ name, attributes }, index) => {
+      const place = index % 2 === 0 ? { id: 2, parent: 1 } : { id: 1 };
+      return span({ trace: Math.floor(index / 2) + 1, name, attributes, ...place });
+    }),
+  );
+  const infos = await Promise.all([1, 2, 3, 4, 5].map((trace) => api.info(trace)));
+  expect(infos.map((info) => usageOf(info).total_tokens)).toEqual([34, 59, 219, 127, 10]);
+  expect(infos.map((info) => costOf(info).total_cost)).toEqual([
+    141e-7, 129e-7, 10305e-8, 6945e-8, 2e-7,
+  ]);
 });

@@ -199,6 +199,26 @@ export const SAMPLES = [
     },
   },
   {
+    name: "GenAI cache outside the input",
+    attributes: {
+      "gen_ai.request.model": "claude-sonnet-4-5",
+      "gen_ai.usage.input_tokens": 30,
+      "gen_ai.usage.output_tokens": 20,
+      "gen_ai.usage.cache_read.input_tokens": 900,
+    },
+    expected: {
+      type: "LLM",
+      usage: usage(930, 20, { cache_read_input_tokens: 900 }),
+      model: "claude-sonnet-4-5",
+      dollars: (30 * 3 + 900 * 0.3 + 20 * 15) / 1e6,
+    },
+  },
+  {
+    name: "GenAI embeddings",
+    attributes: { "gen_ai.operation.name": "embeddings", "gen_ai.usage.input_tokens": 6 },
+    expected: { type: "EMBEDDING", usage: { input_tokens: 6, total_tokens: 6 } },
+  },
+  {
     name: "GenAI events",
     attributes: { "gen_ai.operation.name": "text_completion" },
     events: [

@@ -65,7 +65,7 @@ export function chat(input, output, model = "gpt-4o-mini") {
   };
 }
 
-function plainValue(value) {
+function plainValue(value = {}) {
   if (value.kvlist_value) return plainAttributes(value.kvlist_value.values);
   if (value.array_value) return (value.array_value.values ?? []).map(plainValue);
   return Object.values(value)[0] ?? null;

@@ -161,15 +161,6 @@ test("cached tokens are priced at their own rates", async () => {
   expect(costOf(info).total_cost).toBeCloseTo((5 * 3 + 900 * 0.3 + 95 * 3.75) / 1e6, 12);
 });
 
-test("cached tokens that the sender left out of the input are added", async () => {
-  const { info } = await translated({
-    ...chat(30, 5, "claude-sonnet-4-5"),
-    "gen_ai.usage.cache_read_input_tokens": 900,
-  });
-  expect(usageOf(info)).toMatchObject({ input_tokens: 930, total_tokens: 935 });
-  expect(costOf(info).input_cost).toBeCloseTo((30 * 3 + 900 * 0.3) / 1e6, 12);
-});
-
 test("a call is priced at the rates of its date", async () => {
   // OpenAI cut o3's input price from $10 to $2 a million tokens in June 2025.
   const on = (trace, date) =>
