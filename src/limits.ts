@@ -22,6 +22,7 @@ export const limits = {
   traceTagChars: 8000,
   traceTagsChars: 24_000,
   experimentTagChars: 20_000,
+  prices: 500,
   explanationChars: 100_000,
   tracesSearchedByResponseId: 2000,
   /** Assessments that wait for their trace, and how long they do. */

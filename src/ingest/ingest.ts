@@ -6,9 +6,8 @@ import { TracesData } from "../otlp/messages.ts";
 import { type Span, scopeSize } from "../otlp/span.ts";
 import { validateRequest } from "../otlp/validate.ts";
 import type { Database } from "../store/database.ts";
-import { loadPriceList } from "../store/prices.ts";
+import { isPricesChanged, type KnownPrices, lastSeenPrices, loadPrices } from "../store/prices.ts";
 import { writeTraces } from "../store/write.ts";
-import type { PriceList } from "../translate/pricing.ts";
 import { ingestEvaluationEvents } from "./evaluations.ts";
 import { prepareTrace } from "./prepare.ts";
 import { refreshAfterWrite } from "./totals.ts";
@@ -36,12 +35,17 @@ export async function ingest(
   validateRequest(data, TracesData);
   checkRepeatedResources(data);
 
-  const prices = await loadPriceList(db);
   let rejectedSpans = 0;
   for (const window of runsWithin(decodeSpans(data, MAX_TEXT_BYTES), WINDOW_BYTES, weigh)) {
     const valid = window.filter((span) => span.traceId !== "" && span.spanId !== "");
     rejectedSpans += window.length - valid.length;
-    if (valid.length > 0) await storeWindow(db, experimentId, valid, prices, nowMs);
+    if (valid.length === 0) continue;
+    try {
+      await storeWindow(db, experimentId, valid, lastSeenPrices(), nowMs);
+    } catch (error) {
+      if (!isPricesChanged(error)) throw error;
+      await storeWindow(db, experimentId, valid, await loadPrices(db), nowMs);
+    }
   }
   return { rejectedSpans };
 }
@@ -54,15 +58,20 @@ async function storeWindow(
   db: Database,
   experimentId: number,
   spans: Span[],
-  prices: PriceList,
+  prices: KnownPrices,
   nowMs: number,
 ): Promise<void> {
   const byTrace = Map.groupBy(spans, (span) => span.traceId);
-  const writes = Array.from(byTrace.values(), (own) => prepareTrace(own, prices));
-  const written = await writeTraces(db, experimentId, writes, nowMs);
+  const writes = Array.from(byTrace.values(), (own) => prepareTrace(own, prices.list));
+  const written = await writeTraces(db, experimentId, writes, prices, nowMs);
   await ingestEvaluationEvents(db, spans, nowMs);
   const rooted = writes.filter(({ trace }) => trace.state !== "IN_PROGRESS");
-  await refreshAfterWrite(db, written, new Set(rooted.map(({ trace }) => trace.leadRank)), prices);
+  await refreshAfterWrite(
+    db,
+    written,
+    new Set(rooted.map(({ trace }) => trace.leadRank)),
+    prices.list,
+  );
 }
 
 function checkRepeatedResources(data: Buffer): void {

@@ -1,6 +1,6 @@
 import { firstWithin, runsWithin } from "../group.ts";
 import type { Database } from "../store/database.ts";
-import { loadPriceList } from "../store/prices.ts";
+import { loadPrices } from "../store/prices.ts";
 import { loadTotalsSources, saveTotals, type Totals } from "../store/totals.ts";
 import type { StoredTrace } from "../store/traces.ts";
 import type { WrittenTrace } from "../store/write.ts";
@@ -37,7 +37,7 @@ export async function refreshAfterWrite(
 export async function refreshStale(db: Database, traces: StoredTrace[]): Promise<boolean> {
   const stale = traces.filter((trace) => trace.totalsRevision < trace.revision);
   if (stale.length === 0) return false;
-  const prices = await loadPriceList(db);
+  const { list: prices } = await loadPrices(db);
   for (const run of runsWithin(stale, SPANS_PER_CALL, (trace) => trace.spanCount)) {
     const totals = await recompute(db, run, prices);
     for (const trace of run) {

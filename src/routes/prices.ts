@@ -6,7 +6,7 @@ import type { CustomPrice } from "../translate/pricing.ts";
 import { type AppContext, router } from "./context.ts";
 import { bodyOf, queryOf } from "./request.ts";
 
-const name = z.string().trim().toLowerCase().max(limits.nameChars);
+const name = z.string().trim().toLowerCase().max(limits.keyChars);
 const rate = z.number().min(0).max(1e6);
 
 const keyFields = {

@@ -5,6 +5,7 @@ import { BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
 import { type Codec, contentColumns, contentId, MAX_ROW_BYTES, uploadParts } from "./contents.ts";
 import { type Database, violates } from "./database.ts";
 import { experimentNotFound } from "./experiments.ts";
+import { abortIfPricesChanged, type KnownPrices } from "./prices.ts";
 import { spans, traces } from "./schema.ts";
 import { TOTALS_KEYS } from "./totals.ts";
 
@@ -150,6 +151,7 @@ export async function writeTraces(
   db: Database,
   experimentId: number,
   writes: TraceWrite[],
+  pricedWith: KnownPrices,
   nowMs: number,
 ): Promise<WrittenTrace[]> {
   const traceRows = writes.map(({ trace, copies }) => [
@@ -159,17 +161,15 @@ export async function writeTraces(
   const spanRows = writes.flatMap(({ trace, spans: own }) =>
     own.map((span) => [...spanColumns.encode(span), trace.traceId]),
   );
-  const upserts = jsonBatches(traceRows).map((rows) =>
-    db.statement(UPSERT_TRACES, rows, experimentId, nowMs),
-  );
   const statements = [
-    ...upserts,
+    abortIfPricesChanged(db, pricedWith),
+    ...jsonBatches(traceRows).map((rows) => db.statement(UPSERT_TRACES, rows, experimentId, nowMs)),
     ...(await contentStatements(db, writes, nowMs)),
     ...jsonBatches(spanRows).map((rows) => db.statement(UPSERT_SPANS, rows)),
   ];
   try {
-    const results = await db.batch(statements);
-    return results.slice(0, upserts.length).flat() as unknown as WrittenTrace[];
+    // Only the upserts of traces return rows.
+    return (await db.batch(statements)).flat() as unknown as WrittenTrace[];
   } catch (error) {
     throw violates(error, "FOREIGN KEY") ? experimentNotFound(experimentId) : error;
   }

@@ -83,3 +83,5 @@ export async function emptyStorage() {
   await env.DB.batch(deletes.map((sql) => env.DB.prepare(sql)));
   for (const key of await objectKeys()) await env.ARCHIVE.delete(key);
 }
+
+export const writesTraces = (queries) => queries.some(({ sql }) => sql.includes("INTO traces"));

@@ -15,7 +15,7 @@ import {
   Typed,
   usageOf,
 } from "../support/spans.ts";
-import { api, apiWith, count, objectKeys, readObject, runCron } from "./harness.ts";
+import { api, apiWith, count, objectKeys, readObject, runCron, writesTraces } from "./harness.ts";
 
 const MiB = 2 ** 20;
 
@@ -194,8 +194,7 @@ test("a trace larger than a pack is read in order and archived in several", asyn
 
 test("a large write that dies leaves no trace, and its parts are swept", async () => {
   const body = encodeRequest(request([span({ attributes: { image: noise(5 * MiB) } })]));
-  const watch = (queries, run) =>
-    queries[0].sql.includes("INTO traces") ? Promise.reject(new Error()) : run();
+  const watch = (queries, run) => (writesTraces(queries) ? Promise.reject(new Error()) : run());
   expect((await apiWith({ watch }).post(body, PROTOBUF)).status).toBe(503);
   expect(await count("traces")).toBe(0);
   const leftOver = await count("content_parts");
@@ -211,7 +210,7 @@ test("a large write that dies leaves no trace, and its parts are swept", async (
 test("a write whose parts were swept under it is not acknowledged", async () => {
   const body = encodeRequest(request([span({ attributes: { image: noise(2 * MiB) } })]));
   async function watch(queries, run) {
-    if (queries[0].sql.includes("INTO traces")) {
+    if (writesTraces(queries)) {
       vi.setSystemTime(Date.now() + 2 * 3600_000);
       await runCron();
     }
@@ -225,7 +224,7 @@ test("a second large request gets 503 while the first is held, and small ones go
   const large = encodeRequest(request([span({ attributes: { text: "x".repeat(30 * MiB) } })]));
   const statuses = [];
   async function watch(queries, run) {
-    if (!queries[0].sql.includes("INTO traces")) return run();
+    if (!writesTraces(queries)) return run();
     statuses.push((await api.post(large, PROTOBUF)).status);
     await api.send([span({ trace: 2 })]);
     return run();

@@ -1,6 +1,7 @@
-import { expect, test } from "vitest";
+import { env } from "cloudflare:workers";
+import { expect, test, vi } from "vitest";
 import { chat, costOf, plainAttributes, span, spanId, traceId, usageOf } from "../support/spans.ts";
-import { api } from "./harness.ts";
+import { api, apiWith } from "./harness.ts";
 
 const PRICES = "/api/v1/prices";
 const claude = (input, output) => chat(input, output, "claude-sonnet-4-5");
@@ -179,6 +180,27 @@ test("an admin's price holds for later spans, cache-aware, and earlier ones stay
   expect(await api.ok("DELETE", `${PRICES}?model=our-model`)).toEqual({ prices: [] });
   await api.send([span({ trace: 2, id: 2, parent: 1 })]);
   expect([await dollars(call), costOf(await api.info(2)).total_cost]).toEqual([undefined, 0.0066]);
+});
+
+test("a price set through another isolate holds at once, and then costs no extra call", async () => {
+  await env.DB.exec(
+    "INSERT INTO prices (model, provider, since_ms, input, output) VALUES ('ours', '', 0, 2, 0)",
+  );
+  expect(await dollars(chat(1e6, 0, "ours"))).toBe(2);
+  const watch = vi.fn((_queries, run) => run());
+  await apiWith({ watch }).send([span({ attributes: chat(1e6, 0, "ours") })]);
+  expect([watch.mock.calls.length, costOf(await api.info()).total_cost]).toEqual([1, 2]);
+});
+
+test("there can be 500 prices, and each can still be replaced", async () => {
+  const put = async (model, input) =>
+    (await api.call("PUT", PRICES, { model, input, output: 0 })).status;
+  await env.DB.exec(
+    "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 500) " +
+      "INSERT INTO prices (model, provider, since_ms, input, output) SELECT 'm' || i, '', 0, 1, 1 FROM n",
+  );
+  expect([await put("another", 1), await put("m7", 0.0375)]).toEqual([400, 200]);
+  expect(await dollars(chat(1e6, 0, "m7"))).toBe(0.0375);
 });
 
 test("the most specific price on the span's date wins, over the public list too", async () => {
