@@ -7,7 +7,7 @@ if (command !== "serve" || args.includes("--help")) {
   process.exitCode = command === "serve" ? 0 : 2;
 } else {
   await serve(args).catch((error: Error) => {
-    console.error(`Spanloft could not start: ${error.message}`);
+    console.error(`Spanloft cannot run: ${error.message}`);
     process.exit(1);
   });
 }

@@ -32,16 +32,24 @@ export async function serve(args: string[]): Promise<void> {
     VARIABLE_NAMES.filter((name) => process.env[name]).map((name) => [name, process.env[name]]),
   );
   checkSettings(variables);
+  if (process.env.npm_lifecycle_event === "start") exitWithParent();
 
   const server = await startServer({ script: await bundle(), port, dataDir, variables });
   console.log(welcome(server.url, dataDir, adminKeyOf(variables) !== undefined));
   await keepSchedule(server);
 }
 
+/** npm passes a signal on to its shell, which dies without passing it on to us. */
+function exitWithParent(): void {
+  const parent = process.ppid;
+  setInterval(() => process.ppid === parent || process.exit(), 100).unref();
+}
+
 async function keepSchedule(server: LocalServer): Promise<never> {
   for (;;) {
     await sleep(SCHEDULE_MS);
-    if (await server.fireSchedule().catch(() => false)) continue;
+    // This throws only if workerd is gone, which ends the command too.
+    if (await server.fireSchedule()) continue;
     console.error("The archive pass failed, and will be tried again in a minute. Nothing is lost.");
   }
 }

@@ -24,11 +24,17 @@ export async function* readTraces(
   traceIds: string[],
 ): AsyncGenerator<OpenTrace> {
   for (const group of runsWithin(traceIds, TRACES_PER_GROUP, () => 1)) {
-    let snapshots = await loadSnapshots(services.db, group, ORDINARY_SPANS);
-    const traces = snapshots.map(({ trace }) => trace);
-    if (await refreshStale(services.db, traces)) {
-      // New totals may have priced a span by its ancestor's model.
-      snapshots = await loadSnapshots(services.db, group, ORDINARY_SPANS);
+    const load = (): Promise<Snapshot[]> => loadSnapshots(services.db, group, ORDINARY_SPANS);
+    const refresh = (all: Snapshot[]): Promise<boolean> =>
+      refreshStale(
+        services.db,
+        all.map(({ trace }) => trace),
+      );
+    let snapshots = await load();
+    if (await refresh(snapshots)) {
+      // New totals may have priced a span by its ancestor's model, and more spans may have come.
+      snapshots = await load();
+      await refresh(snapshots);
     }
     yield* await Promise.all(snapshots.map((snapshot) => open(services, snapshot)));
   }

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { get } from "node:http";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { bundle } from "../../cli/project.ts";
 import { startServer } from "../../cli/server.ts";
 import { clientOf, launch, scratchFolder, start } from "../support/launch.ts";
@@ -31,6 +31,12 @@ test("what was acknowledged survives kill -9", async () => {
   expect(before.spans).toHaveLength(2);
 });
 
+test("stopping npm stops the server", async () => {
+  const { url, terminate } = await launch();
+  await terminate();
+  await vi.waitFor(() => expect(fetch(`${url}/health`)).rejects.toThrow());
+});
+
 test("without a key, only a loopback Host and the server's own Origin get in", async () => {
   const { url } = await launch();
   const status = async (headers) =>
@@ -53,6 +59,19 @@ test("a bad setting or a port in use stops the start, by name", async () => {
     code: 1,
     output: expect.stringContaining("Address already in use"),
   });
+});
+
+test("a pass that fails shows as a failed run, and the server goes on", async () => {
+  const variables = { SPANLOFT_ARCHIVE_AFTER: "soon" };
+  const server = await startServer({
+    script: await bundle(),
+    port: 0,
+    dataDir: scratchFolder(),
+    variables,
+  });
+  onTestFinished(server.stop);
+  expect(await server.fireSchedule()).toBe(false);
+  await clientOf(server.url).send([span()]);
 });
 
 test("firing the schedule runs a pass", async () => {

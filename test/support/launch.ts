@@ -47,6 +47,11 @@ export function start(command, args, variables = {}) {
         closed.then(() => reject(new Error(`${command} ended: ${output}`)), reject);
         check();
       }),
+    /** Signals the program alone, as a process manager would. Resolves once its children end too. */
+    async terminate() {
+      child.kill();
+      await closed;
+    },
     async stop(signal = "SIGTERM") {
       if (child.exitCode === null && child.signalCode === null) process.kill(-child.pid, signal);
       await closed;
@@ -66,5 +71,11 @@ export async function launch(dataDir = scratchFolder(), variables = {}) {
   const server = start("npm", ["start", "--", "--port", "0", "--data", dataDir], variables);
   onTestFinished(() => server.stop());
   const [welcome, url] = await server.printed(/listening on (\S+).*npm run demo/s);
-  return { url, welcome, stop: server.stop, api: clientOf(url, variables.SPANLOFT_ADMIN_KEY) };
+  return {
+    url,
+    welcome,
+    stop: server.stop,
+    terminate: server.terminate,
+    api: clientOf(url, variables.SPANLOFT_ADMIN_KEY),
+  };
 }
