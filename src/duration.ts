@@ -7,3 +7,8 @@ export function durationMs(text: string): number | undefined {
   const match = /^([1-9]\d{0,30})([mhd])$/.exec(text);
   return match ? Number(match[1]) * UNIT_MS[match[2] as keyof typeof UNIT_MS] : undefined;
 }
+
+/** Rounds down. */
+export function msFromNs(ns: bigint): number {
+  return Number(ns / 1_000_000n);
+}

@@ -14,3 +14,24 @@ export function decodeUtf8(bytes: Uint8Array): string {
     throw new Fault("invalid", "The body is not UTF-8, which JSON must be. Save it as UTF-8.");
   }
 }
+
+/** Protobuf JSON allows each name in lowerCamelCase and in this form. */
+export function snakeCase(name: string): string {
+  return name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+}
+
+/** The entries, in order, that fit in `maxChars` of keys and values. A key's first to fit wins. */
+export function entriesWithin(
+  entries: Iterable<[string, string]>,
+  maxChars: number,
+): Record<string, string> {
+  const kept = new Map<string, string>();
+  let room = maxChars;
+  for (const [key, value] of entries) {
+    const size = key.length + value.length;
+    if (kept.has(key) || size > room) continue;
+    kept.set(key, value);
+    room -= size;
+  }
+  return Object.fromEntries(kept);
+}

@@ -64,16 +64,16 @@ async function withSpans(
   experimentId: number,
   records: LogRecord[],
 ): Promise<Evaluation[]> {
-  const hashOf = ({ traceId, attributes }: LogRecord): number | undefined => {
+  const hashes = records.map(({ traceId, attributes }) => {
     const id = traceId === "" && asText(attributes.get("gen_ai.response.id"), limits.nameChars);
     return id ? hashResponseId(id) : undefined;
-  };
-  const hashes = records.flatMap((record) => hashOf(record) ?? []);
-  const found = hashes.length > 0 ? await findRespondingSpans(db, experimentId, hashes) : [];
+  });
+  const wanted = hashes.filter((hash) => hash !== undefined);
+  const found = wanted.length > 0 ? await findRespondingSpans(db, experimentId, wanted) : [];
   const byHash = new Map<unknown, object>(
     found.map(({ responseHash, traceId, spanId }) => [responseHash, { traceId, spanId }]),
   );
   return records
-    .map((record) => ({ ...record, ...byHash.get(hashOf(record)) }))
+    .map((record, index) => ({ ...record, ...byHash.get(hashes[index]) }))
     .filter(({ traceId }) => traceId !== "");
 }

@@ -1,4 +1,5 @@
 import { crc32 } from "node:zlib";
+import { msFromNs } from "../duration.ts";
 import { encodeSpans, totalLength } from "../otlp/encode.ts";
 import { type Scope, type Span, STATUS_ERROR } from "../otlp/span.ts";
 import { compressContent } from "../store/compression.ts";
@@ -97,9 +98,9 @@ function timeSpanOf(copies: Copy[]): { startMs: number; endMs: number } {
   let startMs = 0;
   let endMs = 0;
   for (const { row } of copies) {
-    const ownStartMs = Number(row.startNs / 1_000_000n);
+    const ownStartMs = msFromNs(row.startNs);
     if (ownStartMs > 0 && (startMs === 0 || ownStartMs < startMs)) startMs = ownStartMs;
-    endMs = Math.max(endMs, Number(row.endNs / 1_000_000n));
+    endMs = Math.max(endMs, msFromNs(row.endNs));
   }
   return { startMs, endMs };
 }

@@ -1,3 +1,4 @@
+import { snakeCase } from "../text.ts";
 import { DELIMITED, FIXED32, FIXED64, VARINT } from "./wire.ts";
 
 // OTLP's messages as data, which drives validation and both directions of JSON.
@@ -56,9 +57,8 @@ export class Message {
   private add(spec: Omit<Field, "wireType">): this {
     const wireType = typeof spec.type === "string" ? WIRE_TYPES[spec.type] : DELIMITED;
     const field = { ...spec, wireType };
-    const snakeCase = field.name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
     this.byNumber[field.number] = field;
-    this.byName.set(field.name, field).set(snakeCase, field);
+    this.byName.set(field.name, field).set(snakeCase(field.name), field);
     return this;
   }
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { Fault } from "../fault.ts";
 import { limits, MiB } from "../limits.ts";
-import { decodeUtf8 } from "../text.ts";
+import { decodeUtf8, snakeCase } from "../text.ts";
 import { readBody } from "./body.ts";
 import type { AppContext } from "./context.ts";
 import { parseExactJson } from "./exact-json.ts";
@@ -21,10 +21,6 @@ export function message<Shape extends z.ZodRawShape>(
     const set = Object.entries(input).filter(([, value]) => value !== null);
     return Object.fromEntries(set.map(([name, value]) => [snakeCase(name), value]));
   }, z.object(shape));
-}
-
-export function snakeCase(name: string): string {
-  return name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 }
 
 export function isObject(input: unknown): input is Record<string, unknown> {

@@ -27,9 +27,7 @@ export class Database {
   async batch<const T extends D1PreparedStatement[]>(
     statements: T,
   ): Promise<{ [K in keyof T]: Row[] }> {
-    // D1 refuses an empty batch.
-    const results =
-      statements.length > 0 ? await this.d1.batch<Row>(statements).catch(rethrowSafely) : [];
+    const results = await this.d1.batch<Row>(statements).catch(rethrowSafely);
     return results.map(({ results: rows }) => rows) as { [K in keyof T]: Row[] };
   }
 

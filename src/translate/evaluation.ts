@@ -1,8 +1,10 @@
 import { createHash } from "node:crypto";
+import { msFromNs } from "../duration.ts";
 import { limits } from "../limits.ts";
 import type { Attributes } from "../otlp/attributes.ts";
 import type { Scope } from "../otlp/span.ts";
 import type { NewAssessment } from "../store/assessments.ts";
+import { entriesWithin } from "../text.ts";
 import { asNumber, asText } from "./values.ts";
 
 export const EVALUATION_EVENT = "gen_ai.evaluation.result";
@@ -56,7 +58,7 @@ export function asFeedback(evaluation: Evaluation, nowMs: number): NewAssessment
   const digest = createHash("sha256")
     .update(`${timeNs} ${JSON.stringify(said)}`)
     .digest("hex");
-  const timeMs = Number(timeNs / 1_000_000n) || nowMs;
+  const timeMs = msFromNs(timeNs) || nowMs;
   return {
     ...said,
     id: `a-${digest.slice(0, 32)}`,
@@ -71,15 +73,10 @@ export function asFeedback(evaluation: Evaluation, nowMs: number): NewAssessment
 }
 
 function metadataOf(attributes: Attributes): Record<string, string> {
-  const entries: [string, string][] = [];
-  let room: number = limits.traceTagsChars;
-  for (const key of [...attributes.keys()].sort()) {
-    const value = NOT_METADATA.has(key)
-      ? undefined
-      : asText(attributes.raw(key), limits.traceTagChars);
-    if (value === undefined || key.length + value.length > room) continue;
-    entries.push([key, value]);
-    room -= key.length + value.length;
-  }
-  return Object.fromEntries(entries);
+  const keys = [...attributes.keys()].filter((key) => !NOT_METADATA.has(key)).sort();
+  const entries = keys.flatMap((key): [string, string][] => {
+    const value = asText(attributes.raw(key), limits.traceTagChars);
+    return value === undefined ? [] : [[key, value]];
+  });
+  return entriesWithin(entries, limits.traceTagsChars);
 }

@@ -1,4 +1,5 @@
 import { calcPrice } from "@pydantic/genai-prices";
+import { msFromNs } from "../duration.ts";
 import { type Cost, costFromDollars, NO_COST } from "./cost.ts";
 import type { Usage } from "./usage.ts";
 
@@ -44,7 +45,7 @@ export class PriceList {
     const { model, provider } = call;
     // A bare total cannot be priced, as input and output tokens cost differently.
     if (model === null || (call.inputTokens === null && call.outputTokens === null)) return NO_COST;
-    const timeMs = Number(call.startNs / 1_000_000n) || Date.now();
+    const timeMs = msFromNs(call.startNs) || Date.now();
     const custom = this.findCustom(model.toLowerCase(), provider?.toLowerCase(), timeMs);
     return custom ? atCustomPrice(call, custom) : atPublicPrice(call, model, timeMs);
   }

@@ -46,7 +46,7 @@ export function summarizeSpan(span: Span): SpanSummary {
   };
 }
 
-/** A tenth of the ID's size, and only ever compared among a few spans. */
+/** A tenth of the ID's size. It is compared only within a trace, or among the latest traces. */
 export function hashResponseId(id: string): number {
   return crc32(id) | 0;
 }

@@ -2,7 +2,7 @@ import { limits } from "../limits.ts";
 import type { Resource, Span } from "../otlp/span.ts";
 import type { Value } from "../otlp/value.ts";
 import { valueAsText } from "../otlp/value-json.ts";
-import { cut } from "../text.ts";
+import { cut, entriesWithin } from "../text.ts";
 
 const TAG_PREFIX = "mlflow.traceTag.";
 const TAG_KEY = /^[\p{L}\p{M}\p{N}_./: -]+$/u;
@@ -22,16 +22,7 @@ export function traceTags(lead: Span): Record<string, string> {
   const own = [...lead.attributes.keys()]
     .filter((key) => key.startsWith(TAG_PREFIX))
     .flatMap((key) => asTag(key.slice(TAG_PREFIX.length), lead.attributes.get(key)));
-
-  const tags = new Map<string, string>();
-  let room: number = limits.traceTagsChars;
-  for (const [key, value] of [...own, ...resourceTags(lead.scope.resource)]) {
-    const size = key.length + value.length;
-    if (tags.has(key) || size > room) continue;
-    tags.set(key, value);
-    room -= size;
-  }
-  return Object.fromEntries(tags);
+  return entriesWithin([...own, ...resourceTags(lead.scope.resource)], limits.traceTagsChars);
 }
 
 function resourceTags(resource: Resource): Tag[] {

@@ -3,8 +3,9 @@ import { Fault } from "../../fault.ts";
 import { limits } from "../../limits.ts";
 import { unwrapJson } from "../../otlp/value-json.ts";
 import type { AssessmentChange, NewAssessment } from "../../store/assessments.ts";
+import { snakeCase } from "../../text.ts";
 import { parseExactJson } from "../exact-json.ts";
-import { isObject, message, snakeCase } from "../request.ts";
+import { isObject, message } from "../request.ts";
 
 const SOURCE_TYPES = ["SOURCE_TYPE_UNSPECIFIED", "HUMAN", "LLM_JUDGE", "CODE"] as const;
 
