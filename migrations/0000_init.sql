@@ -16,11 +16,13 @@ CREATE TABLE `assessments` (
 	`error` text,
 	`rationale` text,
 	`metadata` text NOT NULL,
-	CONSTRAINT "assessment_size" CHECK(length(CAST(value || metadata || coalesce(error, '') || coalesce(rationale, '') AS BLOB)) <= 1048576)
+	`session` text GENERATED ALWAYS AS (metadata ->> '$."mlflow.trace.session"') VIRTUAL,
+	CONSTRAINT "assessment_size" CHECK(coalesce(length(CAST(value AS BLOB)), 0) + coalesce(length(CAST(metadata AS BLOB)), 0) + coalesce(length(CAST(error AS BLOB)), 0) + coalesce(length(CAST(rationale AS BLOB)), 0) <= 1048576)
 );
 --> statement-breakpoint
 CREATE UNIQUE INDEX `assessments_by_trace` ON `assessments` (`trace_id`,`id`);--> statement-breakpoint
 CREATE INDEX `assessments_early` ON `assessments` (`early_ms`) WHERE early_ms IS NOT NULL;--> statement-breakpoint
+CREATE INDEX `assessments_by_session` ON `assessments` (`session`) WHERE session IS NOT NULL;--> statement-breakpoint
 CREATE TABLE `content_parts` (
 	`upload_id` text NOT NULL,
 	`part` integer NOT NULL,
@@ -52,12 +54,33 @@ CREATE TABLE `experiments` (
 	`id` integer PRIMARY KEY AUTOINCREMENT NOT NULL,
 	`name` text NOT NULL,
 	`artifact_location` text,
-	`created_ms` integer NOT NULL
+	`created_ms` integer NOT NULL,
+	`updated_ms` integer NOT NULL,
+	`is_deleted` integer DEFAULT false NOT NULL
 );
 --> statement-breakpoint
 CREATE UNIQUE INDEX `experiments_name_unique` ON `experiments` (`name`);--> statement-breakpoint
-CREATE TABLE `packs` (
+CREATE TABLE `files` (
+	`owner` text NOT NULL,
+	`name` text NOT NULL,
+	`object_id` integer NOT NULL,
+	PRIMARY KEY(`owner`, `name`)
+) WITHOUT ROWID;
+--> statement-breakpoint
+CREATE TABLE `labels` (
+	`trace_id` blob NOT NULL,
+	`kind` text NOT NULL,
+	`key` text NOT NULL,
+	`value` text,
+	`early_ms` integer,
+	PRIMARY KEY(`trace_id`, `kind`, `key`)
+) WITHOUT ROWID;
+--> statement-breakpoint
+CREATE INDEX `labels_by_link` ON `labels` (`key`) WHERE kind <> 'tag';--> statement-breakpoint
+CREATE INDEX `labels_early` ON `labels` (`early_ms`) WHERE early_ms IS NOT NULL;--> statement-breakpoint
+CREATE TABLE `objects` (
 	`id` integer PRIMARY KEY AUTOINCREMENT NOT NULL,
+	`kind` text NOT NULL,
 	`state` text NOT NULL,
 	`archive_url` text NOT NULL,
 	`path` text NOT NULL,
@@ -65,7 +88,7 @@ CREATE TABLE `packs` (
 	`created_ms` integer NOT NULL
 );
 --> statement-breakpoint
-CREATE INDEX `packs_unsettled` ON `packs` (`created_ms`) WHERE state <> 'live';--> statement-breakpoint
+CREATE INDEX `objects_unsettled` ON `objects` (`created_ms`) WHERE state <> 'live';--> statement-breakpoint
 CREATE TABLE `prices` (
 	`model` text NOT NULL,
 	`provider` text NOT NULL,
@@ -78,12 +101,39 @@ CREATE TABLE `prices` (
 	PRIMARY KEY(`model`, `provider`, `since_ms`)
 ) WITHOUT ROWID;
 --> statement-breakpoint
+CREATE TABLE `run_metrics` (
+	`run_id` text NOT NULL,
+	`key` text NOT NULL,
+	`step` integer NOT NULL,
+	`timestamp_ms` integer NOT NULL,
+	`value` text NOT NULL,
+	PRIMARY KEY(`run_id`, `key`, `step`, `timestamp_ms`, `value`)
+) WITHOUT ROWID;
+--> statement-breakpoint
+CREATE TABLE `runs` (
+	`id` text PRIMARY KEY NOT NULL,
+	`experiment_id` integer NOT NULL,
+	`user_id` text NOT NULL,
+	`status` text NOT NULL,
+	`start_ms` integer NOT NULL,
+	`end_ms` integer,
+	`is_deleted` integer DEFAULT false NOT NULL,
+	`tags` text NOT NULL,
+	`params` text DEFAULT '{}' NOT NULL,
+	`metrics` text DEFAULT '{}' NOT NULL,
+	`inputs` text DEFAULT '{}' NOT NULL,
+	FOREIGN KEY (`experiment_id`) REFERENCES `experiments`(`id`) ON UPDATE no action ON DELETE no action,
+	CONSTRAINT "run_size" CHECK(coalesce(length(CAST(tags AS BLOB)), 0) + coalesce(length(CAST(params AS BLOB)), 0) + coalesce(length(CAST(metrics AS BLOB)), 0) + coalesce(length(CAST(inputs AS BLOB)), 0) <= 1048576)
+);
+--> statement-breakpoint
+CREATE INDEX `runs_by_start` ON `runs` (`experiment_id`,`start_ms`);--> statement-breakpoint
 CREATE TABLE `spans` (
 	`trace_key` integer NOT NULL,
 	`span_id` blob NOT NULL,
 	`revision` integer NOT NULL,
 	`size` integer NOT NULL,
 	`checksum` integer NOT NULL,
+	`fidelity` integer NOT NULL,
 	`parent_id` blob,
 	`start_ns` bigint NOT NULL,
 	`end_ns` bigint NOT NULL,
@@ -93,6 +143,8 @@ CREATE TABLE `spans` (
 	`model` text,
 	`provider` text,
 	`response_hash` integer,
+	`log_level` integer,
+	`first_event` text,
 	`input_tokens` integer,
 	`output_tokens` integer,
 	`total_tokens` integer,
@@ -146,15 +198,25 @@ CREATE TABLE `traces` (
 	`request_preview` text,
 	`response_preview` text,
 	`ranges` text DEFAULT '[]' NOT NULL,
-	FOREIGN KEY (`experiment_id`) REFERENCES `experiments`(`id`) ON UPDATE no action ON DELETE no action
+	`stated` integer DEFAULT 0 NOT NULL,
+	`stated_tags` text,
+	`stated_totals` text,
+	`stated_span_count` integer,
+	`metadata` text,
+	`client_request_id` text,
+	FOREIGN KEY (`experiment_id`) REFERENCES `experiments`(`id`) ON UPDATE no action ON DELETE no action,
+	CONSTRAINT "trace_size" CHECK(coalesce(length(CAST(stated_tags AS BLOB)), 0) + coalesce(length(CAST(metadata AS BLOB)), 0) <= 1048576)
 );
 --> statement-breakpoint
 CREATE UNIQUE INDEX `traces_by_id` ON `traces` (`trace_id`);--> statement-breakpoint
 CREATE INDEX `traces_by_start` ON `traces` (`experiment_id`,`start_ms`);--> statement-breakpoint
 CREATE INDEX `traces_unarchived` ON `traces` (`experiment_id`,`received_ms`) WHERE revision > archived_revision;--> statement-breakpoint
+CREATE INDEX `traces_by_session` ON `traces` (`experiment_id`,`session`,`start_ms`) WHERE session IS NOT NULL;--> statement-breakpoint
+CREATE INDEX `traces_stale` ON `traces` (`experiment_id`) WHERE totals_revision < revision;--> statement-breakpoint
 CREATE TABLE `uploads` (
 	`id` text PRIMARY KEY NOT NULL,
 	`started_ms` integer NOT NULL
 );
 --> statement-breakpoint
-INSERT INTO `experiments` (`id`, `name`, `created_ms`) VALUES (0, 'Default', unixepoch() * 1000);
+INSERT INTO `experiments` (`id`, `name`, `created_ms`, `updated_ms`)
+VALUES (0, 'Default', unixepoch() * 1000, unixepoch() * 1000);

@@ -4,6 +4,7 @@ export type FaultKind =
   | "forbidden"
   | "notFound"
   | "noRoute"
+  | "outOfScope"
   | "wrongMethod"
   | "exists"
   | "tooLarge"

@@ -34,3 +34,9 @@ export function sumOf<T>(items: Iterable<T>, weigh: (item: T) => number): number
   for (const item of items) sum += weigh(item);
   return sum;
 }
+
+/** The items with these keys, in the order of the keys. */
+export function inOrder<K, T>(keys: K[], items: T[], keyOf: (item: T) => K): T[] {
+  const byKey = new Map(items.map((item) => [keyOf(item), item]));
+  return keys.flatMap((key) => byKey.get(key) ?? []);
+}

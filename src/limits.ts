@@ -13,6 +13,8 @@ export const limits = {
   bytesInFlight: 48 * MiB,
   readableSpans: 200_000,
   pageSize: 500,
+  /** Experiments, runs or metric points in a page. */
+  listSize: 1000,
   experimentsInSearch: 100,
   previewChars: 1000,
   /** Span names, types, models and providers in the index, and experiment names. */
@@ -25,7 +27,23 @@ export const limits = {
   prices: 500,
   explanationChars: 100_000,
   tracesSearchedByResponseId: 2000,
-  /** Assessments that wait for their trace, and how long they do. */
-  earlyAssessments: 20_000,
-  earlyAssessmentDays: 7,
+  /** Assessments that wait for their trace, and apart from them tags and links; and how long. */
+  earlyItems: 20_000,
+  earlyDays: 7,
+  /** Of the tags, and of the metadata, that a client states with a trace. */
+  statedTextChars: 100_000,
+  labelsOfTrace: 1000,
+  /** Feedback, links, and a run's metrics, parameters and tags, in one request. */
+  batchItems: 1000,
+  fileBytes: 32 * MiB,
+  filterChars: 50_000,
+  /** These two keep the longest query within the 100,000 bytes of SQL that D1 takes. */
+  filterComparisons: 50,
+  orderKeys: 5,
+  filterDepth: 12,
+  regexChars: 1000,
+  aggregations: 20,
+  correlatedTraces: 100_000,
+  /** Distinct values that a metric query holds while it computes. */
+  metricCells: 300_000,
 } as const;

@@ -1,18 +1,13 @@
 import { DAY_MS } from "../duration.ts";
 import { sumOf } from "../group.ts";
 import { limits, MiB } from "../limits.ts";
-import { sweepEarlyAssessments } from "../store/assessments.ts";
 import { type Backlog, listBacklogs, listDueTraces } from "../store/backlog.ts";
 import { sweepUploads } from "../store/contents.ts";
 import type { Database } from "../store/database.ts";
+import { sweepEarly } from "../store/early.ts";
 import { deleteExperimentTag, getExperiment } from "../store/experiments.ts";
-import {
-  beginPack,
-  commitPack,
-  condemnAbandonedPacks,
-  forgetPack,
-  type Move,
-} from "../store/packs.ts";
+import { beginObject, condemnAbandoned, forgetObjects } from "../store/objects.ts";
+import { commitPack, type Move } from "../store/packs.ts";
 import type { ArchiveRange } from "../store/schema.ts";
 import type { Archive } from "./archive.ts";
 import { collectForPack, weighContent } from "./collect.ts";
@@ -30,7 +25,7 @@ import { ARCHIVE_NOW_TAG, dueAgeMs, RETENTION_TAG } from "./policy.ts";
 // These keep one pass within an invocation's 1,000 D1 calls and 30 s of CPU.
 const MAX_STEPS = 50;
 const MAX_BYTES = 256 * MiB;
-const MAX_SWEPT_PACKS = 20;
+const MAX_SWEPT_OBJECTS = 200;
 const TRACES_PER_PACK = 2000;
 
 /** Far longer than any request or pass can run. */
@@ -100,7 +95,13 @@ export class Pass {
     const manifest = buildManifest(await getExperiment(db, experimentId), entries, nowMs);
     const path = packPath(experimentId, nowMs);
 
-    const packId = await beginPack(db, { archiveUrl, path, size: bytes.length, createdMs: nowMs });
+    const packId = await beginObject(db, {
+      kind: "pack",
+      archiveUrl,
+      path,
+      size: bytes.length,
+      createdMs: nowMs,
+    });
     // The manifest goes last, so that it never describes a pack that is not there.
     await bucket.put(path + PACK_EXTENSION, bytes);
     await bucket.put(path + MANIFEST_EXTENSION, manifest);
@@ -117,13 +118,14 @@ export class Pass {
   private async sweep(): Promise<void> {
     const abandonedBeforeMs = this.nowMs - ABANDONED_AFTER_MS;
     await sweepUploads(this.db, abandonedBeforeMs);
-    await sweepEarlyAssessments(this.db, this.nowMs - limits.earlyAssessmentDays * DAY_MS);
-    for (const pack of await condemnAbandonedPacks(this.db, abandonedBeforeMs, MAX_SWEPT_PACKS)) {
-      const bucket = await this.archive.open(pack.archiveUrl);
-      await bucket.delete(pack.path + MANIFEST_EXTENSION);
-      await bucket.delete(pack.path + PACK_EXTENSION);
-      await forgetPack(this.db, pack.id);
+    await sweepEarly(this.db, this.nowMs - limits.earlyDays * DAY_MS);
+    const condemned = await condemnAbandoned(this.db, abandonedBeforeMs, MAX_SWEPT_OBJECTS);
+    for (const { kind, archiveUrl, path } of condemned) {
+      const bucket = await this.archive.open(archiveUrl);
+      const extensions = kind === "pack" ? [MANIFEST_EXTENSION, PACK_EXTENSION] : [""];
+      for (const extension of extensions) await bucket.delete(path + extension);
     }
+    await forgetObjects(this.db, condemned);
   }
 }
 

@@ -1,24 +1,59 @@
 import { Fault } from "../fault.ts";
+import { KiB, MiB } from "../limits.ts";
 import { decompress } from "../store/compression.ts";
-import type { PackLocation } from "../store/packs.ts";
+import type { ObjectLocation } from "../store/objects.ts";
 import type { Archive } from "./archive.ts";
 import type { ByteRange } from "./bucket.ts";
 import { PACK_EXTENSION } from "./pack.ts";
 
-export function describePack(pack: PackLocation): string {
+/** Ranges this close together are fetched as one, since a GET costs more than the bytes between. */
+const MAX_GAP_BYTES = 256 * KiB;
+const MAX_GET_BYTES = 4 * MiB;
+
+export type PackRange = ByteRange & { packId: number };
+
+export function describePack(pack: ObjectLocation): string {
   return `${pack.archiveUrl}/${pack.path}${PACK_EXTENSION}`;
 }
 
-/** The `TracesData` in a range of a pack, or undefined if the pack is gone. */
-export async function readRange(
+/** Gives the `TracesData` in each range, or undefined if its pack is gone. */
+export async function* readRanges<T extends PackRange>(
   archive: Archive,
-  pack: PackLocation,
-  range: ByteRange,
-): Promise<Buffer | undefined> {
-  const bucket = await archive.open(pack.archiveUrl);
-  const members = await bucket.get(pack.path + PACK_EXTENSION, range);
+  packs: Map<number, ObjectLocation>,
+  ranges: T[],
+): AsyncGenerator<[T, Buffer | undefined]> {
+  for (const { packId, offset, length, own } of gathered(ranges)) {
+    const pack = packs.get(packId) as ObjectLocation;
+    const bucket = await archive.open(pack.archiveUrl);
+    const bytes = await bucket.get(pack.path + PACK_EXTENSION, { offset, length });
+    for (const range of own) {
+      const start = range.offset - offset;
+      yield [range, bytes && inflate(pack, bytes.subarray(start, start + range.length))];
+    }
+  }
+}
+
+function gathered<T extends PackRange>(ranges: T[]): (PackRange & { own: T[] })[] {
+  const gets: (PackRange & { own: T[] })[] = [];
+  for (const range of ranges.toSorted((a, b) => a.packId - b.packId || a.offset - b.offset)) {
+    const { packId, offset, length } = range;
+    const last = gets.at(-1);
+    const joins =
+      last?.packId === packId &&
+      offset - last.offset - last.length <= MAX_GAP_BYTES &&
+      offset + length - last.offset <= MAX_GET_BYTES;
+    if (!joins) gets.push({ packId, offset, length, own: [range] });
+    else {
+      last.length = offset + length - last.offset;
+      last.own.push(range);
+    }
+  }
+  return gets;
+}
+
+function inflate(pack: ObjectLocation, members: Buffer): Buffer {
   try {
-    return members && decompress("gzip", members);
+    return decompress("gzip", members);
   } catch {
     throw new Fault("unavailable", `The archive object ${describePack(pack)} is damaged.`);
   }

@@ -6,6 +6,7 @@ import { TracesData } from "../otlp/messages.ts";
 import { type Span, scopeSize } from "../otlp/span.ts";
 import { validateRequest } from "../otlp/validate.ts";
 import type { Database } from "../store/database.ts";
+import { link, writeLabels } from "../store/labels.ts";
 import { isPricesChanged, type KnownPrices, lastSeenPrices, loadPrices } from "../store/prices.ts";
 import { writeTraces } from "../store/write.ts";
 import { ingestEvaluationEvents } from "./evaluations.ts";
@@ -22,13 +23,19 @@ const ROW_BYTES = 512;
 /** The index needs only the start of a long text, so the rest is never decoded. */
 const MAX_TEXT_BYTES = 2 * MiB;
 
+export interface Destination {
+  experimentId: number;
+  /** A run to link each trace to. */
+  runId?: string | undefined;
+}
+
 /**
  * The one write path for spans: stores an OTLP `TracesData`, and gives the number of spans left
  * out for lack of a valid ID. If it fails, some spans may be stored, and a retry is safe.
  */
 export async function ingest(
   db: Database,
-  experimentId: number,
+  to: Destination,
   data: Buffer,
   nowMs: number,
 ): Promise<{ rejectedSpans: number }> {
@@ -41,10 +48,10 @@ export async function ingest(
     rejectedSpans += window.length - valid.length;
     if (valid.length === 0) continue;
     try {
-      await storeWindow(db, experimentId, valid, lastSeenPrices(), nowMs);
+      await storeWindow(db, to, valid, lastSeenPrices(), nowMs);
     } catch (error) {
       if (!isPricesChanged(error)) throw error;
-      await storeWindow(db, experimentId, valid, await loadPrices(db), nowMs);
+      await storeWindow(db, to, valid, await loadPrices(db), nowMs);
     }
   }
   return { rejectedSpans };
@@ -56,14 +63,21 @@ function weigh(span: Span): number {
 
 async function storeWindow(
   db: Database,
-  experimentId: number,
+  to: Destination,
   spans: Span[],
   prices: KnownPrices,
   nowMs: number,
 ): Promise<void> {
   const byTrace = Map.groupBy(spans, (span) => span.traceId);
   const writes = Array.from(byTrace.values(), (own) => prepareTrace(own, prices.list));
-  const written = await writeTraces(db, experimentId, writes, prices, nowMs);
+  const written = await writeTraces(db, to.experimentId, writes, prices, nowMs);
+  const { runId } = to;
+  if (runId)
+    await writeLabels(
+      db,
+      Array.from(byTrace.keys(), (id) => link(id, "run", runId)),
+      nowMs,
+    );
   await ingestEvaluationEvents(db, spans, nowMs);
   const rooted = writes.filter(({ trace }) => trace.state !== "IN_PROGRESS");
   await refreshAfterWrite(

@@ -1,10 +1,14 @@
 import { crc32 } from "node:zlib";
 import { msFromNs } from "../duration.ts";
+import { limits } from "../limits.ts";
 import { encodeSpans, totalLength } from "../otlp/encode.ts";
 import { type Scope, type Span, STATUS_ERROR } from "../otlp/span.ts";
 import { compressContent } from "../store/compression.ts";
 import type { SpanRow, TraceRow, TraceWrite } from "../store/write.ts";
+import { cut } from "../text.ts";
 import { inputsOf, outputsOf, sessionOf, traceNameOf, userOf } from "../translate/facts.ts";
+import { fidelityOf } from "../translate/fidelity.ts";
+import { logLevelOf } from "../translate/log-level.ts";
 import { preview } from "../translate/preview.ts";
 import type { PriceList } from "../translate/pricing.ts";
 import { rollUp } from "../translate/roll-up.ts";
@@ -62,6 +66,9 @@ function asCopy(span: Span, prices: PriceList): Copy {
   const row = Object.assign(summary, costOf(span, summary, prices), {
     size: span.bytes.length,
     checksum,
+    fidelity: fidelityOf(span),
+    logLevel: logLevelOf(span),
+    firstEvent: span.firstEvent === undefined ? null : cut(span.firstEvent, limits.nameChars),
     // The roll-up fills these in.
     counted: false,
     inheritedModel: null,

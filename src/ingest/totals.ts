@@ -1,7 +1,8 @@
+import { Fault } from "../fault.ts";
 import { firstWithin, runsWithin } from "../group.ts";
 import type { Database } from "../store/database.ts";
 import { loadPrices } from "../store/prices.ts";
-import { loadTotalsSources, saveTotals, type Totals } from "../store/totals.ts";
+import { listStale, loadTotalsSources, saveTotals, type Totals } from "../store/totals.ts";
 import type { StoredTrace } from "../store/traces.ts";
 import type { WrittenTrace } from "../store/write.ts";
 import type { PriceList } from "../translate/pricing.ts";
@@ -13,6 +14,8 @@ import { rollUp } from "../translate/roll-up.ts";
 /** Recomputing a larger trace on every write would take quadratic time. */
 const SMALL_TRACE_SPANS = 200;
 const SPANS_PER_CALL = 20_000;
+const STALE_PER_QUERY = 20_000;
+const CALLS_PER_QUERY = 25;
 
 /** Recomputes at once what is cheap or has just got its root. The rest waits to be read. */
 export async function refreshAfterWrite(
@@ -45,6 +48,18 @@ export async function refreshStale(db: Database, traces: StoredTrace[]): Promise
     }
   }
   return true;
+}
+
+/** Before a query whose SQL reads the totals of these experiments. */
+export async function refreshExperiments(db: Database, experimentIds: number[]): Promise<void> {
+  const stale = await listStale(db, experimentIds, STALE_PER_QUERY + 1);
+  if (stale.length === 0) return;
+  const { list: prices } = await loadPrices(db);
+  const runs = [...runsWithin(stale, SPANS_PER_CALL, (trace) => trace.spanCount)];
+  for (const run of runs.slice(0, CALLS_PER_QUERY)) await recompute(db, run, prices);
+  if (stale.length > STALE_PER_QUERY || runs.length > CALLS_PER_QUERY) {
+    throw new Fault("unavailable", "The totals of many traces are being recomputed. Try again.");
+  }
 }
 
 async function recompute(

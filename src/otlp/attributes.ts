@@ -34,6 +34,10 @@ export class Attributes {
     return entry && this.decode(entry);
   }
 
+  rawEntries(): [string, Value][] {
+    return Array.from(this.entries, ([key, entry]) => [key, this.decode(entry)]);
+  }
+
   /** The value, with a string that holds a JSON object, array or string replaced by it. */
   get(key: string): Value | undefined {
     const entry = this.entries.get(key);

@@ -80,11 +80,14 @@ function decodeResource(head: Buffer, maxTextBytes: number): Resource {
 }
 
 function decodeScope(resource: Resource, head: Buffer): Scope {
-  const scope = { resource, head, name: "", version: "" };
+  const scope = { resource, head, name: "", version: "", schemaUrl: "" };
   forEachInHead(head, (field) => {
     if (field.number === 1) scope.name = field.text();
     else if (field.number === 2) scope.version = field.text();
   });
+  for (const fields = new Fields(head); fields.next(); ) {
+    if (fields.number === 3) scope.schemaUrl = fields.text();
+  }
   return scope;
 }
 
@@ -97,7 +100,6 @@ function decodeSpan(field: Fields, scope: Scope, maxTextBytes: number): Span {
     }
     return items;
   };
-  let hasEvents = false;
   const span: Span = {
     traceId: "",
     spanId: "",
@@ -109,7 +111,8 @@ function decodeSpan(field: Fields, scope: Scope, maxTextBytes: number): Span {
     status: 0,
     statusMessage: "",
     attributes: new Attributes(maxTextBytes),
-    events: () => (hasEvents ? repeated(11, decodeEvent) : []),
+    firstEvent: undefined,
+    events: () => (span.firstEvent === undefined ? [] : repeated(11, decodeEvent)),
     links: () => repeated(13, decodeLink),
     scope,
     bytes: field.whole(),
@@ -123,7 +126,7 @@ function decodeSpan(field: Fields, scope: Scope, maxTextBytes: number): Span {
     else if (fields.number === 6) span.kind = fields.int32();
     else if (fields.number === 7) span.startNs = fields.fixed64();
     else if (fields.number === 8) span.endNs = fields.fixed64();
-    else if (fields.number === 11) hasEvents = true;
+    else if (fields.number === 11) span.firstEvent ??= decodeEvent(fields.message(), 0).name;
     else if (fields.number === 15) decodeStatus(fields.message(), span, maxTextBytes);
   }
   return span;

@@ -99,6 +99,19 @@ export function writeScalar(
   return isAnyValue || field.type === "id";
 }
 
+/** Writes a scalar field from its text; false if it does not fit. */
+export function writeToken(writer: PbfWriter, field: Field, text: string): boolean {
+  return WRITERS[field.type as Scalar](writer, field, { text, quoted: true });
+}
+
+export function writeKeyValue(writer: PbfWriter, number: number, key: string, value: Value): void {
+  const write = (): void => {
+    writeText(writer, 1, key);
+    writer.writeMessage(2, () => writeOwnType(writer, value), null);
+  };
+  writer.writeMessage(number, write, null);
+}
+
 /** Writes the body of an `AnyValue`. */
 export function writeOwnType(writer: PbfWriter, value: Value): void {
   const nested = (number: number, write: () => void): void =>
@@ -114,12 +127,7 @@ export function writeOwnType(writer: PbfWriter, value: Value): void {
     });
   } else if (value instanceof Map) {
     nested(6, () => {
-      for (const [key, item] of value) {
-        nested(1, () => {
-          writeText(writer, 1, key);
-          nested(2, () => writeOwnType(writer, item));
-        });
-      }
+      for (const [key, item] of value) writeKeyValue(writer, 1, key, item);
     });
   } else if (value !== null) writer.writeBytesField(7, value);
 }

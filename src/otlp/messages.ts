@@ -113,7 +113,7 @@ const Link = new Message()
 
 const Status = new Message().one(2, "message", "string").one(3, "code", "enum", STATUS_CODES);
 
-const Span = new Message()
+export const SpanMessage: Message = new Message()
   .one(1, "traceId", "id")
   .one(2, "spanId", "id")
   .one(3, "traceState", "string")
@@ -160,7 +160,7 @@ function underResource(scopesName: string, itemsName: string, item: Message): Me
     .one(3, "schemaUrl", "string");
 }
 
-export const ResourceSpans: Message = underResource("scopeSpans", "spans", Span);
+export const ResourceSpans: Message = underResource("scopeSpans", "spans", SpanMessage);
 const ResourceLogs = underResource("scopeLogs", "logRecords", LogRecord);
 const ResourceMetrics = underResource("scopeMetrics", "metrics", Metric);
 

@@ -13,6 +13,7 @@ export interface Scope {
   resource: Resource;
   name: string;
   version: string;
+  schemaUrl: string;
   /** Every field of the `ScopeSpans` except its spans, as sent. */
   head: Buffer;
 }
@@ -41,6 +42,8 @@ export interface Span {
   status: number;
   statusMessage: string;
   attributes: Attributes;
+  /** The name of the first event, if there is one. */
+  firstEvent: string | undefined;
   events(): SpanEvent[];
   links(): SpanLink[];
   scope: Scope;

@@ -8,13 +8,17 @@ const LONGEST_INT64 = "-9223372036854775808".length;
 
 /** MLflow's rule: a string that holds a JSON object, array or string stands for that value. */
 export function unwrapJson(value: Value): Value {
-  if (typeof value !== "string" || !STARTS_LIKE_JSON.test(value)) return value;
-  const reader = new JsonReader(value);
+  return typeof value === "string" && STARTS_LIKE_JSON.test(value) ? parseJson(value) : value;
+}
+
+/** The value that a text spells, or the text itself if it is not JSON. */
+export function parseJson(text: string): Value {
+  const reader = new JsonReader(text);
   try {
     const parsed = readValue(reader, 0);
-    return reader.atEnd() ? parsed : value;
+    return reader.atEnd() ? parsed : text;
   } catch (error) {
-    if (error instanceof JsonSyntaxError) return value;
+    if (error instanceof JsonSyntaxError) return text;
     throw error;
   }
 }

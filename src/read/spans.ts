@@ -1,4 +1,4 @@
-import { describePack, readRange } from "../archive/read-range.ts";
+import { describePack, readRanges } from "../archive/read-range.ts";
 import { Fault } from "../fault.ts";
 import { runsWithin, sumOf } from "../group.ts";
 import { limits, MiB } from "../limits.ts";
@@ -8,7 +8,7 @@ import type { Span } from "../otlp/span.ts";
 import type { Services } from "../services.ts";
 import { decompress } from "../store/compression.ts";
 import { fetchContents } from "../store/contents.ts";
-import type { PackLocation } from "../store/packs.ts";
+import type { ObjectLocation } from "../store/objects.ts";
 import { loadSnapshots, type Snapshot, type SpanRef } from "../store/snapshot.ts";
 import type { Cost } from "../translate/cost.ts";
 
@@ -73,17 +73,18 @@ async function readWindow(
     for (const span of spans) found.set(span.spanId, span);
   };
 
-  let first = 1;
-  for (const [packId, offset, length, through] of trace.ranges) {
-    if (hasAnyBetween(revisions, first, through)) {
-      const pack = packs.get(packId) as PackLocation;
-      const data = await readRange(archive, pack, { offset, length });
-      if (data === undefined) {
-        return new Fault("unavailable", `The archive object ${describePack(pack)} is missing.`);
-      }
-      pick(data, first, through);
+  const ranges = trace.ranges
+    .map(([packId, offset, length, last], index) => {
+      const first = (trace.ranges[index - 1]?.[3] ?? 0) + 1;
+      return { packId, offset, length, first, last };
+    })
+    .filter(({ first, last }) => hasAnyBetween(revisions, first, last));
+  for await (const [{ packId, first, last }, data] of readRanges(archive, packs, ranges)) {
+    if (data === undefined) {
+      const pack = packs.get(packId) as ObjectLocation;
+      return new Fault("unavailable", `The archive object ${describePack(pack)} is missing.`);
     }
-    first = through + 1;
+    pick(data, first, last);
   }
 
   const needed = contents.filter(({ revision }) => revisions.has(revision));

@@ -3,8 +3,9 @@ import { runsWithin, sumOf } from "../group.ts";
 import { refreshStale } from "../ingest/totals.ts";
 import { limits, MiB } from "../limits.ts";
 import type { Services } from "../services.ts";
+import type { Database } from "../store/database.ts";
 import { loadSnapshots, type Snapshot } from "../store/snapshot.ts";
-import { type StoredTrace, traceNotFound } from "../store/traces.ts";
+import { awaitsSpans, loadTraces, type StoredTrace, traceNotFound } from "../store/traces.ts";
 import { readSpans, type StoredSpan, weighSpan } from "./spans.ts";
 
 // Ordinary traces are read together: one D1 call for a group, and their archive reads at once.
@@ -12,32 +13,64 @@ const TRACES_PER_GROUP = 16;
 const ORDINARY_SPANS = 2000;
 const ORDINARY_BYTES = MiB / 2;
 
+/** MLflow's clients send a trace's last spans and its info at once, and do not retry a read. */
+const PAUSES_MS = [25, 50, 100, 200, 400, 600, 800, 800];
+
 export interface OpenTrace {
   trace: StoredTrace;
   /** The spans, a bounded number at a time. */
   windows: Iterable<StoredSpan[]> | AsyncIterable<StoredSpan[]>;
 }
 
+export interface ReadOptions {
+  /** Whether to wait briefly for spans that a client has just announced. */
+  waits?: boolean;
+}
+
+/** Without spans. In the order asked for, without the traces that do not exist. */
+export async function loadFreshTraces(db: Database, traceIds: string[]): Promise<StoredTrace[]> {
+  const traces = await loadTraces(db, traceIds);
+  await refreshStale(db, traces);
+  return traces;
+}
+
+export async function loadFreshTrace(db: Database, traceId: string): Promise<StoredTrace> {
+  const [trace] = await loadFreshTraces(db, [traceId]);
+  if (trace === undefined) throw traceNotFound(`tr-${traceId}`);
+  return trace;
+}
+
 /** In the order asked for, without the traces that do not exist. */
 export async function* readTraces(
   services: Services,
   traceIds: string[],
+  { waits = false }: ReadOptions = {},
 ): AsyncGenerator<OpenTrace> {
+  const pausesMs = waits ? [...PAUSES_MS] : [];
+  const isArriving = ({ trace }: Snapshot): boolean =>
+    awaitsSpans(trace) && Date.now() < trace.receivedMs + sumOf(PAUSES_MS, (ms) => ms);
   for (const group of runsWithin(traceIds, TRACES_PER_GROUP, () => 1)) {
-    const load = (): Promise<Snapshot[]> => loadSnapshots(services.db, group, ORDINARY_SPANS);
-    const refresh = (all: Snapshot[]): Promise<boolean> =>
-      refreshStale(
-        services.db,
-        all.map(({ trace }) => trace),
-      );
-    let snapshots = await load();
-    if (await refresh(snapshots)) {
-      // New totals may have priced a span by its ancestor's model, and more spans may have come.
-      snapshots = await load();
-      await refresh(snapshots);
+    let snapshots = await loadFreshSnapshots(services.db, group);
+    while (pausesMs.length > 0 && snapshots.some(isArriving)) {
+      await scheduler.wait(pausesMs.shift() as number);
+      snapshots = await loadFreshSnapshots(services.db, group);
     }
     yield* await Promise.all(snapshots.map((snapshot) => open(services, snapshot)));
   }
+}
+
+async function loadFreshSnapshots(db: Database, traceIds: string[]): Promise<Snapshot[]> {
+  const refresh = (all: Snapshot[]): Promise<boolean> =>
+    refreshStale(
+      db,
+      all.map(({ trace }) => trace),
+    );
+  const snapshots = await loadSnapshots(db, traceIds, ORDINARY_SPANS);
+  if (!(await refresh(snapshots))) return snapshots;
+  // New totals may have priced a span by its ancestor's model, and more spans may have come.
+  const again = await loadSnapshots(db, traceIds, ORDINARY_SPANS);
+  await refresh(again);
+  return again;
 }
 
 async function open(services: Services, snapshot: Snapshot): Promise<OpenTrace> {
@@ -49,7 +82,8 @@ async function open(services: Services, snapshot: Snapshot): Promise<OpenTrace> 
         `${limits.readableSpans} can be read at once. They are all stored.`,
     );
   }
-  if (spans.length === 0) return { trace, windows: readLarge(services, trace) };
+  if (spans.length === 0 && trace.spanCount > 0)
+    return { trace, windows: readLarge(services, trace) };
   const windows = readSpans(services, snapshot);
   if (sumOf(spans, weighSpan) > ORDINARY_BYTES) return { trace, windows };
   return { trace, windows: await Array.fromAsync(windows) };
@@ -67,7 +101,11 @@ async function* readLarge(services: Services, trace: StoredTrace): AsyncGenerato
   yield* readSpans(services, snapshot);
 }
 
-export async function readTrace(services: Services, traceId: string): Promise<OpenTrace> {
-  for await (const trace of readTraces(services, [traceId])) return trace;
+export async function readTrace(
+  services: Services,
+  traceId: string,
+  options?: ReadOptions,
+): Promise<OpenTrace> {
+  for await (const trace of readTraces(services, [traceId], options)) return trace;
   throw traceNotFound(`tr-${traceId}`);
 }

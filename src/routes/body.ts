@@ -1,7 +1,7 @@
 import { gunzipSync, inflateRawSync, inflateSync, type ZlibOptions } from "node:zlib";
 import { Fault } from "../fault.ts";
 import { KiB } from "../limits.ts";
-import type { Lease } from "./in-flight.ts";
+import { Lease } from "./in-flight.ts";
 
 const CHUNK_BYTES = 256 * KiB;
 const DISCARD_MS = 1000;
@@ -55,6 +55,20 @@ export async function readBody(request: Request, limit: BodyLimit, lease?: Lease
   }
   lease?.resize(body.length);
   return body;
+}
+
+/** Reads a body that may be large, and counts it against the isolate's memory while it is used. */
+export async function withLargeBody<T>(
+  request: Request,
+  limit: BodyLimit,
+  use: (body: Buffer) => Promise<T>,
+): Promise<T> {
+  const lease = new Lease();
+  try {
+    return await use(await readBody(request, limit, lease));
+  } finally {
+    lease.release();
+  }
 }
 
 async function readStream(request: Request, limit: BodyLimit, lease?: Lease): Promise<Buffer> {

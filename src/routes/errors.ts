@@ -22,6 +22,7 @@ const ANSWERS: Record<FaultKind, Answer> = {
   forbidden: { status: 403, mlflowCode: "PERMISSION_DENIED", grpcCode: 7 },
   notFound: { status: 404, mlflowCode: "RESOURCE_DOES_NOT_EXIST", grpcCode: 5 },
   noRoute: { status: 404, mlflowCode: "ENDPOINT_NOT_FOUND", grpcCode: 12 },
+  outOfScope: { status: 501, mlflowCode: "NOT_IMPLEMENTED", grpcCode: 12 },
   wrongMethod: { status: 405, mlflowCode: "BAD_REQUEST", grpcCode: 12, headers: { allow: "POST" } },
   tooLarge: { status: 413, mlflowCode: "INVALID_PARAMETER_VALUE", grpcCode: 3 },
   unsupportedMedia: { status: 415, mlflowCode: "BAD_REQUEST", grpcCode: 3 },

@@ -1,7 +1,7 @@
 import { Fault } from "../fault.ts";
 import { JsonReader, JsonSyntaxError } from "../otlp/json-reader.ts";
 import type { Value } from "../otlp/value.ts";
-import { readValue } from "../otlp/value-json.ts";
+import { printValue, readValue } from "../otlp/value-json.ts";
 
 declare global {
   interface JSON {
@@ -10,26 +10,30 @@ declare global {
 }
 
 /**
- * Like `JSON.parse`, with bounded nesting, and an integer past 2^53 kept in a form that
- * `JSON.stringify` writes back digit for digit.
+ * Like `JSON.parse`, with bounded nesting, and two kinds of number kept in a form that
+ * `JSON.stringify` writes back as they came: an integer past 2^53, and a double such as `1.0` in a
+ * member named `value`, where users' own data is.
  */
-export function parseExactJson(text: string, name = "The body"): unknown {
+export function parseExactJson(text: string, name = "The body", isUserData = false): unknown {
   const reader = new JsonReader(text);
   try {
     const value = readValue(reader, 0);
     if (!reader.atEnd()) throw reader.expected("nothing more");
-    return toPlain(value);
+    return toPlain(value, isUserData);
   } catch (error) {
     if (!(error instanceof JsonSyntaxError)) throw error;
     throw new Fault("invalid", `${name} is not valid JSON: ${error.message}.`);
   }
 }
 
-function toPlain(value: Value): unknown {
-  if (Array.isArray(value)) return value.map(toPlain);
+function toPlain(value: Value, isUserData: boolean): unknown {
+  if (Array.isArray(value)) return value.map((item) => toPlain(item, isUserData));
   if (value instanceof Map) {
     return Object.fromEntries(
-      Array.from(value, ([key, item]) => [key.toWellFormed(), toPlain(item)]),
+      Array.from(value, ([key, item]) => [
+        key.toWellFormed(),
+        toPlain(item, isUserData || key === "value"),
+      ]),
     );
   }
   if (typeof value === "bigint") {
@@ -38,6 +42,7 @@ function toPlain(value: Value): unknown {
   if (typeof value === "number" && !Number.isFinite(value)) {
     throw new JsonSyntaxError("it has no way to say NaN or Infinity");
   }
+  if (isUserData && Number.isInteger(value)) return JSON.rawJSON(printValue(value));
   // Half a surrogate pair has no UTF-8 form, so D1 could not store it.
   return typeof value === "string" ? value.toWellFormed() : value;
 }

@@ -1,5 +1,6 @@
 import { Fault } from "../fault.ts";
 import { traceNotFound } from "../store/traces.ts";
+import type { AppContext } from "./context.ts";
 
 export function parseExperimentId(text: string, name: string): number {
   if (/^\d{1,15}$/.test(text)) return Number(text);
@@ -20,4 +21,14 @@ export function parseTraceId(text: string): string {
   const hex = traceIdHex(text);
   if (hex === undefined) throw traceNotFound(text);
   return hex;
+}
+
+/** The trace that a route's path names. */
+export function traceIdOf(c: AppContext): string {
+  return parseTraceId(c.req.param("traceId") ?? "");
+}
+
+/** An ID of no known form names no trace, and is passed over like any other unknown one. */
+export function knownTraceIds(ids: string[]): string[] {
+  return [...new Set(ids.flatMap((id) => traceIdHex(id) ?? []))];
 }

@@ -1,21 +1,21 @@
 import { Fault } from "../fault.ts";
 import { ingestLogs } from "../ingest/evaluations.ts";
-import { ingest } from "../ingest/ingest.ts";
-import { MiB } from "../limits.ts";
+import { type Destination, ingest } from "../ingest/ingest.ts";
+import { limits, MiB } from "../limits.ts";
 import { type Encoding, encodingOf, json, protobuf } from "../otlp/encodings.ts";
 import { LogsData, type Message, MetricsData, TracesData } from "../otlp/messages.ts";
 import { countDataPoints } from "../otlp/metrics.ts";
 import { validateRequest } from "../otlp/validate.ts";
 import type { Database } from "../store/database.ts";
 import { EVALUATION_EVENT } from "../translate/evaluation.ts";
-import { type BodyLimit, readBody } from "./body.ts";
+import { type BodyLimit, withLargeBody } from "./body.ts";
 import { type AppContext, router } from "./context.ts";
 import { parseExperimentId } from "./ids.ts";
-import { Lease } from "./in-flight.ts";
 
 // https://opentelemetry.io/docs/specs/otlp/#otlphttp
 
 const EXPERIMENT_HEADER = "x-mlflow-experiment-id";
+const RUN_HEADER = "x-mlflow-run-id";
 
 interface Signal {
   request: Message;
@@ -23,7 +23,7 @@ interface Signal {
   countName: string;
   batchSetting: string;
   /** Gives how many items were left out, and why. Senders do not retry those. */
-  accept(db: Database, experimentId: number, data: Buffer): Promise<[count: number, why: string]>;
+  accept(db: Database, to: Destination, data: Buffer): Promise<[count: number, why: string]>;
 }
 
 const SIGNALS: Record<string, Signal> = {
@@ -31,8 +31,8 @@ const SIGNALS: Record<string, Signal> = {
     request: TracesData,
     countName: "rejectedSpans",
     batchSetting: "OTEL_BSP_MAX_EXPORT_BATCH_SIZE",
-    accept: async (db, experimentId, data) => [
-      (await ingest(db, experimentId, data, Date.now())).rejectedSpans,
+    accept: async (db, to, data) => [
+      (await ingest(db, to, data, Date.now())).rejectedSpans,
       "A span needs a trace ID of 16 bytes and a span ID of 8 bytes, neither all zeros. " +
         "Spans without them were left out, and the rest were stored.",
     ],
@@ -41,7 +41,7 @@ const SIGNALS: Record<string, Signal> = {
     request: LogsData,
     countName: "rejectedLogRecords",
     batchSetting: "OTEL_BLRP_MAX_EXPORT_BATCH_SIZE",
-    async accept(db, experimentId, data) {
+    async accept(db, { experimentId }, data) {
       const { others, unusable } = await ingestLogs(db, experimentId, data, Date.now());
       const reasons = [
         others > 0 &&
@@ -57,7 +57,7 @@ const SIGNALS: Record<string, Signal> = {
     request: MetricsData,
     countName: "rejectedDataPoints",
     batchSetting: "the batch size",
-    async accept(_db, _experimentId, data) {
+    async accept(_db, _to, data) {
       validateRequest(data, MetricsData);
       const why = "Metrics were not kept: Spanloft stores traces. Set OTEL_METRICS_EXPORTER=none.";
       return [countDataPoints(data), why];
@@ -84,20 +84,23 @@ async function receive(c: AppContext, signal: Signal): Promise<Response> {
     );
   }
   const experimentId = parseExperimentId(c.req.header(EXPERIMENT_HEADER) || "0", EXPERIMENT_HEADER);
-
-  const lease = new Lease();
-  try {
-    const limit = bodyLimit(encoding, signal);
-    const data = encoding.toProtobuf(await readBody(c.req.raw, limit, lease), signal.request);
-    const [count, message] = await signal.accept(c.var.services.db, experimentId, data);
-    const reply = encoding.success(
-      count > 0 ? { countName: signal.countName, count, message } : undefined,
-    );
-    // No charset: the Collector reads the reply only if the type matches exactly.
-    return new Response(reply, { headers: { "content-type": encoding.contentType } });
-  } finally {
-    lease.release();
+  const runId = c.req.header(RUN_HEADER) || undefined;
+  if (runId !== undefined && runId.length > limits.keyChars) {
+    throw new Fault("invalid", `${RUN_HEADER} must be a run's ID.`);
   }
+
+  const [count, message] = await withLargeBody(c.req.raw, bodyLimit(encoding, signal), (body) =>
+    signal.accept(
+      c.var.services.db,
+      { experimentId, runId },
+      encoding.toProtobuf(body, signal.request),
+    ),
+  );
+  const reply = encoding.success(
+    count > 0 ? { countName: signal.countName, count, message } : undefined,
+  );
+  // No charset: the Collector reads the reply only if the type matches exactly.
+  return new Response(reply, { headers: { "content-type": encoding.contentType } });
 }
 
 function bodyLimit({ name, maxBodyBytes }: Encoding, { batchSetting }: Signal): BodyLimit {

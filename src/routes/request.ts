@@ -2,15 +2,14 @@ import { z } from "zod";
 import { Fault } from "../fault.ts";
 import { limits, MiB } from "../limits.ts";
 import { decodeUtf8, snakeCase } from "../text.ts";
-import { readBody } from "./body.ts";
+import { type BodyLimit, readBody, withLargeBody } from "./body.ts";
 import type { AppContext } from "./context.ts";
 import { parseExactJson } from "./exact-json.ts";
-import { parseExperimentId } from "./ids.ts";
+import { parseExperimentId, traceIdHex } from "./ids.ts";
 
-const BODY_LIMIT = {
-  maxBytes: limits.apiBodyBytes,
-  refusal: `The body is over the limit of ${limits.apiBodyBytes / MiB} MiB.`,
-};
+function bodyLimit(maxBytes: number): BodyLimit {
+  return { maxBytes, refusal: `The body is over the limit of ${maxBytes / MiB} MiB.` };
+}
 
 /** A message in protobuf JSON: a name may be camelCase, and null stands for unset. */
 export function message<Shape extends z.ZodRawShape>(
@@ -31,18 +30,81 @@ export const experimentId = z
   .union([z.string(), z.number()], "expected an experiment ID")
   .transform((id) => parseExperimentId(String(id), "experiment_id"));
 
-export async function bodyOf<T>(c: AppContext, shape: z.ZodType<T>): Promise<T> {
-  return validate(parseExactJson(decodeUtf8(await readBody(c.req.raw, BODY_LIMIT))), shape);
+export const experimentIds = z.array(experimentId).min(1).max(limits.experimentsInSearch);
+
+export const traceId = z
+  .string()
+  .transform((text) => traceIdHex(text.trim()))
+  .pipe(
+    z
+      .string("expected 32 hex digits, with or without tr-")
+      .regex(/[^0]/, "all zeros is what OpenTelemetry gives outside any trace"),
+  );
+
+/** Protobuf JSON may write an integer as a string. */
+export const integer = z.preprocess(
+  (input) => (typeof input === "string" && /^-?\d+$/.test(input) ? Number(input) : input),
+  z.int(),
+);
+
+export function integerIn(min: number, max = Number.MAX_SAFE_INTEGER): z.ZodType<number> {
+  return integer.pipe(z.int().min(min).max(max));
 }
 
-export function queryOf<T>(c: AppContext, shape: z.ZodType<T>): T {
-  return validate(c.req.query(), shape);
+// Python's `str` puts a space before the time, and its `%z` no colon in the offset.
+export const time = z
+  .string()
+  .transform((text) => text.replace(" ", "T").replace(/([+-]\d\d)(\d\d)$/, "$1:$2"))
+  .pipe(z.iso.datetime({ offset: true, error: "expected a time such as 2026-10-31T16:13:01Z" }))
+  .transform(Date.parse)
+  .pipe(z.number().min(0).max(Date.parse("9999-12-31T23:59:59Z")));
+
+// Not `z.record`, which would drop a key named `__proto__`.
+export const stringMap = z
+  .custom<Record<string, string>>(
+    (input) => isObject(input) && Object.values(input).every((item) => typeof item === "string"),
+    "expected an object whose values are strings",
+  )
+  .meta({ type: "object", additionalProperties: { type: "string" } });
+
+export function oneOrMany<T>(item: z.ZodType<T>, max: number): z.ZodType<T | T[]> {
+  return z.union([item, z.array(item).min(1).max(max)]);
+}
+
+export async function bodyOf<T>(c: AppContext, shape: z.ZodType<T>): Promise<T> {
+  return parseBody(await readBody(c.req.raw, bodyLimit(limits.apiBodyBytes)), shape);
+}
+
+export function largeBodyOf<T>(
+  c: AppContext,
+  shape: z.ZodType<T>,
+  use: (body: T) => Promise<Response>,
+): Promise<Response> {
+  return withLargeBody(c.req.raw, bodyLimit(limits.jsonBodyBytes), (body) =>
+    use(parseBody(body, shape)),
+  );
+}
+
+function parseBody<T>(body: Buffer, shape: z.ZodType<T>): T {
+  return validate(parseExactJson(decodeUtf8(body)), shape);
+}
+
+/** A list repeats its name. */
+export function queryOf<T>(c: AppContext, shape: z.ZodType<T>, lists: string[] = []): T {
+  const listed = lists.map((name) => [name, c.req.queries(name)]);
+  return validate({ ...c.req.query(), ...Object.fromEntries(listed) }, shape);
 }
 
 function validate<T>(input: unknown, shape: z.ZodType<T>): T {
   const result = shape.safeParse(input);
   if (result.success) return result.data;
-  const [issue] = result.error.issues;
+  let [issue] = result.error.issues;
+  // Of a union's choices, the one that fits the input's kind has the error that helps.
+  if (issue?.code === "invalid_union") {
+    const isOfKind = ([first]: z.core.$ZodIssue[]): boolean =>
+      first?.code !== "invalid_type" || first.path.length > 0;
+    issue = issue.errors.find(isOfKind)?.[0] ?? issue;
+  }
   const place = issue?.path.join(".") || "the request";
   throw new Fault("invalid", `Invalid value for ${place}: ${issue?.message}.`);
 }

@@ -1,7 +1,7 @@
 import { Fault } from "../fault.ts";
-import { limits } from "../limits.ts";
 import { BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
-import { type Database, type Row, violates } from "./database.ts";
+import { type Database, explainSize, type Row } from "./database.ts";
+import { earlyMs, hasRoom, tooManyEarly } from "./early.ts";
 import { assessments } from "./schema.ts";
 
 // The SQL below reads the first three by position.
@@ -53,77 +53,85 @@ const SELECT_ONE = `
     `a.trace_id = unhex(?1) AND a.chain = (SELECT chain FROM assessments WHERE ${THIS_ONE})`,
   )}) WHERE id = ?2`;
 
-const TRACE_OF_ROW = "SELECT 1 FROM traces WHERE trace_id = unhex(j.value ->> 0)";
+const ROW_TRACE = "unhex(j.value ->> 0)";
 
 // An assessment that overrides one which is absent has no chain to join, and is left out.
 const INSERT = `
   INSERT INTO assessments (chain, early_ms, ${columns.names()})
-  SELECT coalesce(overridden.chain, lower(hex(randomblob(8)))), iif(EXISTS (${TRACE_OF_ROW}), NULL, ?2),
+  SELECT coalesce(overridden.chain, lower(hex(randomblob(8)))), ${earlyMs(ROW_TRACE, "?2")},
     ${columns.fromJson("j.value")}
   FROM ${BOUND_ROWS} j LEFT JOIN assessments overridden
-    ON overridden.trace_id = unhex(j.value ->> 0) AND overridden.id = j.value ->> 2
-  WHERE (j.value ->> 2 IS NULL OR overridden.id IS NOT NULL) AND (
-    EXISTS (${TRACE_OF_ROW}) OR
-    (SELECT count(*) FROM assessments WHERE early_ms IS NOT NULL) < ${limits.earlyAssessments})
+    ON overridden.trace_id = ${ROW_TRACE} AND overridden.id = j.value ->> 2
+  WHERE (j.value ->> 2 IS NULL OR overridden.id IS NOT NULL) AND ${hasRoom("assessments", ROW_TRACE)}
   ON CONFLICT DO NOTHING`;
 
-const FIND_TURNED_AWAY = `
-  SELECT 1 FROM ${BOUND_ROWS} j WHERE j.value ->> 2 IS NULL AND NOT EXISTS (
-    SELECT 1 FROM assessments WHERE trace_id = unhex(j.value ->> 0) AND id = j.value ->> 1) LIMIT 1`;
+/** What must be equal for an assessment to be a retry of the one stored under its ID. */
+const SAID_KEYS = ["overrides", "spanId", "name", "kind", "value", "rationale"] as const;
+const IS_RETRY = SAID_KEYS.map(
+  (key) => `a.${assessments[key].name} IS j.value ->> ${KEYS.indexOf(key)}`,
+).join(" AND ");
 
-function tooManyEarly(): Fault {
-  return new Fault(
-    "unavailable",
-    `${limits.earlyAssessments} assessments already wait for their traces, which is the limit. ` +
-      "Try again once the trace has been sent.",
-  );
+const FIND_REFUSED = `
+  SELECT j.value ->> 0 AS traceId, j.value ->> 1 AS id, j.value ->> 2 AS overrides, CASE
+    WHEN a.id IS NOT NULL THEN 'idTaken'
+    WHEN j.value ->> 2 IS NULL OR EXISTS (
+      SELECT 1 FROM assessments WHERE trace_id = ${ROW_TRACE} AND id = j.value ->> 2) THEN 'noRoom'
+    ELSE 'nothingToOverride' END AS reason
+  FROM ${BOUND_ROWS} j LEFT JOIN assessments a ON a.trace_id = ${ROW_TRACE} AND a.id = j.value ->> 1
+  WHERE NOT (${IS_RETRY})`;
+
+export type Refusal = Pick<NewAssessment, "traceId" | "id" | "overrides"> & {
+  reason: "idTaken" | "nothingToOverride";
+};
+
+const explainTooLarge = explainSize("assessment", "An assessment");
+
+export function assessmentNotFound(traceId: string, id: string): Fault {
+  return new Fault("notFound", `Trace tr-${traceId} has no assessment with ID '${id}'.`);
 }
 
-/** Stores those whose ID is new. One that comes before its trace waits for it. */
+export function explainRefusal({ reason, traceId, id, overrides }: Refusal): Fault {
+  if (reason === "nothingToOverride") return assessmentNotFound(traceId, overrides ?? "");
+  return new Fault("exists", `Another assessment of tr-${traceId} has the ID '${id}'.`);
+}
+
+async function insert(
+  db: Database,
+  rows: string,
+  nowMs: number,
+  ...reads: D1PreparedStatement[]
+): Promise<[refused: Refusal[], read: Row[]]> {
+  const [, refused, read = []] = await db
+    .batch([db.statement(INSERT, rows, nowMs), db.statement(FIND_REFUSED, rows), ...reads])
+    .catch(explainTooLarge);
+  if (refused.some(({ reason }) => reason === "noRoom")) throw tooManyEarly("assessments");
+  return [refused as Refusal[], read];
+}
+
+/** Safe to repeat. One that comes before its trace waits for it. Gives those that were left out. */
 export async function insertAssessments(
   db: Database,
   all: NewAssessment[],
   nowMs: number,
-): Promise<void> {
+): Promise<Refusal[]> {
+  const refused: Refusal[][] = [];
   for (const rows of jsonBatches(all.map((assessment) => columns.encode(assessment)))) {
-    const [, turnedAway] = await db.batch([
-      db.statement(INSERT, rows, nowMs),
-      db.statement(FIND_TURNED_AWAY, rows),
-    ]);
-    if (turnedAway.length > 0) throw tooManyEarly();
+    refused.push((await insert(db, rows, nowMs))[0]);
   }
+  return refused.flat();
 }
 
-/**
- * Gives the assessment stored under the new one's ID, which is an earlier one if the ID was taken.
- * Undefined if there is none to override.
- */
+/** Gives the assessment as it is stored, which for a retry is as it first came. */
 export async function insertAssessment(
   db: Database,
   assessment: NewAssessment,
   nowMs: number,
-): Promise<Assessment | undefined> {
-  const { traceId, id, overrides } = assessment;
-  const [, stored, overridden] = await db
-    .batch([
-      db.statement(INSERT, JSON.stringify([columns.encode(assessment)]), nowMs),
-      db.statement(SELECT_ONE, traceId, id),
-      db.statement(`SELECT 1 FROM assessments WHERE ${THIS_ONE}`, traceId, overrides),
-    ])
-    .catch(explainSize);
-  if (stored.length === 0 && (overrides === null || overridden.length > 0)) throw tooManyEarly();
-  return decodeAssessments(stored)[0];
-}
-
-/** Settles the early assessments whose trace has come, and drops those that waited too long. */
-export async function sweepEarlyAssessments(db: Database, cameBeforeMs: number): Promise<void> {
-  await db.batch([
-    db.statement(
-      `UPDATE assessments SET early_ms = NULL WHERE early_ms IS NOT NULL
-       AND EXISTS (SELECT 1 FROM traces WHERE trace_id = assessments.trace_id)`,
-    ),
-    db.statement("DELETE FROM assessments WHERE early_ms < ?1", cameBeforeMs),
-  ]);
+): Promise<Assessment> {
+  const rows = JSON.stringify([columns.encode(assessment)]);
+  const select = db.statement(SELECT_ONE, assessment.traceId, assessment.id);
+  const [[refusal], stored] = await insert(db, rows, nowMs, select);
+  if (refusal) throw explainRefusal(refusal);
+  return decodeAssessments(stored)[0] as Assessment;
 }
 
 export async function loadAssessment(
@@ -156,15 +164,10 @@ export async function updateAssessment(
       ),
       db.statement(SELECT_ONE, traceId, id),
     ])
-    .catch(explainSize);
+    .catch(explainTooLarge);
   return decodeAssessments(stored)[0];
 }
 
 export async function deleteAssessment(db: Database, traceId: string, id: string): Promise<void> {
   await db.all(db.statement(`DELETE FROM assessments WHERE ${THIS_ONE}`, traceId, id));
-}
-
-function explainSize(error: unknown): never {
-  if (!violates(error, "assessment_size") && !violates(error, "SQLITE_TOOBIG")) throw error;
-  throw new Fault("tooLarge", `An assessment may hold at most ${limits.apiBodyBytes} bytes.`);
 }

@@ -72,11 +72,11 @@ export async function loadUnarchived(
 ): Promise<{ traces: StoredTrace[]; contents: ContentRef[] }> {
   const list = JSON.stringify(keys);
   const where = `t.key IN ${BOUND_LIST}`;
-  const [traceRows, assessmentRows, contentRows] = await db.batch([
-    ...selectTraces(db, where, list),
+  const [contentRows, ...traceRows] = await db.batch([
     db.statement(`${listContentsSql(where)} LIMIT ?2`, list, maxContents),
+    ...selectTraces(db, where, list),
   ]);
-  return { traces: decodeTraces(traceRows, assessmentRows), contents: asContentRefs(contentRows) };
+  return { traces: decodeTraces(traceRows), contents: asContentRefs(contentRows) };
 }
 
 /** The spans whose winning copy is in the given revisions of each trace. */

@@ -26,8 +26,8 @@ export class Columns<T extends Table, K extends keyof T["$inferSelect"] & string
     return this.each((name) => name);
   }
 
-  each(clause: (name: string) => string): string {
-    return this.columns.map(([, column]) => clause(column.name)).join(", ");
+  each(clause: (name: string, key: K) => string): string {
+    return this.columns.map(([key, column]) => clause(column.name, key)).join(", ");
   }
 
   /** The values of these columns in `row`, a JSON array that `encode` made. */

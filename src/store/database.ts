@@ -1,5 +1,6 @@
 import { type DrizzleD1Database, drizzle } from "drizzle-orm/d1";
 import { Fault } from "../fault.ts";
+import { limits } from "../limits.ts";
 
 export type Row = Record<string, unknown>;
 
@@ -15,6 +16,14 @@ export function violates(error: unknown, constraint: string): boolean {
   return error instanceof DatabaseFault && error.reason.includes(constraint);
 }
 
+/** A handler for a failed write, which explains the breach of a `fitsRow` check. */
+export function explainSize(name: string, what: string): (error: unknown) => never {
+  return (error) => {
+    if (!violates(error, `${name}_size`) && !violates(error, "SQLITE_TOOBIG")) throw error;
+    throw new Fault("tooLarge", `${what} may hold at most ${limits.apiBodyBytes} bytes.`);
+  };
+}
+
 /** The one way to D1. No error leaves it with bound values, which Drizzle's messages hold. */
 export class Database {
   constructor(private readonly d1: D1Database) {}
@@ -27,7 +36,9 @@ export class Database {
   async batch<const T extends D1PreparedStatement[]>(
     statements: T,
   ): Promise<{ [K in keyof T]: Row[] }> {
-    const results = await this.d1.batch<Row>(statements).catch(rethrowSafely);
+    // D1 refuses an empty batch.
+    const results =
+      statements.length === 0 ? [] : await this.d1.batch<Row>(statements).catch(rethrowSafely);
     return results.map(({ results: rows }) => rows) as { [K in keyof T]: Row[] };
   }
 

@@ -1,5 +1,6 @@
-import { and, eq, type SQL } from "drizzle-orm";
+import { and, eq, type SQL, sql } from "drizzle-orm";
 import { Fault } from "../fault.ts";
+import { inOrder } from "../group.ts";
 import { type Database, violates } from "./database.ts";
 import { experiments, experimentTags } from "./schema.ts";
 
@@ -10,15 +11,40 @@ export function experimentNotFound(id: number): Fault {
   return new Fault("notFound", `No experiment with ID ${id} exists.`);
 }
 
+/** SQL for an experiment's ID that breaks a foreign key if the experiment is deleted or absent. */
+export function activeExperiment(id: string): string {
+  return `coalesce((SELECT id FROM experiments WHERE id = ${id} AND NOT is_deleted), -1)`;
+}
+
+/** A handler for a failed write that used `activeExperiment`. */
+export function explainNoExperiment(id: number): (error: unknown) => never {
+  return (error) => {
+    if (!violates(error, "FOREIGN KEY")) throw error;
+    throw new Fault("notFound", `No experiment with ID ${id} exists, or it has been deleted.`);
+  };
+}
+
+function explainNameTaken(name: string | undefined): (error: unknown) => never {
+  return (error) => {
+    if (!violates(error, "experiments.name")) throw error;
+    throw new Fault("exists", `An experiment named '${name}' already exists.`);
+  };
+}
+
 export async function createExperiment(
   db: Database,
-  { name, artifactLocation, createdMs }: Omit<Experiment, "id" | "tags">,
+  {
+    name,
+    artifactLocation,
+    createdMs,
+  }: Pick<Experiment, "name" | "artifactLocation" | "createdMs">,
   tags: [key: string, value: string][],
 ): Promise<number> {
-  try {
-    const [[created]] = await db.batch([
+  const [[created]] = await db
+    .batch([
       db.statement(
-        "INSERT INTO experiments (name, artifact_location, created_ms) VALUES (?1, ?2, ?3) RETURNING id",
+        `INSERT INTO experiments (name, artifact_location, created_ms, updated_ms)
+       VALUES (?1, ?2, ?3, ?3) RETURNING id`,
         name,
         artifactLocation,
         createdMs,
@@ -30,27 +56,41 @@ export async function createExperiment(
         name,
         JSON.stringify(tags),
       ),
-    ]);
-    return created?.id as number;
-  } catch (error) {
-    if (!violates(error, "experiments.name")) throw error;
-    throw new Fault("exists", `An experiment named '${name}' already exists.`);
-  }
+    ])
+    .catch(explainNameTaken(name));
+  return created?.id as number;
+}
+
+export async function updateExperiment(
+  db: Database,
+  id: number,
+  change: Partial<Pick<Experiment, "name" | "isDeleted">> & { updatedMs: number },
+): Promise<void> {
+  const updated = await db
+    .orm((orm) => orm.update(experiments).set(change).where(eq(experiments.id, id)).returning())
+    .catch(explainNameTaken(change.name));
+  if (updated.length === 0) throw experimentNotFound(id);
 }
 
 export async function getExperiment(db: Database, id: number): Promise<Experiment> {
-  const experiment = await findExperiment(db, eq(experiments.id, id));
+  const [experiment] = await findExperiments(db, eq(experiments.id, id));
   if (experiment === undefined) throw experimentNotFound(id);
   return experiment;
 }
 
 export async function getExperimentByName(db: Database, name: string): Promise<Experiment> {
-  const experiment = await findExperiment(db, eq(experiments.name, name));
+  const [experiment] = await findExperiments(db, eq(experiments.name, name));
   if (experiment === undefined) throw new Fault("notFound", `No experiment is named '${name}'.`);
   return experiment;
 }
 
-async function findExperiment(db: Database, where: SQL): Promise<Experiment | undefined> {
+/** In the order asked for. */
+export async function loadExperiments(db: Database, ids: number[]): Promise<Experiment[]> {
+  const where = sql`${experiments.id} IN (SELECT value FROM json_each(${JSON.stringify(ids)}))`;
+  return inOrder(ids, await findExperiments(db, where), ({ id }) => id);
+}
+
+async function findExperiments(db: Database, where: SQL): Promise<Experiment[]> {
   const rows = await db.orm((orm) =>
     orm
       .select({ experiment: experiments, tag: experimentTags })
@@ -59,7 +99,10 @@ async function findExperiment(db: Database, where: SQL): Promise<Experiment | un
       .where(where)
       .orderBy(experimentTags.key),
   );
-  return rows[0] && { ...rows[0].experiment, tags: rows.flatMap(({ tag }) => tag ?? []) };
+  return Array.from(Map.groupBy(rows, ({ experiment }) => experiment.id).values(), (own) => ({
+    ...(own[0] as (typeof rows)[number]).experiment,
+    tags: own.flatMap(({ tag }) => tag ?? []),
+  }));
 }
 
 export async function setExperimentTag(db: Database, tag: ExperimentTag): Promise<void> {

@@ -1,11 +1,6 @@
-import { eq } from "drizzle-orm";
 import { contentOfTrace } from "./contents.ts";
 import type { Database } from "./database.ts";
-import { type ArchiveRange, packs } from "./schema.ts";
-
-// A pack's row is `pending` before its upload, then becomes `live` or `condemned`, once.
-
-export type PackLocation = Pick<typeof packs.$inferSelect, "id" | "archiveUrl" | "path">;
+import type { ArchiveRange } from "./schema.ts";
 
 /** Moves a trace's revisions after `from`, up to `through`, to the archive. */
 export interface Move {
@@ -19,7 +14,7 @@ export interface Move {
 const MOVED = "json_each(?1) j CROSS JOIN traces t ON t.key = j.value ->> 0";
 
 const SETTLE = `
-  UPDATE packs SET state = iif(
+  UPDATE objects SET state = iif(
     json_array_length(?1) = (SELECT count(*) FROM ${MOVED} WHERE t.archived_revision = j.value ->> 1),
     'live', 'condemned')
   WHERE id = ?2 AND state = 'pending' RETURNING state`;
@@ -29,23 +24,10 @@ const SWITCH_LOCATIONS = `
   UPDATE traces SET archived_revision = j.value ->> 2, ranges = j.value -> 3
   FROM json_each(?1) j
   WHERE traces.key = j.value ->> 0 AND archived_revision = j.value ->> 1
-    AND EXISTS (SELECT 1 FROM packs WHERE id = ?2 AND state = 'live')`;
+    AND EXISTS (SELECT 1 FROM objects WHERE id = ?2 AND state = 'live')`;
 
 /** Only what the trace's own row says is archived, so a late span's revision stays. */
 const ARCHIVED_CONTENT = `${MOVED} CROSS JOIN contents c ON ${contentOfTrace("t.archived_revision")}`;
-
-export async function beginPack(
-  db: Database,
-  pack: Omit<typeof packs.$inferInsert, "id" | "state">,
-): Promise<number> {
-  const [row] = await db.orm((orm) =>
-    orm
-      .insert(packs)
-      .values({ ...pack, state: "pending" })
-      .returning({ id: packs.id }),
-  );
-  return row?.id as number;
-}
 
 /**
  * Points the traces at an uploaded pack and drops their content, in one transaction. If another
@@ -65,30 +47,4 @@ export async function commitPack(db: Database, packId: number, moves: Move[]): P
     db.statement(`DELETE FROM contents WHERE id IN (SELECT c.id FROM ${ARCHIVED_CONTENT})`, list),
   ]);
   return settled?.state === "live";
-}
-
-/** Condemns the packs of passes that died, and gives some of all that are condemned. */
-export async function condemnAbandonedPacks(
-  db: Database,
-  createdBeforeMs: number,
-  limit: number,
-): Promise<PackLocation[]> {
-  // `state <> 'live'` lets SQLite use the index `packs_unsettled`.
-  const [, condemned] = await db.batch([
-    db.statement(
-      `UPDATE packs SET state = 'condemned'
-       WHERE state <> 'live' AND state = 'pending' AND created_ms < ?1`,
-      createdBeforeMs,
-    ),
-    db.statement(
-      `SELECT id, archive_url AS archiveUrl, path FROM packs
-       WHERE state <> 'live' AND state = 'condemned' ORDER BY created_ms LIMIT ?1`,
-      limit,
-    ),
-  ]);
-  return condemned as unknown as PackLocation[];
-}
-
-export async function forgetPack(db: Database, id: number): Promise<void> {
-  await db.orm((orm) => orm.delete(packs).where(eq(packs.id, id)));
 }

@@ -1,5 +1,6 @@
 import { sql } from "drizzle-orm";
 import {
+  type CheckBuilder,
   check,
   customType,
   index,
@@ -11,6 +12,8 @@ import {
   uniqueIndex,
 } from "drizzle-orm/sqlite-core";
 import { limits } from "../limits.ts";
+import type { Cost } from "../translate/cost.ts";
+import type { Usage } from "../translate/usage.ts";
 
 // D1 bills every row and index entry written, so each index here serves a query named beside it.
 // After a change, run `npm run db:generate`.
@@ -24,6 +27,16 @@ const nanos = customType<{ data: bigint; driverData: string }>({
   toDriver: String,
   fromDriver: BigInt,
 });
+
+const json = <T>(name: string) => text(name, { mode: "json" }).$type<T>();
+
+/** For columns that writes merge into: no limit on one request can keep their row within D1's. */
+function fitsRow(name: string, columns: string[]): CheckBuilder {
+  const bytes = columns.map((column) => `coalesce(length(CAST(${column} AS BLOB)), 0)`);
+  return check(`${name}_size`, sql.raw(`${bytes.join(" + ")} <= ${limits.apiBodyBytes}`));
+}
+
+export type Texts = Record<string, string>;
 
 const usageAndCost = () => ({
   inputTokens: integer("input_tokens"),
@@ -43,6 +56,8 @@ export const experiments = sqliteTable("experiments", {
   name: text("name").notNull().unique(),
   artifactLocation: text("artifact_location"),
   createdMs: integer("created_ms").notNull(),
+  updatedMs: integer("updated_ms").notNull(),
+  isDeleted: integer("is_deleted", { mode: "boolean" }).notNull().default(false),
 });
 
 export const experimentTags = sqliteTable(
@@ -69,7 +84,7 @@ export const traces = sqliteTable(
     experimentId: integer("experiment_id")
       .notNull()
       .references(() => experiments.id),
-    /** Counts writes. Each has one row in `contents` until it is archived. */
+    /** Counts writes of spans. Each has one row in `contents` until it is archived. */
     revision: integer("revision").notNull().default(1),
     /** The totals are stale while this is behind `revision`. */
     totalsRevision: integer("totals_revision").notNull().default(1),
@@ -94,10 +109,18 @@ export const traces = sqliteTable(
     leadRank: hex("lead_rank").notNull(),
     state: text("state", { enum: ["IN_PROGRESS", "OK", "ERROR"] }).notNull(),
     name: text("name").notNull(),
-    tags: text("tags", { mode: "json" }).$type<Record<string, string>>().notNull(),
+    tags: json<Texts>("tags").notNull(),
     requestPreview: text("request_preview"),
     responsePreview: text("response_preview"),
-    ranges: text("ranges", { mode: "json" }).$type<ArchiveRange[]>().notNull().default([]),
+    ranges: json<ArchiveRange[]>("ranges").notNull().default([]),
+    /** A bit for each column above that a client has stated, and that spans then leave alone. */
+    stated: integer("stated").notNull().default(0),
+    // The rest comes from clients alone.
+    statedTags: json<Texts>("stated_tags"),
+    statedTotals: json<Partial<Usage & Cost>>("stated_totals"),
+    statedSpanCount: integer("stated_span_count"),
+    metadata: json<Texts>("metadata"),
+    clientRequestId: text("client_request_id"),
   },
   (trace) => [
     uniqueIndex("traces_by_id").on(trace.traceId),
@@ -107,6 +130,13 @@ export const traces = sqliteTable(
     index("traces_unarchived")
       .on(trace.experimentId, trace.receivedMs)
       .where(sql`revision > archived_revision`),
+    // The traces of a session, and the list of sessions.
+    index("traces_by_session")
+      .on(trace.experimentId, trace.session, trace.startMs)
+      .where(sql`session IS NOT NULL`),
+    // What must be recomputed before a query on tokens or cost.
+    index("traces_stale").on(trace.experimentId).where(sql`totals_revision < revision`),
+    fitsRow("trace", ["stated_tags", "metadata"]),
   ],
 );
 
@@ -120,6 +150,7 @@ export const spans = sqliteTable(
     revision: integer("revision").notNull(),
     size: integer("size").notNull(),
     checksum: integer("checksum").notNull(),
+    fidelity: integer("fidelity").notNull(),
     parentId: hex("parent_id"),
     startNs: nanos("start_ns").notNull(),
     endNs: nanos("end_ns").notNull(),
@@ -129,6 +160,8 @@ export const spans = sqliteTable(
     model: text("model"),
     provider: text("provider"),
     responseHash: integer("response_hash"),
+    logLevel: integer("log_level"),
+    firstEvent: text("first_event"),
     ...usageAndCost(),
     costIsStated: integer("cost_is_stated", { mode: "boolean" }).notNull(),
     /** Sums over the counted spans of a trace whose totals are not stale give those totals. */
@@ -184,7 +217,7 @@ export const assessments = sqliteTable(
     overrides: text("overrides"),
     spanId: text("span_id"),
     name: text("name").notNull(),
-    kind: text("kind", { enum: ["feedback", "expectation"] }).notNull(),
+    kind: text("kind", { enum: ["feedback", "expectation", "issue"] }).notNull(),
     sourceType: text("source_type").notNull(),
     sourceId: text("source_id"),
     createdMs: integer("created_ms").notNull(),
@@ -193,23 +226,99 @@ export const assessments = sqliteTable(
     earlyMs: integer("early_ms"),
     /** JSON text, kept as text so that 64-bit integers stay exact. */
     value: text("value").notNull(),
-    error: text("error", { mode: "json" }).$type<Record<string, string | undefined>>(),
+    error: json<Partial<Texts>>("error"),
     rationale: text("rationale"),
-    metadata: text("metadata", { mode: "json" }).$type<Record<string, string>>().notNull(),
+    metadata: json<Texts>("metadata").notNull(),
+    /** Set on an assessment that judges a whole session. */
+    session: text("session").generatedAlwaysAs(sql`metadata ->> '$."mlflow.trace.session"'`),
   },
   (assessment) => [
     uniqueIndex("assessments_by_trace").on(assessment.traceId, assessment.id),
     // What waits for its trace, to be capped and to expire.
     index("assessments_early").on(assessment.earlyMs).where(sql`early_ms IS NOT NULL`),
-    // Updates merge, so no limit on one request can keep a row within D1's.
-    check(
-      "assessment_size",
-      sql.raw(
-        "length(CAST(value || metadata || coalesce(error, '') || coalesce(rationale, '') AS BLOB))" +
-          ` <= ${limits.apiBodyBytes}`,
-      ),
-    ),
+    index("assessments_by_session").on(assessment.session).where(sql`session IS NOT NULL`),
+    fitsRow("assessment", ["value", "metadata", "error", "rationale"]),
   ],
+);
+
+/** A trace's edited tags, and its links. Like assessments, they may come before the trace. */
+export const labels = sqliteTable(
+  "labels",
+  {
+    traceId: hex("trace_id").notNull(),
+    kind: text("kind", { enum: ["tag", "run", "prompt"] }).notNull(),
+    /** A tag's key, a run's ID, or a prompt's `name/version`. */
+    key: text("key").notNull(),
+    /** Null on a link, and on a deleted tag, which hides the one that came with the trace. */
+    value: text("value"),
+    earlyMs: integer("early_ms"),
+  },
+  (label) => [
+    primaryKey({ columns: [label.traceId, label.kind, label.key] }),
+    // The traces of a run or a prompt.
+    index("labels_by_link").on(label.key).where(sql`kind <> 'tag'`),
+    index("labels_early").on(label.earlyMs).where(sql`early_ms IS NOT NULL`),
+  ],
+);
+
+export interface DatasetInput {
+  dataset: { name: string; digest: string } & Partial<Texts>;
+  tags: { key: string; value: string }[];
+}
+
+/** The value is text, as NaN and the infinities cannot cross the binding as numbers. */
+export type MetricPoint = [value: string, timestampMs: number, step: number];
+
+export const runs = sqliteTable(
+  "runs",
+  {
+    id: text("id").primaryKey(),
+    experimentId: integer("experiment_id")
+      .notNull()
+      .references(() => experiments.id),
+    userId: text("user_id").notNull(),
+    status: text("status").notNull(),
+    startMs: integer("start_ms").notNull(),
+    endMs: integer("end_ms"),
+    isDeleted: integer("is_deleted", { mode: "boolean" }).notNull().default(false),
+    /** The run's name is its tag `mlflow.runName`. */
+    tags: json<Texts>("tags").notNull(),
+    params: json<Texts>("params").notNull().default({}),
+    /** The latest point of each metric. */
+    metrics: json<Record<string, MetricPoint>>("metrics").notNull().default({}),
+    /** By name and digest. */
+    inputs: json<Record<string, DatasetInput>>("inputs").notNull().default({}),
+  },
+  (run) => [
+    index("runs_by_start").on(run.experimentId, run.startMs),
+    fitsRow("run", ["tags", "params", "metrics", "inputs"]),
+  ],
+);
+
+export const runMetrics = sqliteTable(
+  "run_metrics",
+  {
+    runId: text("run_id").notNull(),
+    key: text("key").notNull(),
+    step: integer("step").notNull(),
+    timestampMs: integer("timestamp_ms").notNull(),
+    value: text("value").notNull(),
+  },
+  (point) => [
+    primaryKey({ columns: [point.runId, point.key, point.step, point.timestampMs, point.value] }),
+  ],
+);
+
+/** A trace's attachments and a run's artifacts. Their bytes are in the bucket. */
+export const files = sqliteTable(
+  "files",
+  {
+    /** A trace's ID with its `tr-`, or a run's ID. */
+    owner: text("owner").notNull(),
+    name: text("name").notNull(),
+    objectId: integer("object_id").notNull(),
+  },
+  (file) => [primaryKey({ columns: [file.owner, file.name] })],
 );
 
 /** The admin's own prices, in US dollars a million tokens. */
@@ -228,18 +337,20 @@ export const prices = sqliteTable(
   (price) => [primaryKey({ columns: [price.model, price.provider, price.sinceMs] })],
 );
 
-export const packs = sqliteTable(
-  "packs",
+/** What this database has put in a bucket. A pack and its manifest are one row. */
+export const objects = sqliteTable(
+  "objects",
   {
     id: integer("id").primaryKey({ autoIncrement: true }),
+    kind: text("kind", { enum: ["pack", "file"] }).notNull(),
     state: text("state", { enum: ["pending", "live", "condemned"] }).notNull(),
-    /** The archive that was configured when the pack was written. */
+    /** The archive that was configured when the object was written. */
     archiveUrl: text("archive_url").notNull(),
-    /** Within that archive, without the extension. */
+    /** Within that archive. A pack's has no extension. */
     path: text("path").notNull(),
     size: integer("size").notNull(),
     createdMs: integer("created_ms").notNull(),
   },
   // What the sweep looks at.
-  (pack) => [index("packs_unsettled").on(pack.createdMs).where(sql`state <> 'live'`)],
+  (object) => [index("objects_unsettled").on(object.createdMs).where(sql`state <> 'live'`)],
 );

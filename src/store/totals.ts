@@ -75,6 +75,24 @@ const UPDATE_SHARES = `
   WHERE trace_key = j.value ->> '$[#-2]' AND span_id = unhex(j.value ->> '$[#-3]')
     AND (SELECT revision FROM traces WHERE key = trace_key) = j.value ->> '$[#-1]'`;
 
+/** Spelled as in the index `traces_stale`, or SQLite would not use it. */
+const IS_STALE = "totals_revision < revision";
+
+export function listStale(
+  db: Database,
+  experimentIds: number[],
+  limit: number,
+): Promise<{ key: number; spanCount: number }[]> {
+  return db.all(
+    db.statement(
+      `SELECT key, span_count AS spanCount FROM traces INDEXED BY traces_stale
+       WHERE experiment_id IN ${BOUND_LIST} AND ${IS_STALE} LIMIT ?2`,
+      JSON.stringify(experimentIds),
+      limit,
+    ),
+  );
+}
+
 export async function loadCountedSpans(db: Database, traceKey: number): Promise<RollUpSpan[]> {
   const statement = db.statement(
     `SELECT ${rollUpColumns.select("s")} FROM spans s WHERE trace_key = ?1 AND counted

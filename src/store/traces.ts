@@ -1,7 +1,9 @@
 import { Fault } from "../fault.ts";
+import { inOrder } from "../group.ts";
 import { type Assessment, decodeAssessments, selectAssessmentsSql } from "./assessments.ts";
 import { BOUND_IDS, Columns } from "./columns.ts";
 import type { Database, Row } from "./database.ts";
+import { type Label, SELECT_LABELS } from "./labels.ts";
 import { traces } from "./schema.ts";
 import { TOTALS_KEYS } from "./totals.ts";
 
@@ -14,6 +16,7 @@ const TRACE_KEYS = [
   "archivedRevision",
   "ranges",
   "receivedMs",
+  "contentBytes",
   "startMs",
   "endMs",
   "state",
@@ -23,83 +26,71 @@ const TRACE_KEYS = [
   "user",
   "requestPreview",
   "responsePreview",
+  "statedTags",
+  "statedTotals",
+  "statedSpanCount",
+  "metadata",
+  "clientRequestId",
   ...TOTALS_KEYS,
 ] as const;
 
 export type StoredTrace = Pick<typeof traces.$inferSelect, (typeof TRACE_KEYS)[number]> & {
   assessments: Assessment[];
+  labels: Label[];
 };
-
-/** A place in the order of search: newest first, then by trace ID. */
-export interface Cursor {
-  startMs: number;
-  traceId: string;
-}
 
 const traceColumns = new Columns(traces, TRACE_KEYS);
 const SELECT_TRACES = `SELECT ${traceColumns.select("t")} FROM traces t`;
-
-/** Each experiment gives its own first rows from the index, so a page never sorts them all. */
-const PAGE = `(
-  SELECT page.key FROM json_each(?1) experiment CROSS JOIN traces page ON page.key IN (
-    SELECT key FROM traces
-    WHERE experiment_id = experiment.value AND start_ms <= ?2
-      AND (start_ms < ?2 OR trace_id > unhex(?3))
-    ORDER BY start_ms DESC, trace_id LIMIT ?4)
-  ORDER BY page.start_ms DESC, page.trace_id LIMIT ?4)`;
 
 export function traceNotFound(id: string): Fault {
   return new Fault("notFound", `Trace with ID '${id}' not found.`);
 }
 
-/** The two statements whose rows `decodeTraces` joins, for the traces `t` that match `where`. */
+export type TraceRows = [traces: Row[], assessments: Row[], labels: Row[]];
+
+/** The statements whose rows `decodeTraces` joins, for the traces `t` that match `where`. */
 export function selectTraces(
   db: Database,
   where: string,
   ...values: (string | number)[]
-): [D1PreparedStatement, D1PreparedStatement] {
+): [D1PreparedStatement, D1PreparedStatement, D1PreparedStatement] {
+  const theirs = `IN (SELECT t.trace_id FROM traces t WHERE ${where})`;
   return [
     db.statement(`${SELECT_TRACES} WHERE ${where}`, ...values),
-    db.statement(
-      selectAssessmentsSql(`a.trace_id IN (SELECT t.trace_id FROM traces t WHERE ${where})`),
-      ...values,
-    ),
+    db.statement(selectAssessmentsSql(`a.trace_id ${theirs}`), ...values),
+    db.statement(`${SELECT_LABELS} WHERE l.trace_id ${theirs}`, ...values),
   ];
 }
 
-export function decodeTraces(traceRows: Row[], assessmentRows: Row[]): StoredTrace[] {
-  const byTrace = Map.groupBy(decodeAssessments(assessmentRows), ({ traceId }) => traceId);
+export function decodeTraces([traceRows, assessmentRows, labelRows]: TraceRows): StoredTrace[] {
+  const assessments = Map.groupBy(decodeAssessments(assessmentRows), ({ traceId }) => traceId);
+  const labels = Map.groupBy(labelRows as Label[], ({ traceId }) => traceId);
   return traceRows.map((row) => {
-    const trace = traceColumns.decode<Pick<StoredTrace, "assessments">>(row);
-    trace.assessments = byTrace.get(trace.traceId) ?? [];
+    const trace = traceColumns.decode<Pick<StoredTrace, "assessments" | "labels">>(row);
+    trace.assessments = assessments.get(trace.traceId) ?? [];
+    trace.labels = labels.get(trace.traceId) ?? [];
     return trace;
   });
 }
 
+export function selectTracesById(
+  db: Database,
+  traceIds: string[],
+): ReturnType<typeof selectTraces> {
+  return selectTraces(db, `t.trace_id IN ${BOUND_IDS}`, JSON.stringify(traceIds));
+}
+
 /** In the order asked for, without those that do not exist. */
 export async function loadTraces(db: Database, traceIds: string[]): Promise<StoredTrace[]> {
-  const rows = await db.batch(
-    selectTraces(db, `t.trace_id IN ${BOUND_IDS}`, JSON.stringify(traceIds)),
-  );
-  return inOrderOf(traceIds, decodeTraces(...rows));
+  if (traceIds.length === 0) return [];
+  return inOrderOf(traceIds, decodeTraces(await db.batch(selectTracesById(db, traceIds))));
 }
 
 export function inOrderOf(traceIds: string[], found: StoredTrace[]): StoredTrace[] {
-  const byId = new Map(found.map((trace) => [trace.traceId, trace]));
-  return traceIds.flatMap((id) => byId.get(id) ?? []);
+  return inOrder(traceIds, found, ({ traceId }) => traceId);
 }
 
-export async function listTraces(
-  db: Database,
-  experimentIds: number[],
-  limit: number,
-  after: Cursor = { startMs: Number.MAX_SAFE_INTEGER, traceId: "" },
-): Promise<StoredTrace[]> {
-  const experimentList = JSON.stringify([...new Set(experimentIds)]);
-  const rows = await db.batch(
-    selectTraces(db, `t.key IN ${PAGE}`, experimentList, after.startMs, after.traceId, limit),
-  );
-  return decodeTraces(...rows).sort(
-    (a, b) => b.startMs - a.startMs || (a.traceId < b.traceId ? -1 : 1),
-  );
+/** Whether a client has announced spans that are not stored. Needs totals that are not stale. */
+export function awaitsSpans({ spanCount, statedSpanCount }: StoredTrace): boolean {
+  return spanCount < (statedSpanCount || 1);
 }

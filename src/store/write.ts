@@ -3,10 +3,11 @@ import { SHARE_KEYS } from "../translate/roll-up.ts";
 import { USAGE_KEYS } from "../translate/usage.ts";
 import { BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
 import { type Codec, contentColumns, contentId, MAX_ROW_BYTES, uploadParts } from "./contents.ts";
-import { type Database, violates } from "./database.ts";
-import { experimentNotFound } from "./experiments.ts";
+import type { Database } from "./database.ts";
+import { activeExperiment, explainNoExperiment } from "./experiments.ts";
 import { abortIfPricesChanged, type KnownPrices } from "./prices.ts";
 import { spans, traces } from "./schema.ts";
+import { isStated, STATED, type StatedKey } from "./statements.ts";
 import { TOTALS_KEYS } from "./totals.ts";
 
 const LEAD_KEYS = [
@@ -35,6 +36,7 @@ const SPAN_KEYS = [
   "spanId",
   "size",
   "checksum",
+  "fidelity",
   "parentId",
   "startNs",
   "endNs",
@@ -44,6 +46,8 @@ const SPAN_KEYS = [
   "model",
   "provider",
   "responseHash",
+  "logLevel",
+  "firstEvent",
   "costIsStated",
   ...USAGE_KEYS,
   ...SHARE_KEYS,
@@ -75,18 +79,25 @@ export interface WrittenTrace {
 const traceColumns = new Columns(traces, TRACE_KEYS);
 const spanColumns = new Columns(spans, SPAN_KEYS);
 
+/** The first spans of a trace that a client has only announced bring its totals, as on insert. */
+const SUM_KEYS = TOTALS_KEYS.filter((key) => key !== "spanCount");
+
+function takeIf(condition: string, keys: readonly (typeof TRACE_KEYS)[number][]): string {
+  return new Columns(traces, keys).each((name, key) => {
+    const unlessStated = key in STATED ? ` AND NOT ${isStated(key as StatedKey)}` : "";
+    return `${name} = iif((${condition})${unlessStated}, excluded.${name}, ${name})`;
+  });
+}
+
 function takeIfLower(rank: string, keys: readonly (typeof TRACE_KEYS)[number][]): string {
-  const wins = `${rank} IS NULL OR excluded.${rank} < ${rank}`;
-  return new Columns(traces, keys).each(
-    (name) => `${name} = iif(${wins}, excluded.${name}, ${name})`,
-  );
+  return takeIf(`${rank} IS NULL OR excluded.${rank} < ${rank}`, keys);
 }
 
 // Each merge is commutative and idempotent, so the order of writes cannot show. A write whose
 // copies are all stored already leaves the revision alone, and so stores nothing.
 const UPSERT_TRACES = `
   INSERT INTO traces (experiment_id, received_ms, ${traceColumns.names()})
-  SELECT ?2, ?3, ${traceColumns.fromJson("j.value")} FROM ${BOUND_ROWS} j
+  SELECT ${activeExperiment("?2")}, ?3, ${traceColumns.fromJson("j.value")} FROM ${BOUND_ROWS} j
   WHERE NOT EXISTS (
     SELECT 1 FROM traces t WHERE t.trace_id = unhex(j.value ->> 0) AND NOT EXISTS (
       SELECT 1 FROM json_each(j.value, '$[${traceColumns.length}]') copy WHERE NOT EXISTS (
@@ -97,8 +108,10 @@ const UPSERT_TRACES = `
     received_ms = max(received_ms, excluded.received_ms),
     content_bytes = content_bytes + excluded.content_bytes,
     span_count = span_count + excluded.span_count,
-    start_ms = iif(start_ms = 0 OR excluded.start_ms BETWEEN 1 AND start_ms, excluded.start_ms, start_ms),
-    end_ms = max(end_ms, excluded.end_ms),
+    totals_revision = max(totals_revision, 1),
+    ${takeIf("revision = 0", SUM_KEYS)},
+    ${takeIf("start_ms = 0 OR excluded.start_ms BETWEEN 1 AND start_ms", ["startMs"])},
+    ${takeIf("excluded.end_ms > end_ms", ["endMs"])},
     ${takeIfLower("lead_rank", LEAD_KEYS)},
     ${takeIfLower("session_rank", SESSION_KEYS)},
     ${takeIfLower("user_rank", USER_KEYS)}
@@ -107,7 +120,7 @@ const UPSERT_TRACES = `
 /** The order of `rankOf` in ingest/rank.ts, for two copies of one span. */
 function precedence(copy: string): string {
   return `(${copy}.parent_id IS NULL, ${copy}.start_ns > 0, -${copy}.start_ns, ${copy}.end_ns,
-    ${copy}.size, ${copy}.checksum)`;
+    ${copy}.fidelity, ${copy}.size, ${copy}.checksum)`;
 }
 
 const UPSERT_SPANS = `
@@ -167,12 +180,9 @@ export async function writeTraces(
     ...(await contentStatements(db, writes, nowMs)),
     ...jsonBatches(spanRows).map((rows) => db.statement(UPSERT_SPANS, rows)),
   ];
-  try {
-    // Only the upserts of traces return rows.
-    return (await db.batch(statements)).flat() as unknown as WrittenTrace[];
-  } catch (error) {
-    throw violates(error, "FOREIGN KEY") ? experimentNotFound(experimentId) : error;
-  }
+  const results = await db.batch(statements).catch(explainNoExperiment(experimentId));
+  // Only the upserts of traces return rows.
+  return results.flat() as unknown as WrittenTrace[];
 }
 
 async function contentStatements(

@@ -1,5 +1,5 @@
 /** Each cost, with the name that MLflow gives it. */
-const COST_NAMES = {
+export const COST_NAMES = {
   inputCost: "input_cost",
   outputCost: "output_cost",
   totalCost: "total_cost",
@@ -16,7 +16,7 @@ export type Cost = Record<CostKey, number | null>;
 
 export const NO_COST: Readonly<Cost> = { inputCost: null, outputCost: null, totalCost: null };
 
-const PICO = 1e12;
+export const PICO = 1e12;
 
 export function costFromDollars(input?: number, output?: number, total?: number): Cost {
   const pico = (dollars?: number): number | null =>

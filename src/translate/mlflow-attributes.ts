@@ -7,6 +7,11 @@ import { MLFLOW_KEYS } from "./schemas/mlflow.ts";
 import { summarizeSpan } from "./summary.ts";
 import { namedUsage } from "./usage.ts";
 
+/** Whether a span may show this attribute without its sender having set it. */
+export function isDerived(key: string): boolean {
+  return /^(?:mlflow\.|otel\.scope\.|service\.name$|span\.kind$)/.test(key);
+}
+
 /**
  * A span's attributes as MLflow shows them: the sender's own, then the `mlflow.*` ones that it did
  * not set. All are derived on each read except the cost, which stays as it was priced.
@@ -46,4 +51,13 @@ export function mlflowAttributes(span: Span, cost: Cost): ValueMap {
 
 function asObject(entries: [string, Value][]): ValueMap | undefined {
   return entries.length > 0 ? new Map(entries) : undefined;
+}
+
+/** One of `mlflowAttributes`, without deriving them all where the sender's own stands. */
+export function mlflowAttribute(span: Span, cost: Cost, key: string): Value | undefined {
+  const isCorrected = key === MLFLOW_KEYS.traceId || key === MLFLOW_KEYS.type;
+  if (!isCorrected && (span.attributes.has(key) || !isDerived(key))) {
+    return span.attributes.get(key);
+  }
+  return mlflowAttributes(span, cost).get(key);
 }

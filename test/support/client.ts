@@ -4,10 +4,20 @@ import { request, traceId } from "./spans.ts";
 
 export const TRACES = "/api/3.0/mlflow/traces";
 export const EXPERIMENTS = "/api/2.0/mlflow/experiments";
+export const RUNS = "/api/2.0/mlflow/runs";
+export const ARTIFACTS = "/api/2.0/mlflow-artifacts/artifacts";
 export const PROTOBUF = { "content-type": "application/x-protobuf" };
 export const JSON_TYPE = { "content-type": "application/json" };
 
-const mlflowId = (trace) => `tr-${typeof trace === "number" ? traceId(trace) : trace}`;
+export const mlflowId = (trace) => `tr-${typeof trace === "number" ? traceId(trace) : trace}`;
+
+export function startRequest(info, trace = 1, experiment_id = "0") {
+  const trace_location = { type: "MLFLOW_EXPERIMENT", mlflow_experiment: { experiment_id } };
+  return { trace: { trace_info: { trace_id: mlflowId(trace), trace_location, ...info } } };
+}
+
+export const traceFile = (name, trace = 1, experiment = "0") =>
+  `${ARTIFACTS}/${experiment}/traces/${mlflowId(trace)}/artifacts/${name}`;
 
 /** Spanloft's API over any `fetch(path, init)`. A trace is named by its number or its hex ID. */
 export function client(fetch) {
@@ -30,6 +40,11 @@ export function client(fetch) {
   }
   const setTag = (key, value, experiment_id = "0") =>
     ok("POST", `${EXPERIMENTS}/set-experiment-tag`, { experiment_id, key, value });
+  const search = (options = {}, experiments = ["0"]) =>
+    ok("POST", `${TRACES}/search`, {
+      locations: experiments.map((experiment_id) => ({ mlflow_experiment: { experiment_id } })),
+      ...options,
+    });
   const runPass = () => ok("POST", "/api/v1/archive/run");
 
   return {
@@ -54,11 +69,32 @@ export function client(fetch) {
       ]);
       return Buffer.from(await response.arrayBuffer());
     },
-    search: (options = {}, experiments = ["0"]) =>
-      ok("POST", `${TRACES}/search`, {
-        locations: experiments.map((experiment_id) => ({ mlflow_experiment: { experiment_id } })),
-        ...options,
-      }),
+    search,
+    /** The numbers of the traces on all pages of a search. */
+    async find(filter, options = {}, experiments = ["0"]) {
+      const numbers = [];
+      for (let page_token = ""; page_token !== undefined; ) {
+        const page = await search({ filter, page_token, ...options }, experiments);
+        numbers.push(
+          ...(page.traces ?? []).map(({ trace_id }) => Number(`0x${trace_id.slice(3)}`)),
+        );
+        page_token = page.next_page_token;
+      }
+      return numbers;
+    },
+    start: async (info = {}, trace = 1, experiment = "0") =>
+      (await ok("POST", TRACES, startRequest(info, trace, experiment))).trace.trace_info,
+    tag: (key, value, trace = 1) =>
+      ok("PATCH", `${TRACES}/${mlflowId(trace)}/tags`, { key, value }),
+    deleteTraces: async (traces, experiment_id = "0") =>
+      (
+        await ok("POST", `${TRACES}/delete-traces`, {
+          experiment_id,
+          request_ids: traces.map(mlflowId),
+        })
+      ).traces_deleted,
+    createRun: async (options = {}) =>
+      (await ok("POST", `${RUNS}/create`, { experiment_id: "0", ...options })).run.info.run_id,
     createExperiment: async (name, tags) =>
       (await ok("POST", `${EXPERIMENTS}/create`, { name, tags })).experiment_id,
     async assess(assessment, trace = 1) {

@@ -1,5 +1,7 @@
 // Builds OTLP/JSON from plain values, and reads MLflow's typed values back into them.
 
+import { seededRandom } from "../../bench/prose.ts";
+
 /** 2026-02-01, with nanoseconds that a double cannot hold. */
 export const START_NS = 1_769_904_000_000_000_001n;
 
@@ -63,6 +65,13 @@ export function chat(input, output, model = "gpt-4o-mini") {
     "gen_ai.usage.input_tokens": input,
     "gen_ai.usage.output_tokens": output,
   };
+}
+
+/** Like an image, it hardly compresses. */
+export function noise(chars) {
+  const random = seededRandom(chars);
+  const words = Uint32Array.from({ length: Math.ceil(chars / 5) }, () => random() * 2 ** 32);
+  return Buffer.from(words.buffer).toString("base64").slice(0, chars);
 }
 
 function plainValue(value = {}) {

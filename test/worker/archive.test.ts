@@ -179,7 +179,7 @@ test("of two passes that overlap, one wins and the other's objects are removed",
   expect((await apiWith({ ARCHIVE: bucketWith({ put }) }).archiveNow()).traces).toBe(0);
   expect([
     (await objectKeys()).length,
-    await count("packs"),
+    await count("objects"),
     (await api.trace()).spans.length,
   ]).toEqual([2, 1, 1]);
 });
@@ -222,7 +222,7 @@ test("a pass that dies before or after any call loses nothing, and leaves nothin
     wait(2 * HOUR);
     await runCron();
     expect(apartFromLocation(await api.trace())).toEqual(before);
-    expect([await whereIs(1), (await objectKeys()).length, await count("packs")]).toEqual([
+    expect([await whereIs(1), (await objectKeys()).length, await count("objects")]).toEqual([
       "ARCHIVE_REPO",
       2,
       1,

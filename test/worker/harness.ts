@@ -52,6 +52,22 @@ export function apiWith(overrides) {
 
 export const api = apiWith({});
 
+/** What D1 bills for the requests that `use` makes through the API that it is given. */
+export async function metered(use) {
+  const bill = { calls: 0, read: 0, written: 0 };
+  async function watch(_queries, run) {
+    const results = await run();
+    bill.calls++;
+    for (const { meta } of results) {
+      bill.read += meta.rows_read ?? 0;
+      bill.written += meta.rows_written ?? 0;
+    }
+    return results;
+  }
+  await use(apiWith({ watch }));
+  return bill;
+}
+
 /** The R2 binding with some methods replaced. */
 export function bucketWith(methods) {
   const real = ["put", "get", "delete"].map((name) => [name, env.ARCHIVE[name].bind(env.ARCHIVE)]);
@@ -76,7 +92,7 @@ export async function readObject(key) {
 
 export async function emptyStorage() {
   const tables =
-    "spans contents content_parts uploads assessments packs traces prices experiment_tags";
+    "spans contents content_parts uploads assessments labels files objects run_metrics runs traces prices experiment_tags";
   const deletes = [...tables.split(" "), "experiments WHERE id > 0"].map(
     (table) => `DELETE FROM ${table}`,
   );

@@ -1,6 +1,5 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test, vi } from "vitest";
-import { seededRandom } from "../../bench/prose.ts";
 import { protobufFromJson } from "../../src/otlp/from-json.ts";
 import { delimitedHeader } from "../../src/otlp/wire.ts";
 import { JSON_TYPE, PROTOBUF } from "../support/client.ts";
@@ -9,6 +8,7 @@ import {
   chat,
   keyValues,
   locationOf,
+  noise,
   plainAttributes,
   request,
   span,
@@ -18,13 +18,6 @@ import {
 import { api, apiWith, count, objectKeys, readObject, runCron, writesTraces } from "./harness.ts";
 
 const MiB = 2 ** 20;
-
-/** Like an image, it hardly compresses. */
-function noise(chars) {
-  const random = seededRandom(chars);
-  const words = Uint32Array.from({ length: Math.ceil(chars / 5) }, () => random() * 2 ** 32);
-  return Buffer.from(words.buffer).toString("base64").slice(0, chars);
-}
 
 /** A request of exactly `size` bytes, nearly all of them in one attribute. */
 function filledTo(size, encode) {

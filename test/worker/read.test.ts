@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { TRACES } from "../support/client.ts";
 import { keyValues, span, spanId, traceId } from "../support/spans.ts";
-import { api, apiWith } from "./harness.ts";
+import { api, metered } from "./harness.ts";
 
 const id = (number) => `tr-${traceId(number)}`;
 const base64 = (hex) => Buffer.from(hex, "hex").toString("base64");
@@ -60,9 +60,7 @@ test("a missing trace is RESOURCE_DOES_NOT_EXIST, and a missing route is not", a
       body: { error_code: "RESOURCE_DOES_NOT_EXIST" },
     });
   }
-  expect((await api.call("GET", "/api/2.0/mlflow/nothing")).body.error_code).toBe(
-    "ENDPOINT_NOT_FOUND",
-  );
+  expect((await api.call("GET", "/api/nothing")).body.error_code).toBe("ENDPOINT_NOT_FOUND");
   expect((await api.call("GET", `${TRACES}/get`)).status).toBe(400);
 });
 
@@ -113,18 +111,13 @@ test("a page reads rows in proportion to its size, not to the experiment's", asy
   await api.send(
     Array.from({ length: 3000 }, (_, index) => span({ trace: index + 1, start: index })),
   );
-  let rowsRead = 0;
-  async function watch(_queries, run) {
-    const results = await run();
-    for (const { meta } of results) rowsRead += meta.rows_read;
-    return results;
-  }
   const { next_page_token } = await api.search({ max_results: 500 });
-  expect(
-    (await apiWith({ watch }).search({ max_results: 10, page_token: next_page_token })).traces,
-  ).toHaveLength(10);
-  await apiWith({ watch }).trace(7);
-  expect(rowsRead).toBeLessThan(250);
+  const { read } = await metered(async (own) => {
+    const page = await own.search({ max_results: 10, page_token: next_page_token });
+    expect(page.traces).toHaveLength(10);
+    await own.trace(7);
+  });
+  expect(read).toBeLessThan(250);
 });
 
 test.each([
@@ -132,8 +125,6 @@ test.each([
   [{ locations, max_results: 0 }, /max_results/],
   [{ locations, maxResults: 501 }, /max_results/],
   [{ locations, page_token: "eyJvZmZzZXQiOiAxfQ==" }, /page_token/],
-  [{ locations, filter: "status = 'OK'" }, /filter/],
-  [{ locations, order_by: ["timestamp ASC"] }, /order_by/],
 ])("the search %j is refused with the cause", async (body, message) => {
   expect(await api.call("POST", `${TRACES}/search`, body)).toEqual({
     status: 400,

@@ -5,18 +5,16 @@ import { unwrapJson } from "../../otlp/value-json.ts";
 import type { AssessmentChange, NewAssessment } from "../../store/assessments.ts";
 import { snakeCase } from "../../text.ts";
 import { parseExactJson } from "../exact-json.ts";
-import { isObject, message } from "../request.ts";
+import { message, stringMap, time } from "../request.ts";
 
 const SOURCE_TYPES = ["SOURCE_TYPE_UNSPECIFIED", "HUMAN", "LLM_JUDGE", "CODE"] as const;
 
 const shortText = z.string().max(limits.keyChars);
-// Python's `str` puts a space before the time, and its `%z` no colon in the offset.
-const time = z
+
+export const sourceType = z.string().trim().toUpperCase().pipe(z.enum(SOURCE_TYPES));
+export const assessmentId = z
   .string()
-  .transform((text) => text.replace(" ", "T").replace(/([+-]\d\d)(\d\d)$/, "$1:$2"))
-  .pipe(z.iso.datetime({ offset: true, error: "expected a time such as 2026-10-31T16:13:01Z" }))
-  .transform(Date.parse)
-  .pipe(z.number().min(0).max(Date.parse("9999-12-31T23:59:59Z")));
+  .regex(/^(?:\w[\w.:-]{0,99})?$/, "expected up to 100 letters, digits or any of _ . : -");
 
 const feedback = message({
   value: z.unknown().optional(),
@@ -40,32 +38,22 @@ const changeableFields = {
   feedback: feedback.optional(),
   expectation: expectation.optional(),
   rationale: z.string().optional(),
-  // Not `z.record`, which would drop a key named `__proto__`.
-  metadata: z
-    .custom<Record<string, string>>(
-      (input) => isObject(input) && Object.values(input).every((item) => typeof item === "string"),
-      "expected an object whose values are strings",
-    )
-    .optional(),
+  metadata: stringMap.optional(),
 };
 
-export const createRequest = message({
-  assessment: message({
-    ...changeableFields,
-    assessment_name: shortText.min(1),
-    assessment_id: z
-      .string()
-      .regex(/^(?:\w[\w.:-]{0,99})?$/, "expected up to 100 letters, digits or any of _ . : -")
-      .optional(),
-    span_id: shortText.optional(),
-    overrides: shortText.optional(),
-    source: message({
-      source_type: z.string().trim().toUpperCase().pipe(z.enum(SOURCE_TYPES)).optional(),
-      source_id: shortText.optional(),
-    }).optional(),
-    create_time: time.optional(),
-    last_update_time: time.optional(),
-  }),
+export const newAssessment = message({
+  ...changeableFields,
+  assessment_name: shortText.min(1),
+  assessment_id: assessmentId.optional(),
+  issue: message({ issue_name: z.string() }).optional(),
+  span_id: shortText.optional(),
+  overrides: shortText.optional(),
+  source: message({
+    source_type: sourceType.optional(),
+    source_id: shortText.optional(),
+  }).optional(),
+  create_time: time.optional(),
+  last_update_time: time.optional(),
 });
 
 export const updateRequest = message({
@@ -77,13 +65,18 @@ type Fields = z.output<typeof updateRequest>["assessment"];
 type Judgement = Pick<NewAssessment, "kind" | "value" | "error">;
 
 export function toNewAssessment(
-  { assessment }: z.output<typeof createRequest>,
+  assessment: z.output<typeof newAssessment>,
   traceId: string,
   nowMs: number,
 ): NewAssessment {
-  const judgement = judgementOf(assessment);
+  const { issue } = assessment;
+  const judgement: Judgement = issue
+    ? { kind: "issue", value: JSON.stringify(issue.issue_name), error: null }
+    : judgementOf(assessment);
   // The defaults of MLflow's own client.
-  const defaultSource = judgement.kind === "feedback" ? "CODE" : "HUMAN";
+  const defaultSource = { feedback: "CODE", expectation: "HUMAN", issue: "LLM_JUDGE" }[
+    judgement.kind
+  ];
   return {
     ...judgement,
     traceId,

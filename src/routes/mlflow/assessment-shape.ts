@@ -20,9 +20,10 @@ export function assessmentShape(assessment: Assessment): object {
 }
 
 function judgementShape({ kind, value, error }: Assessment): object {
+  if (kind === "issue") return { issue_name: JSON.parse(value) };
   // MLflow sends an expected list or object as text, since protobuf would make its integers floats.
   if (kind === "expectation" && /^\s*[[{]/.test(value)) {
     return { serialized_value: { serialization_format: "JSON_FORMAT", value } };
   }
-  return { value: parseExactJson(value), error: error ?? undefined };
+  return { value: parseExactJson(value, "The value", true), error: error ?? undefined };
 }

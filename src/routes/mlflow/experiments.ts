@@ -2,6 +2,8 @@ import { z } from "zod";
 import { checkArchiveTag, retentionOf } from "../../archive/policy.ts";
 import { Fault } from "../../fault.ts";
 import { limits } from "../../limits.ts";
+import { findPage } from "../../read/page.ts";
+import { parseFilters } from "../../search/parse.ts";
 import { archiveAfterOf } from "../../settings.ts";
 import {
   createExperiment,
@@ -9,37 +11,34 @@ import {
   type Experiment,
   getExperiment,
   getExperimentByName,
+  loadExperiments,
   setExperimentTag,
+  updateExperiment,
 } from "../../store/experiments.ts";
-import { isValidTagKey } from "../../translate/trace-tags.ts";
+import { EXPERIMENTS } from "../../store/query/experiment-fields.ts";
+import { Search } from "../../store/query/search.ts";
 import { type AppContext, router } from "../context.ts";
-import { bodyOf, experimentId, isObject, message, queryOf } from "../request.ts";
+import { pageToken, searchFields } from "../paging.ts";
+import { bodyOf, experimentId, message, queryOf } from "../request.ts";
+import { lifecycleStage, listSize, viewType, wantsDeleted } from "./lifecycle.ts";
+import { tagFields, tagList } from "./tags.ts";
 
-const tagFields = {
-  key: z
-    .string()
-    .refine(
-      isValidTagKey,
-      `expected up to ${limits.keyChars} letters, digits, spaces or any of _ - . / :`,
-    ),
-  value: z.string().max(limits.experimentTagChars).default(""),
-};
-
-// MLflow's TypeScript SDK sends the tags as an object.
-const tagList = z.preprocess(
-  (tags) => (isObject(tags) ? Object.entries(tags).map(([key, value]) => ({ key, value })) : tags),
-  z.array(message(tagFields)).default([]),
-);
+const name = z.string().min(1).max(limits.nameChars);
 
 const createRequest = message({
-  name: z.string().min(1).max(limits.nameChars),
+  name,
   artifact_location: z.string().max(2048).optional(),
-  tags: tagList,
+  tags: tagList(limits.experimentTagChars),
 });
-const getRequest = message({ experiment_id: experimentId });
+const idRequest = message({ experiment_id: experimentId });
 const getByNameRequest = message({ experiment_name: z.string().min(1) });
-const setTagRequest = message({ experiment_id: experimentId, ...tagFields });
+const renameRequest = message({ experiment_id: experimentId, new_name: name });
+const setTagRequest = message({
+  experiment_id: experimentId,
+  ...tagFields(limits.experimentTagChars),
+});
 const deleteTagRequest = message({ experiment_id: experimentId, key: z.string() });
+const searchRequest = message({ view_type: viewType, max_results: listSize, ...searchFields });
 
 export const experimentRoutes = router();
 
@@ -55,13 +54,66 @@ experimentRoutes.post("/create", async (c) => {
 });
 
 experimentRoutes.get("/get", async (c) => {
-  const { experiment_id } = queryOf(c, getRequest);
-  return respond(c, await getExperiment(c.var.services.db, experiment_id));
+  const { experiment_id } = queryOf(c, idRequest);
+  return c.json({ experiment: shapeOf(c, await getExperiment(c.var.services.db, experiment_id)) });
 });
 
 experimentRoutes.get("/get-by-name", async (c) => {
-  const { experiment_name } = queryOf(c, getByNameRequest);
-  return respond(c, await getExperimentByName(c.var.services.db, experiment_name));
+  const { experiment_name: name } = queryOf(c, getByNameRequest);
+  return c.json({ experiment: shapeOf(c, await getExperimentByName(c.var.services.db, name)) });
+});
+
+experimentRoutes.on(["GET", "POST"], "/search", async (c) => {
+  const { db } = c.var.services;
+  const request =
+    c.req.method === "POST"
+      ? await bodyOf(c, searchRequest)
+      : queryOf(c, searchRequest, ["order_by"]);
+  const search = new Search(EXPERIMENTS, {
+    filter: parseFilters([request.filter]),
+    orderings: request.order_by,
+    isDeleted: wantsDeleted(request.view_type),
+  });
+  const page = { limit: request.max_results, after: request.page_token };
+  const { ids, next } = await findPage(db, search, page);
+  const experiments = await loadExperiments(db, ids.map(Number));
+  return c.json({
+    experiments: experiments.map((experiment) => shapeOf(c, experiment)),
+    next_page_token: pageToken(next),
+  });
+});
+
+experimentRoutes.post("/update", async (c) => {
+  const { experiment_id, new_name } = await bodyOf(c, renameRequest);
+  await updateExperiment(c.var.services.db, experiment_id, {
+    name: new_name,
+    updatedMs: Date.now(),
+  });
+  return c.json({});
+});
+
+experimentRoutes.post("/delete", async (c) => {
+  const { experiment_id } = await bodyOf(c, idRequest);
+  if (experiment_id === 0) {
+    throw new Fault(
+      "invalid",
+      "Experiment 0 takes the traces that name no other, and cannot be deleted. Its traces can.",
+    );
+  }
+  await updateExperiment(c.var.services.db, experiment_id, {
+    isDeleted: true,
+    updatedMs: Date.now(),
+  });
+  return c.json({});
+});
+
+experimentRoutes.post("/restore", async (c) => {
+  const { experiment_id } = await bodyOf(c, idRequest);
+  await updateExperiment(c.var.services.db, experiment_id, {
+    isDeleted: false,
+    updatedMs: Date.now(),
+  });
+  return c.json({});
 });
 
 experimentRoutes.post("/set-experiment-tag", async (c) => {
@@ -83,20 +135,16 @@ experimentRoutes.post("/delete-experiment-tag", async (c) => {
   throw new Fault("notFound", `Experiment ${experiment_id} has no tag '${key}'.`);
 });
 
-function respond(
-  c: AppContext,
-  { id, name, artifactLocation, createdMs, tags }: Experiment,
-): Response {
-  return c.json({
-    experiment: {
-      experiment_id: String(id),
-      name,
-      artifact_location: artifactLocation ?? `mlflow-artifacts:/${id}`,
-      lifecycle_stage: "active",
-      creation_time: createdMs,
-      last_update_time: createdMs,
-      tags: tags.length > 0 ? tags.map(({ key, value }) => ({ key, value })) : undefined,
-      effective_trace_archival_retention: retentionOf(tags, archiveAfterOf(c.env)),
-    },
-  });
+function shapeOf(c: AppContext, experiment: Experiment): object {
+  const { id, tags } = experiment;
+  return {
+    experiment_id: String(id),
+    name: experiment.name,
+    artifact_location: experiment.artifactLocation ?? `mlflow-artifacts:/${id}`,
+    lifecycle_stage: lifecycleStage(experiment),
+    creation_time: experiment.createdMs,
+    last_update_time: experiment.updatedMs,
+    tags: tags.length > 0 ? tags.map(({ key, value }) => ({ key, value })) : undefined,
+    effective_trace_archival_retention: retentionOf(tags, archiveAfterOf(c.env)),
+  };
 }

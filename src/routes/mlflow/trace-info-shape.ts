@@ -1,49 +1,84 @@
-import type { StoredTrace } from "../../store/traces.ts";
-import { namedCost } from "../../translate/cost.ts";
-import { namedUsage } from "../../translate/usage.ts";
+import type { Value } from "../../otlp/value.ts";
+import { printValue } from "../../otlp/value-json.ts";
+import type { Texts } from "../../store/schema.ts";
+import { awaitsSpans, type StoredTrace } from "../../store/traces.ts";
+import { NO_COST, namedCost } from "../../translate/cost.ts";
+import { METADATA, TAGS } from "../../translate/trace-keys.ts";
+import { NO_USAGE, namedUsage } from "../../translate/usage.ts";
 import { assessmentShape } from "./assessment-shape.ts";
 
+// store/query/trace-fields.ts gives the same values in SQL.
+
 /** MLflow's `TraceInfoV3`. What is undefined here is left out of the JSON. */
-export function traceInfoShape(trace: StoredTrace): object {
-  const id = `tr-${trace.traceId}`;
-  const isIncomplete = trace.hasOrphans || trace.state === "IN_PROGRESS";
-  const isArchived = trace.archivedRevision === trace.revision;
+export function traceInfoShape(
+  trace: StoredTrace,
+): { tags: Partial<Texts> } & Record<string, unknown> {
   return {
-    trace_id: id,
+    trace_id: `tr-${trace.traceId}`,
+    client_request_id: trace.clientRequestId ?? undefined,
     trace_location: {
       type: "MLFLOW_EXPERIMENT",
       mlflow_experiment: { experiment_id: String(trace.experimentId) },
     },
     request_time: new Date(trace.startMs).toISOString(),
-    execution_duration: `${((trace.endMs - trace.startMs) / 1000).toFixed(3)}s`,
+    execution_duration: `${(Math.max(trace.endMs - trace.startMs, 0) / 1000).toFixed(3)}s`,
     state: trace.state,
     request_preview: trace.requestPreview ?? undefined,
     response_preview: trace.responsePreview ?? undefined,
-    trace_metadata: {
-      "mlflow.trace_schema.version": "3",
-      "mlflow.trace.session": trace.session ?? undefined,
-      "mlflow.trace.user": trace.user ?? undefined,
-      "mlflow.trace.tokenUsage": totalsJson(namedUsage(trace), ["input_tokens", "output_tokens"]),
-      "mlflow.trace.cost": totalsJson(namedCost(trace), ["input_cost", "output_cost"]),
-      "spanloft.incomplete": isIncomplete ? "true" : undefined,
-      "spanloft.unpricedCalls": unlessZero(trace.unpricedCalls),
-      "spanloft.unattributedTokens": unlessZero(trace.unattributedTokens),
-    },
-    tags: {
-      "mlflow.traceName": trace.name || undefined,
-      ...trace.tags,
-      // Last, so that nothing a sender wrote can stand in for them.
-      "mlflow.artifactLocation": `mlflow-artifacts:/${trace.experimentId}/traces/${id}/artifacts`,
-      "mlflow.trace.spansLocation": isArchived ? "ARCHIVE_REPO" : "TRACKING_STORE",
-    },
+    trace_metadata: metadataOf(trace),
+    tags: tagsOf(trace),
     assessments: trace.assessments.length > 0 ? trace.assessments.map(assessmentShape) : undefined,
   };
 }
 
-/** MLflow's clients expect the `required` figures wherever there are any. */
-function totalsJson(figures: [string, number][], required: string[]): string | undefined {
+/** An edit beats what the client stated, which beats what the spans say. */
+export function tagsOf(trace: StoredTrace): Texts {
+  const { traceId, experimentId, revision, archivedRevision } = trace;
+  const tags = new Map(Object.entries({ ...trace.tags, ...trace.statedTags }));
+  if (trace.name !== "") tags.set(TAGS.name, trace.name);
+  for (const { kind, key, value } of trace.labels) {
+    if (kind === "tag" && value === null) tags.delete(key);
+    else if (kind === "tag") tags.set(key, value as string);
+  }
+  tags.set(
+    TAGS.artifactLocation,
+    `mlflow-artifacts:/${experimentId}/traces/tr-${traceId}/artifacts`,
+  );
+  if (revision > 0) {
+    tags.set(TAGS.spansLocation, archivedRevision === revision ? "ARCHIVE_REPO" : "TRACKING_STORE");
+  }
+  return Object.fromEntries(tags);
+}
+
+function metadataOf(trace: StoredTrace): Partial<Texts> {
+  const isIncomplete = trace.hasOrphans || trace.state === "IN_PROGRESS" || awaitsSpans(trace);
+  // A client's own totals stand only where the spans give none.
+  const usage = namedUsage(
+    trace.totalTokens === null ? { ...NO_USAGE, ...trace.statedTotals } : trace,
+  );
+  const cost = namedCost(trace.totalCost === null ? { ...NO_COST, ...trace.statedTotals } : trace);
+  return {
+    ...trace.metadata,
+    [METADATA.schemaVersion]: "3",
+    [METADATA.session]: trace.session ?? undefined,
+    [METADATA.user]: trace.user ?? undefined,
+    [METADATA.usage]: totalsJson(usage, "tokens", BigInt),
+    [METADATA.cost]: totalsJson(cost, "cost", Number),
+    [METADATA.incomplete]: isIncomplete ? "true" : undefined,
+    [METADATA.unpricedCalls]: unlessZero(trace.unpricedCalls),
+    [METADATA.unattributedTokens]: unlessZero(trace.unattributedTokens),
+  };
+}
+
+/** MLflow's clients expect an input and an output figure wherever there is any. */
+function totalsJson(
+  figures: [string, number][],
+  unit: string,
+  typed: (figure: number) => Value,
+): string | undefined {
   if (figures.length === 0) return undefined;
-  return JSON.stringify(Object.fromEntries([...required.map((name) => [name, 0]), ...figures]));
+  const all: [string, number][] = [[`input_${unit}`, 0], [`output_${unit}`, 0], ...figures];
+  return printValue(new Map(all.map(([name, figure]) => [name, typed(figure)])));
 }
 
 function unlessZero(count: number): string | undefined {

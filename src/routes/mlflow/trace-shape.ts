@@ -1,6 +1,7 @@
 import type { Attributes } from "../../otlp/attributes.ts";
 import type { JsonWriter } from "../../otlp/json-writer.ts";
 import { SPAN_KINDS, STATUS_CODES } from "../../otlp/messages.ts";
+import type { Span } from "../../otlp/span.ts";
 import type { Value } from "../../otlp/value.ts";
 import type { StoredSpan } from "../../read/spans.ts";
 import type { OpenTrace } from "../../read/traces.ts";
@@ -12,23 +13,43 @@ export async function* printTrace(
   out: JsonWriter,
   { trace, windows }: OpenTrace,
 ): AsyncGenerator<Uint8Array> {
-  out.raw(`{"trace_info":${JSON.stringify(traceInfoShape(trace))},"spans":[`);
+  out.raw(`{"trace_info":${JSON.stringify(traceInfoShape(trace))},"spans":`);
+  yield* printSpans(out, windows, printSpan);
+  out.raw("}");
+}
+
+export async function* printSpans(
+  out: JsonWriter,
+  windows: OpenTrace["windows"],
+  print: (out: JsonWriter, span: StoredSpan) => void,
+): AsyncGenerator<Uint8Array> {
   let separator = "";
+  out.raw("[");
   for await (const window of windows) {
     for (const span of window) {
-      printSpan(out.raw(separator), span);
+      print(out.raw(separator), span);
       separator = ",";
       if (out.isFull) yield* out.drain();
     }
   }
-  out.raw("]}");
+  out.raw("]");
+}
+
+/** Opens a span with what all of MLflow's forms of it spell alike. */
+export function printHead(out: JsonWriter, span: Span): void {
+  out.raw(`{${ids(span)},"name":`).text(span.name);
+  if (span.kind > 0 && SPAN_KINDS[span.kind]) out.raw(`,"kind":"${SPAN_KINDS[span.kind]}"`);
+}
+
+export function printStatus(out: JsonWriter, span: Span): JsonWriter {
+  out.raw(`,"status":{"code":"${STATUS_CODES[span.status] ?? STATUS_CODES[0]}"`);
+  if (span.statusMessage !== "") out.raw(',"message":').text(span.statusMessage);
+  return out.raw("}");
 }
 
 function printSpan(out: JsonWriter, { span, cost }: StoredSpan): void {
-  out.raw(`{${ids(span)}`);
+  printHead(out, span);
   if (span.parentId !== "") out.raw(`,"parent_span_id":"${base64(span.parentId)}"`);
-  out.raw(',"name":').text(span.name);
-  if (span.kind > 0 && SPAN_KINDS[span.kind]) out.raw(`,"kind":"${SPAN_KINDS[span.kind]}"`);
   out.raw(`,"start_time_unix_nano":${int64(span.startNs)}`);
   if (span.endNs > 0n) out.raw(`,"end_time_unix_nano":${int64(span.endNs)}`);
   printEntries(out.raw(',"attributes":'), mlflowAttributes(span, cost));
@@ -46,17 +67,11 @@ function printSpan(out: JsonWriter, { span, cost }: StoredSpan): void {
       printRawAttributes(out.raw(`{${ids(link)}`), link.attributes).raw("}");
     });
   }
-
-  out.raw(`,"status":{"code":"${STATUS_CODES[span.status] ?? STATUS_CODES[0]}"`);
-  if (span.statusMessage !== "") out.raw(',"message":').text(span.statusMessage);
-  out.raw("}}");
+  printStatus(out, span).raw("}");
 }
 
 function printRawAttributes(out: JsonWriter, attributes: Attributes): JsonWriter {
-  const entries = Array.from(
-    attributes.keys(),
-    (key) => [key, attributes.raw(key) ?? null] as const,
-  );
+  const entries = attributes.rawEntries();
   return entries.length > 0 ? printEntries(out.raw(',"attributes":'), entries) : out;
 }
 
@@ -91,6 +106,6 @@ function ids({ traceId, spanId }: { traceId: string; spanId: string }): string {
   return `"trace_id":"${base64(traceId)}","span_id":"${base64(spanId)}"`;
 }
 
-function base64(hex: string): string {
+export function base64(hex: string): string {
   return Buffer.from(hex, "hex").toString("base64");
 }

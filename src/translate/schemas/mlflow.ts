@@ -17,6 +17,7 @@ export const MLFLOW_KEYS = {
   provider: "mlflow.llm.provider",
   usage: "mlflow.chat.tokenUsage",
   cost: "mlflow.llm.cost",
+  logLevel: "mlflow.spanLogLevel",
 } as const;
 
 /** A function that merely returns a model's response has not made a call of its own. */

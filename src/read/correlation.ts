@@ -1,0 +1,46 @@
+import { Fault } from "../fault.ts";
+import { limits } from "../limits.ts";
+import type { Filter } from "../search/syntax.ts";
+import type { Services } from "../services.ts";
+import { TraceFinder } from "./search.ts";
+
+interface Counts {
+  total: number;
+  first: number;
+  second: number;
+  both: number;
+}
+
+/** How much two filters go together among the traces of a third, which both include. */
+export async function correlate(
+  services: Services,
+  experimentIds: number[],
+  ...filters: [base: Filter, first: Filter, second: Filter]
+): Promise<Counts & { npmi: number; smoothed: number }> {
+  const finder = new TraceFinder(services);
+  const matches: Set<string>[] = [];
+  for (const filter of filters) {
+    const page = { limit: limits.correlatedTraces + 1, after: undefined };
+    const { ids, next } = await finder.find({ experimentIds, filter, orderings: [] }, page);
+    if (next !== undefined || ids.length === page.limit) {
+      throw new Fault("invalid", "Too many traces to correlate at once. Narrow base_filter.");
+    }
+    matches.push(new Set(ids));
+  }
+  const [all, first, second] = matches as [Set<string>, Set<string>, Set<string>];
+  const both = [...first].filter((id) => second.has(id)).length;
+  const counts = { total: all.size, first: first.size, second: second.size, both };
+  // Jeffreys' prior adds a half to each of the four combinations.
+  return { ...counts, npmi: npmi(counts, 0), smoothed: npmi(counts, 0.5) };
+}
+
+/** Normalised pointwise mutual information, from -1 (never together) to 1 (always). */
+function npmi({ total, first, second, both }: Counts, prior: number): number {
+  if (first === 0 || second === 0) return Number.NaN;
+  if (both === total) return 1;
+  if (both + prior === 0) return -1;
+  const share = (count: number): number => count / (total + 4 * prior);
+  const together = share(both + prior);
+  const byChance = share(first + 2 * prior) * share(second + 2 * prior);
+  return Math.log(together / byChance) / -Math.log(together);
+}

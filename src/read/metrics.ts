@@ -1,0 +1,81 @@
+import { refreshExperiments } from "../ingest/totals.ts";
+import { limits } from "../limits.ts";
+import type { Database } from "../store/database.ts";
+import { type Cell, type MetricQuery, readCells, tooManyCells } from "../store/query/metrics.ts";
+
+export const AGGREGATIONS = ["COUNT", "SUM", "AVG", "MIN", "MAX", "PERCENTILE"] as const;
+
+export interface Aggregation {
+  type: (typeof AGGREGATIONS)[number];
+  percentile: number;
+}
+
+export interface Point {
+  group: Cell["group"];
+  /** One for each aggregation. */
+  values: number[];
+}
+
+interface Tally extends Cell {
+  /** How often each value occurs, where the query goes by value. */
+  occurrences: Map<number, number>;
+}
+
+/** In the order of their groups. Percentiles are exact. */
+export async function queryMetric(
+  db: Database,
+  query: Omit<MetricQuery, "byValue">,
+  aggregations: Aggregation[],
+): Promise<Point[]> {
+  const { counts, scale = 1 } = query.metric;
+  const byValue = counts === "distinct" || aggregations.some(({ type }) => type === "PERCENTILE");
+  await refreshExperiments(db, query.experimentIds);
+
+  const tallies = new Map<string, Tally>();
+  let held = 0;
+  for await (const cells of readCells(db, { ...query, byValue })) {
+    for (const cell of cells) {
+      const key = JSON.stringify(cell.group);
+      const tally = tallies.get(key) ?? { ...cell, count: 0, sum: 0, occurrences: new Map() };
+      const value = byValue ? cell.min : 0;
+      if (!tally.occurrences.has(value) && ++held > limits.metricCells) throw tooManyCells();
+      tally.occurrences.set(value, (tally.occurrences.get(value) ?? 0) + cell.count);
+      tally.count += cell.count;
+      tally.sum += cell.sum;
+      tally.min = Math.min(tally.min, cell.min);
+      tally.max = Math.max(tally.max, cell.max);
+      tallies.set(key, tally);
+    }
+  }
+  const aggregate = (tally: Tally, { type, percentile }: Aggregation): number => {
+    if (type === "COUNT") return counts === "distinct" ? tally.occurrences.size : tally.count;
+    if (type === "PERCENTILE") return percentileOf(tally, percentile) / scale;
+    const { sum, min, max, count } = tally;
+    return { SUM: sum, AVG: sum / count, MIN: min, MAX: max }[type] / scale;
+  };
+  return [...tallies.values()].sort(byGroup).map((tally) => ({
+    group: tally.group,
+    values: aggregations.map((aggregation) => aggregate(tally, aggregation)),
+  }));
+}
+
+/** Interpolates between the two nearest values. */
+function percentileOf({ occurrences, count }: Tally, percentile: number): number {
+  const sorted = [...occurrences].sort(([a], [b]) => a - b);
+  const valueAt = (rank: number): number => {
+    let passed = 0;
+    for (const [value, times] of sorted) {
+      passed += times;
+      if (rank < passed) return value;
+    }
+    return Number.NaN;
+  };
+  const rank = ((count - 1) * percentile) / 100;
+  const below = valueAt(Math.floor(rank));
+  return below + (valueAt(Math.ceil(rank)) - below) * (rank % 1);
+}
+
+function byGroup({ group: a }: Tally, { group: b }: Tally): number {
+  const index = a.findIndex((value, at) => value !== b[at]);
+  return (a[index] as string) < (b[index] as string) ? -1 : 1;
+}

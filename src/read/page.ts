@@ -1,0 +1,46 @@
+import type { Database } from "../store/database.ts";
+import type { Candidate, Position, Search } from "../store/query/search.ts";
+
+/** Where SQL cannot decide, it is asked for this many rows at a time, this many times a page. */
+const CANDIDATES_PER_CALL = 500;
+const CALLS_PER_PAGE = 100;
+
+export interface PageRequest {
+  limit: number;
+  after: Position | undefined;
+}
+
+/** A page may be short, or empty, and still have a next: its budget ended there. */
+export interface Page {
+  ids: string[];
+  next: Position | undefined;
+}
+
+/** Gives the verdict on each candidate in turn, and stops early when its budget ends. */
+export type Decide = (candidates: Candidate[]) => Iterable<boolean> | AsyncIterable<boolean>;
+
+const withoutContent: Decide = (candidates) => candidates.map(({ judge }) => judge() === true);
+
+export async function findPage(
+  db: Database,
+  search: Search,
+  { limit, after }: PageRequest,
+  decide = withoutContent,
+): Promise<Page> {
+  // One more than the page tells whether there is a next.
+  const count = search.isExact ? limit + 1 : Math.max(limit + 1, CANDIDATES_PER_CALL);
+  const ids: string[] = [];
+  let next = after;
+  for (let call = 0; call < CALLS_PER_PAGE; call++) {
+    const candidates = await search.candidates(db, count, next);
+    let seen = 0;
+    for await (const matches of decide(candidates)) {
+      const { id, position } = candidates[seen++] as Candidate;
+      next = position;
+      if (matches && ids.push(id) === limit) break;
+    }
+    if (seen === candidates.length && seen < count) return { ids, next: undefined };
+    if (seen < candidates.length || ids.length === limit) break;
+  }
+  return { ids, next };
+}

@@ -1,0 +1,82 @@
+import { runsWithin } from "../group.ts";
+import { refreshExperiments } from "../ingest/totals.ts";
+import { KiB, MiB } from "../limits.ts";
+import type { Services } from "../services.ts";
+import type { Judge } from "../store/query/condition.ts";
+import { type Candidate, type Question, Search } from "../store/query/search.ts";
+import { TRACES } from "../store/query/trace-fields.ts";
+import { findPage, type Page, type PageRequest } from "./page.ts";
+import { sieve } from "./sieve.ts";
+import { type OpenTrace, readTraces } from "./traces.ts";
+
+/**
+ * What one request may read, from D1 and the archive alike, in bytes before compression. With the
+ * weights below, it keeps the request within an invocation's calls and CPU.
+ */
+const BUDGET = 512 * MiB;
+const SIEVED_TRACE_WEIGHT = 32 * KiB;
+const READ_TRACE_WEIGHT = 256 * KiB;
+const READ_BYTE_WEIGHT = 8;
+const TRACES_PER_SIEVE = 125;
+
+/** Searches traces. The searches of one instance share a budget. */
+export class TraceFinder {
+  private spent = 0;
+
+  constructor(private readonly services: Services) {}
+
+  async find(question: Question & { experimentIds: number[] }, page: PageRequest): Promise<Page> {
+    const { db } = this.services;
+    const search = new Search(TRACES, question);
+    if (search.readsTotals) await refreshExperiments(db, question.experimentIds);
+    return findPage(db, search, page, (candidates) => this.decide(search, candidates));
+  }
+
+  private async *decide(search: Search, candidates: Candidate[]): AsyncGenerator<boolean> {
+    for (const run of runsWithin(candidates, TRACES_PER_SIEVE, () => 1)) {
+      const undecided = run.filter(({ judge }) => judge() === undefined).map(({ id }) => id);
+      if (undecided.length > 0 && this.spent >= BUDGET) return;
+      const ruledOut = await this.ruleOut(search, undecided);
+      const opened = readTraces(
+        this.services,
+        undecided.filter((id) => !ruledOut.has(id)),
+      );
+
+      let open: OpenTrace | undefined;
+      for (const { id, judge } of run) {
+        const verdict = judge(ruledOut.has(id) ? null : undefined);
+        if (verdict !== undefined) {
+          yield verdict;
+          continue;
+        }
+        open ??= (await opened.next()).value;
+        // Another trace comes next only if this one has just been deleted.
+        if (open?.trace.traceId !== id) {
+          yield false;
+          continue;
+        }
+        yield await this.read(open, judge);
+        open = undefined;
+        if (this.spent >= BUDGET) return;
+      }
+    }
+  }
+
+  private async ruleOut({ mayHold }: Search, traceIds: string[]): Promise<Set<string>> {
+    if (mayHold === undefined || traceIds.length === 0) return new Set();
+    const { ruledOut, bytes } = await sieve(this.services, traceIds, mayHold);
+    this.spent += bytes + traceIds.length * SIEVED_TRACE_WEIGHT;
+    return ruledOut;
+  }
+
+  private async read({ trace, windows }: OpenTrace, judge: Judge): Promise<boolean> {
+    this.spent += READ_TRACE_WEIGHT + trace.contentBytes * READ_BYTE_WEIGHT;
+    for await (const window of windows) {
+      for (const stored of window) {
+        const verdict = judge(stored);
+        if (verdict !== undefined) return verdict;
+      }
+    }
+    return judge(null) === true;
+  }
+}

@@ -1,0 +1,43 @@
+import { readRanges } from "../archive/read-range.ts";
+import { sumOf } from "../group.ts";
+import { KiB, MiB } from "../limits.ts";
+import type { Services } from "../services.ts";
+import { decompress } from "../store/compression.ts";
+import { fetchContents } from "../store/contents.ts";
+import { loadWhereabouts } from "../store/snapshot.ts";
+
+/** A larger trace is left to the reader that takes it a window at a time. */
+const MAX_TRACE_BYTES = 2 * MiB;
+const INLINE_BYTES = 64 * KiB;
+
+/**
+ * Gives the traces in whose stored bytes `mayHold` finds nothing, and how many bytes it read. It
+ * decodes no span and reads no span row, so it is many times cheaper than reading the traces.
+ */
+export async function sieve(
+  { db, archive }: Services,
+  traceIds: string[],
+  mayHold: (bytes: Buffer) => boolean,
+): Promise<{ ruledOut: Set<string>; bytes: number }> {
+  const { traces, contents, packs } = await loadWhereabouts(
+    db,
+    traceIds,
+    MAX_TRACE_BYTES,
+    INLINE_BYTES,
+  );
+  // Content that has moved meanwhile is undefined, and rules nothing out.
+  const kept = new Set<number>();
+  for await (const [{ traceKey, codec }, data] of fetchContents(db, contents)) {
+    if (data === undefined || mayHold(decompress(codec, data))) kept.add(traceKey);
+  }
+  const ranges = traces.flatMap(({ key, ranges: own }) =>
+    own.map(([packId, offset, length]) => ({ key, packId, offset, length })),
+  );
+  for await (const [{ key }, data] of readRanges(archive, packs, ranges)) {
+    if (data === undefined || mayHold(data)) kept.add(key);
+  }
+  return {
+    ruledOut: new Set(traces.filter(({ key }) => !kept.has(key)).map(({ traceId }) => traceId)),
+    bytes: sumOf(traces, (trace) => trace.contentBytes),
+  };
+}

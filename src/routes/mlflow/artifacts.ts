@@ -1,0 +1,138 @@
+import { z } from "zod";
+import { readFile, writeFile } from "../../archive/files.ts";
+import { Fault } from "../../fault.ts";
+import { ingestUpload } from "../../ingest/upload.ts";
+import { limits, MiB } from "../../limits.ts";
+import { readTrace } from "../../read/traces.ts";
+import { deleteFiles, listFiles, type Owner, ownerNotFound } from "../../store/files.ts";
+import { getRun } from "../../store/runs.ts";
+import { decodeUtf8 } from "../../text.ts";
+import { withLargeBody } from "../body.ts";
+import { type AppContext, router } from "../context.ts";
+import { message, queryOf } from "../request.ts";
+import { respondWith } from "../streaming.ts";
+import { printTracesJson } from "./traces-json-shape.ts";
+
+const PROXY = "/mlflow-artifacts/artifacts";
+const PATH = /^(\d{1,15})\/(?:traces\/(tr-[0-9a-f]{32})|([0-9a-f]{32}))\/artifacts(?:\/(.*))?$/s;
+const ATTACHMENT = /^attachments\/[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
+const SPANS_FILE = "traces.json";
+
+/** A file is somebody's upload, so no browser may run it or guess its type. */
+const FILE_HEADERS = {
+  "content-type": "application/octet-stream",
+  "content-disposition": "attachment",
+  "content-security-policy": "sandbox; default-src 'none'",
+  "x-content-type-options": "nosniff",
+};
+
+interface Place {
+  owner: Owner;
+  /** Within the owner's folder. */
+  name: string;
+  /** Set if the owner is a trace. */
+  traceId: string | undefined;
+}
+
+const listRequest = message({ path: z.string().default("") });
+const listOfRunRequest = message({ run_id: z.string(), path: z.string().default("") });
+
+export const artifactRoutes = router();
+
+artifactRoutes.get(PROXY, async (c) => {
+  const { owner, name } = placeOf(queryOf(c, listRequest).path);
+  return c.json({ files: await entriesOf(c, owner, name) });
+});
+
+artifactRoutes.get("/mlflow/artifacts/list", async (c) => {
+  const { run_id, path } = queryOf(c, listOfRunRequest);
+  const { id, experimentId } = await getRun(c.var.services.db, run_id);
+  const root = `${experimentId}/${id}/artifacts`;
+  const { owner, name } = placeOf(`${root}/${path}`);
+  const files = await entriesOf(c, owner, name, name && `${name}/`);
+  return c.json({ root_uri: `mlflow-artifacts:/${root}`, files });
+});
+
+artifactRoutes.get(`${PROXY}/:path{.+}`, async (c) => {
+  const { owner, name, traceId } = placeOf(c.req.param("path"));
+  if (traceId === undefined || name !== SPANS_FILE) {
+    return new Response(await readFile(c.var.services, owner, name), { headers: FILE_HEADERS });
+  }
+  const open = await readTrace(c.var.services, traceId, { waits: true });
+  if (open.trace.experimentId !== owner.experimentId) throw ownerNotFound(owner);
+  return respondWith(printTracesJson(open), "application/json");
+});
+
+artifactRoutes.put(`${PROXY}/:path{.+}`, async (c) => {
+  const { services } = c.var;
+  const { owner, name, traceId } = placeOf(c.req.param("path"));
+  if (traceId !== undefined && name === SPANS_FILE) {
+    const trace = { experimentId: owner.experimentId, traceId };
+    await withLargeBody(c.req.raw, bodyLimit(SPANS_FILE, limits.jsonBodyBytes), (body) =>
+      ingestUpload(services.db, trace, decodeUtf8(body), Date.now()),
+    );
+  } else if (traceId === undefined ? name !== "" : ATTACHMENT.test(name)) {
+    await withLargeBody(c.req.raw, bodyLimit("A file", limits.fileBytes), (body) =>
+      writeFile(services, owner, name, body),
+    );
+  } else {
+    throw new Fault(
+      "invalid",
+      `A run's file needs a name. A trace's is ${SPANS_FILE} or attachments/<lower-case UUID>.`,
+    );
+  }
+  return c.json({});
+});
+
+artifactRoutes.delete(`${PROXY}/:path{.+}`, async (c) => {
+  const { owner, name, traceId } = placeOf(c.req.param("path"));
+  if (traceId !== undefined && name === SPANS_FILE) {
+    throw new Fault("invalid", `${SPANS_FILE} is built from the spans. Delete the trace instead.`);
+  }
+  await deleteFiles(c.var.services.db, owner, name);
+  return c.json({});
+});
+
+function bodyLimit(what: string, maxBytes: number): { maxBytes: number; refusal: string } {
+  return { maxBytes, refusal: `${what} may have at most ${maxBytes / MiB} MiB.` };
+}
+
+function placeOf(path: string): Place {
+  const [, experiment, trace, run, rest = ""] = PATH.exec(path) ?? [];
+  const parts = rest.split("/").filter((part) => part !== "" && part !== ".");
+  const name = parts.join("/");
+  const id = trace ?? run;
+  // Clients save a file under its name, so none may lead out of a folder.
+  if (id === undefined || parts.includes("..") || /[\\\p{Cc}]/u.test(name)) {
+    throw new Fault(
+      "invalid",
+      "An artifact's path must be under <experiment>/traces/<trace ID>/artifacts or " +
+        "<experiment>/<run ID>/artifacts, without '..' or a backslash.",
+    );
+  }
+  if (name.length > limits.nameChars) {
+    throw new Fault("invalid", `A file's name may have at most ${limits.nameChars} characters.`);
+  }
+  return { owner: { experimentId: Number(experiment), id }, name, traceId: trace?.slice(3) };
+}
+
+/** What lies directly in a folder. A file has no entries, which is how clients know it for one. */
+async function entriesOf(
+  c: AppContext,
+  owner: Owner,
+  folder: string,
+  prefix = "",
+): Promise<object[]> {
+  const entries = new Map<string, object>();
+  for (const { name, size } of await listFiles(c.var.services.db, owner, folder)) {
+    const [first, deeper] = name.slice(folder ? folder.length + 1 : 0).split("/");
+    if (!first) continue;
+    const isFolder = deeper !== undefined;
+    entries.set(first, {
+      path: prefix + first,
+      is_dir: isFolder,
+      file_size: isFolder ? undefined : size,
+    });
+  }
+  return [...entries.values()];
+}

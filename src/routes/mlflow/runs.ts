@@ -1,0 +1,193 @@
+import { z } from "zod";
+import { Fault } from "../../fault.ts";
+import { limits } from "../../limits.ts";
+import { findPage } from "../../read/page.ts";
+import { parseFilters } from "../../search/parse.ts";
+import { RUNS } from "../../store/query/run-fields.ts";
+import { Search } from "../../store/query/search.ts";
+import {
+  changeRun,
+  createRun,
+  getRun,
+  loadMetricHistory,
+  loadRuns,
+  type Metric,
+  RUN_NAME_TAG,
+  type RunChange,
+} from "../../store/runs.ts";
+import { router } from "../context.ts";
+import { pageToken, searchFields, tokenOf } from "../paging.ts";
+import {
+  bodyOf,
+  experimentId,
+  experimentIds,
+  integer,
+  integerIn,
+  isObject,
+  message,
+  queryOf,
+} from "../request.ts";
+import { listSize, viewType, wantsDeleted } from "./lifecycle.ts";
+import { metricShape, runInfoShape, runShape } from "./run-shape.ts";
+import { byKey, tagFields, tagKey, tagList } from "./tags.ts";
+
+const name = z.string().max(limits.keyChars);
+const tags = tagList(limits.traceTagChars);
+
+// Protobuf JSON writes NaN and the infinities as strings.
+const metricFields = {
+  key: tagKey,
+  value: z
+    .unknown()
+    .transform((value) => (typeof value === "string" ? value : JSON.stringify(value)))
+    .pipe(z.string().regex(/^(?:NaN|-?Infinity|-?\d[\d.e+-]*)$/i, "expected a number"))
+    .transform((text) => String(Number(text))),
+  timestamp: integer,
+  step: integer.default(0),
+};
+
+const datasetInput = message({
+  dataset: z.object({ name: z.string(), digest: z.string() }).catchall(z.string()),
+  tags,
+});
+
+/** A request about one run, which older clients name by `run_uuid`. */
+function aboutRun<Shape extends z.ZodRawShape>(shape: Shape) {
+  return z.preprocess(
+    (input) => (isObject(input) ? { run_id: input.run_uuid, ...input } : input),
+    message({ run_id: z.string(), ...shape }),
+  );
+}
+
+const createRequest = message({
+  experiment_id: experimentId,
+  user_id: name.default(""),
+  run_name: name.optional(),
+  start_time: integer.optional(),
+  tags,
+});
+const updateRequest = aboutRun({
+  status: z.enum(["RUNNING", "SCHEDULED", "FINISHED", "FAILED", "KILLED"]).optional(),
+  end_time: integer.optional(),
+  run_name: name.optional(),
+});
+const getRequest = aboutRun({});
+const deleteTagRequest = aboutRun({ key: z.string() });
+const historyRequest = aboutRun({
+  metric_key: z.string(),
+  max_results: listSize,
+  page_token: tokenOf(z.tuple([integerIn(0)])),
+});
+const searchRequest = message({
+  experiment_ids: experimentIds,
+  run_view_type: viewType,
+  max_results: listSize,
+  ...searchFields,
+});
+
+export const runRoutes = router();
+
+runRoutes.post("/runs/create", async (c) => {
+  const request = await bodyOf(c, createRequest);
+  const id = crypto.randomUUID().replaceAll("-", "");
+  const given = byKey(request.tags);
+  const run = await createRun(c.var.services.db, {
+    id,
+    experimentId: request.experiment_id,
+    userId: request.user_id,
+    status: "RUNNING",
+    startMs: request.start_time ?? Date.now(),
+    tags: {
+      ...given,
+      [RUN_NAME_TAG]: request.run_name || given[RUN_NAME_TAG] || `run-${id.slice(0, 8)}`,
+    },
+  });
+  return c.json({ run: runShape(run) });
+});
+
+runRoutes.get("/runs/get", async (c) =>
+  c.json({ run: runShape(await getRun(c.var.services.db, queryOf(c, getRequest).run_id)) }),
+);
+
+runRoutes.post("/runs/update", async (c) => {
+  const { run_id, status, end_time, run_name } = await bodyOf(c, updateRequest);
+  const change: RunChange = { status, endMs: end_time };
+  if (run_name) change.tags = { [RUN_NAME_TAG]: run_name };
+  return c.json({ run_info: runInfoShape(await changeRun(c.var.services.db, run_id, change)) });
+});
+
+runRoutes.post("/runs/delete-tag", async (c) => {
+  const { db } = c.var.services;
+  const { run_id, key } = await bodyOf(c, deleteTagRequest);
+  if (!Object.hasOwn((await getRun(db, run_id)).tags, key)) {
+    throw new Fault("notFound", `Run ${run_id} has no tag '${key}'.`);
+  }
+  await changeRun(db, run_id, { tags: { [key]: null } });
+  return c.json({});
+});
+
+runRoutes.post("/runs/search", async (c) => {
+  const { db } = c.var.services;
+  const { max_results: limit, page_token: after, ...request } = await bodyOf(c, searchRequest);
+  const search = new Search(RUNS, {
+    experimentIds: request.experiment_ids,
+    filter: parseFilters([request.filter]),
+    orderings: request.order_by,
+    isDeleted: wantsDeleted(request.run_view_type),
+  });
+  const { ids, next } = await findPage(db, search, { limit, after });
+  return c.json({
+    runs: (await loadRuns(db, ids)).map(runShape),
+    next_page_token: pageToken(next),
+  });
+});
+
+runRoutes.get("/metrics/get-history", async (c) => {
+  const { run_id, metric_key, max_results: limit, page_token } = queryOf(c, historyRequest);
+  const [offset] = page_token ?? [0];
+  const points = await loadMetricHistory(c.var.services.db, run_id, metric_key, { offset, limit });
+  const next = points.length === limit ? [offset + limit] : undefined;
+  return c.json({ metrics: points.map(metricShape), next_page_token: pageToken(next) });
+});
+
+/** Adds a route that changes a run and answers with nothing. */
+function onChange<Shape extends z.ZodRawShape>(
+  path: string,
+  shape: Shape,
+  toChange: (request: z.output<z.ZodObject<Shape>>) => RunChange,
+): void {
+  const request = aboutRun(shape) as z.ZodType<z.output<z.ZodObject<Shape>> & { run_id: string }>;
+  runRoutes.post(`/runs/${path}`, async (c) => {
+    const body = await bodyOf(c, request);
+    await changeRun(c.var.services.db, body.run_id, toChange(body));
+    return c.json({});
+  });
+}
+
+function asMetric(point: z.output<z.ZodObject<typeof metricFields>>): Metric {
+  return [point.key, point.value, point.timestamp, point.step];
+}
+
+onChange("delete", {}, () => ({ isDeleted: true }));
+onChange("restore", {}, () => ({ isDeleted: false }));
+onChange("set-tag", tagFields(limits.traceTagChars), (tag) => ({ tags: byKey([tag]) }));
+onChange("log-parameter", tagFields(limits.traceTagChars), (param) => ({ params: byKey([param]) }));
+onChange("log-metric", metricFields, (point) => ({ metrics: [asMetric(point)] }));
+onChange(
+  "log-batch",
+  {
+    metrics: z.array(message(metricFields)).max(limits.batchItems).default([]),
+    params: tags,
+    tags,
+  },
+  (batch) => ({
+    metrics: batch.metrics.map(asMetric),
+    params: byKey(batch.params),
+    tags: byKey(batch.tags),
+  }),
+);
+onChange("log-inputs", { datasets: z.array(datasetInput).default([]) }, ({ datasets }) => ({
+  inputs: Object.fromEntries(
+    datasets.map((input) => [`${input.dataset.name} ${input.dataset.digest}`, input]),
+  ),
+}));

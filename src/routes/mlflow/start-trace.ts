@@ -1,0 +1,139 @@
+import { createHash } from "node:crypto";
+import { z } from "zod";
+import { refreshStale } from "../../ingest/totals.ts";
+import { limits } from "../../limits.ts";
+import { member, type Value } from "../../otlp/value.ts";
+import { parseJson } from "../../otlp/value-json.ts";
+import { loadFreshTrace } from "../../read/traces.ts";
+import { explainRefusal, insertAssessments, type NewAssessment } from "../../store/assessments.ts";
+import { link } from "../../store/labels.ts";
+import type { Texts } from "../../store/schema.ts";
+import { type Statement, writeStatement } from "../../store/statements.ts";
+import { awaitsSpans } from "../../store/traces.ts";
+import { cut, entriesWithin } from "../../text.ts";
+import { costFromDollars } from "../../translate/cost.ts";
+import { METADATA, STORAGE_TAGS, TAGS } from "../../translate/trace-keys.ts";
+import { combineReports, USAGE_KEYS, USAGE_NAMES } from "../../translate/usage.ts";
+import { asAmount, asCount } from "../../translate/values.ts";
+import { router } from "../context.ts";
+import { experimentId, largeBodyOf, message, stringMap, time, traceId } from "../request.ts";
+import { newAssessment, toNewAssessment } from "./assessment-request.ts";
+import { traceInfoShape } from "./trace-info-shape.ts";
+
+// A client that this call refuses never sends its spans, so text that is too long is cut instead.
+
+// JavaScript prints the seconds as any double, such as 1e-7 or 0.30000000000000004.
+const duration = z
+  .string()
+  .regex(/^-?\d{1,12}(?:\.\d+)?(?:e-\d+)?s$/, "expected seconds, such as 1.5s")
+  .transform((text) => Math.max(Math.floor(Number.parseFloat(text) * 1000 + 1e-4), 0));
+
+const traceInfo = message({
+  trace_id: traceId,
+  trace_location: message({ mlflow_experiment: message({ experiment_id: experimentId }) }),
+  client_request_id: z.string().optional(),
+  request_time: time.optional(),
+  execution_duration: duration.optional(),
+  state: z.enum(["STATE_UNSPECIFIED", "IN_PROGRESS", "OK", "ERROR"]).optional(),
+  request_preview: z.string().optional(),
+  response_preview: z.string().optional(),
+  trace_metadata: stringMap.default({}),
+  tags: stringMap.default({}),
+  assessments: z.array(newAssessment).max(limits.batchItems).default([]),
+});
+const request = message({ trace: message({ trace_info: traceInfo }) });
+
+type TraceInfo = z.output<typeof traceInfo>;
+
+/** These have columns of their own, or are derived. */
+const NOT_STORED_AS_METADATA: ReadonlySet<string> = new Set(
+  Object.values(METADATA).filter((key) => key !== METADATA.sourceRun && key !== METADATA.sizeStats),
+);
+
+export const startTraceRoutes = router();
+
+startTraceRoutes.post("/", (c) =>
+  largeBodyOf(c, request, async ({ trace: { trace_info: info } }) => {
+    const { db } = c.var.services;
+    const nowMs = Date.now();
+    const statement = statementOf(info);
+    const runId = statement.metadata?.[METADATA.sourceRun];
+    const links = runId ? [link(info.trace_id, "run", runId)] : [];
+    let trace = await writeStatement(db, statement, links, nowMs);
+    if (info.assessments.length > 0) {
+      const [refusal] = await insertAssessments(db, assessmentsOf(info, nowMs), nowMs);
+      // One that has been updated since is no reason to fail a retry.
+      if (refusal?.reason === "nothingToOverride") throw explainRefusal(refusal);
+      trace = await loadFreshTrace(db, info.trace_id);
+    }
+    await refreshStale(db, [trace]);
+
+    const shape = traceInfoShape(trace);
+    // Python uploads the spans unless it is told that they are stored. It would not notice that
+    // an OTLP request had failed, so it is told only once all are.
+    if (awaitsSpans(trace)) shape.tags[TAGS.spansLocation] = undefined;
+    return c.json({ trace: { trace_info: shape } });
+  }),
+);
+
+function statementOf(info: TraceInfo): Statement {
+  const { trace_metadata: metadata, tags, state, request_time: startMs } = info;
+  const text = (value: string | undefined, max: number): string | null =>
+    value ? cut(value, max) : null;
+  const durationMs = info.execution_duration;
+  return {
+    traceId: info.trace_id,
+    experimentId: info.trace_location.mlflow_experiment.experiment_id,
+    startMs: startMs || null,
+    endMs: startMs && durationMs !== undefined ? startMs + durationMs : null,
+    state: state === "OK" || state === "ERROR" ? state : null,
+    name: text(tags[TAGS.name], limits.traceTagChars),
+    requestPreview: text(info.request_preview, limits.previewChars),
+    responsePreview: text(info.response_preview, limits.previewChars),
+    session: text(metadata[METADATA.session], limits.keyChars),
+    user: text(metadata[METADATA.user], limits.keyChars),
+    clientRequestId: text(info.client_request_id, limits.nameChars),
+    statedSpanCount: asCount(member(jsonIn(metadata, METADATA.sizeStats), "num_spans")) ?? null,
+    statedTotals: totalsOf(metadata),
+    statedTags: kept(tags, (key) => key !== TAGS.name && !STORAGE_TAGS.has(key)),
+    metadata: {
+      ...kept(metadata, (key) => !NOT_STORED_AS_METADATA.has(key)),
+      [METADATA.finalized]: "true",
+    },
+  };
+}
+
+function jsonIn(metadata: Texts, key: string): Value {
+  return parseJson(metadata[key] ?? "null");
+}
+
+function totalsOf(metadata: Texts): Statement["statedTotals"] {
+  const counts = jsonIn(metadata, METADATA.usage);
+  const report = USAGE_KEYS.map((key) => [key, asCount(member(counts, USAGE_NAMES[key]))]);
+  const costs = jsonIn(metadata, METADATA.cost);
+  const dollars = ["input", "output", "total"].map((key) => asAmount(member(costs, `${key}_cost`)));
+  const totals = Object.entries({
+    ...combineReports([Object.fromEntries(report)]),
+    ...(dollars.some((amount) => amount !== undefined) && costFromDollars(...dollars)),
+  }).filter(([, figure]) => figure !== null);
+  return totals.length > 0 ? Object.fromEntries(totals) : null;
+}
+
+function kept(texts: Texts, isKept: (key: string) => boolean): Texts | null {
+  const entries = Object.entries(texts)
+    .filter(([key]) => isKept(key))
+    .map(([key, value]): [string, string] => [
+      cut(key, limits.keyChars),
+      cut(value, limits.traceTagChars),
+    ]);
+  return entries.length > 0 ? entriesWithin(entries, limits.statedTextChars) : null;
+}
+
+/** Clients send no IDs, and do retry. An ID made from what was sent keeps a retry from doubling. */
+function assessmentsOf({ assessments, trace_id }: TraceInfo, nowMs: number): NewAssessment[] {
+  return assessments.map((assessment, index) => {
+    const digest = createHash("sha256").update(JSON.stringify([trace_id, index, assessment]));
+    const assessment_id = assessment.assessment_id || `a-${digest.digest("hex").slice(0, 32)}`;
+    return toNewAssessment({ ...assessment, assessment_id }, trace_id, nowMs);
+  });
+}

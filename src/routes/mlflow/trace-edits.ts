@@ -1,0 +1,109 @@
+import { z } from "zod";
+import { deleteTraces } from "../../archive/deletion.ts";
+import { Fault } from "../../fault.ts";
+import { limits } from "../../limits.ts";
+import { deleteLabel, type Label, link, writeLabels } from "../../store/labels.ts";
+import { getRun } from "../../store/runs.ts";
+import { loadTraces, traceNotFound } from "../../store/traces.ts";
+import { STORAGE_TAGS } from "../../translate/trace-keys.ts";
+import { type AppContext, router } from "../context.ts";
+import { knownTraceIds, traceIdOf } from "../ids.ts";
+import { bodyOf, experimentId, integer, integerIn, message, traceId } from "../request.ts";
+import { tagFields } from "./tags.ts";
+import { tagsOf } from "./trace-info-shape.ts";
+
+const name = z.string().min(1).max(limits.keyChars);
+
+const setTagRequest = message(tagFields(limits.traceTagChars));
+const deleteTagRequest = message({ key: z.string() });
+const linkToRunRequest = message({
+  trace_ids: z.array(traceId).max(limits.batchItems).default([]),
+  run_id: name,
+});
+const linkPromptsRequest = message({
+  trace_id: traceId,
+  prompt_versions: z
+    .array(message({ name, version: name }))
+    .max(limits.pageSize)
+    .default([]),
+});
+const deleteRequest = message({
+  experiment_id: experimentId,
+  request_ids: z.array(z.string()).max(limits.batchItems).default([]),
+  max_timestamp_millis: integer.optional(),
+  max_traces: integerIn(1).optional(),
+});
+
+export const traceEditRoutes = router();
+
+traceEditRoutes.patch("/:traceId/tags", async (c) => {
+  const { key, value } = await bodyOf(c, setTagRequest);
+  const tag = tagOf(c, key, value);
+  if (!STORAGE_TAGS.has(key)) await writeLabels(c.var.services.db, [tag], Date.now());
+  return c.json({});
+});
+
+traceEditRoutes.delete("/:traceId/tags", async (c) => {
+  const { db } = c.var.services;
+  const { key } = await bodyOf(c, deleteTagRequest);
+  const tag = tagOf(c, key, null);
+  const [trace] = await loadTraces(db, [tag.traceId]);
+  if (trace === undefined) {
+    if (await deleteLabel(db, tag)) return c.json({});
+    throw traceNotFound(`tr-${tag.traceId}`);
+  }
+  if (!Object.hasOwn(tagsOf(trace), key)) {
+    throw new Fault("notFound", `Trace tr-${tag.traceId} has no tag '${key}'.`);
+  }
+  if (!STORAGE_TAGS.has(key)) await writeLabels(db, [tag], Date.now());
+  return c.json({});
+});
+
+traceEditRoutes.post("/link-to-run", async (c) => {
+  const { db } = c.var.services;
+  const { trace_ids, run_id } = await bodyOf(c, linkToRunRequest);
+  await getRun(db, run_id);
+  const links = trace_ids.map((id) => link(id, "run", run_id));
+  await writeLabels(db, links, Date.now());
+  return c.json({});
+});
+
+traceEditRoutes.post("/link-prompts", async (c) => {
+  const { trace_id, prompt_versions } = await bodyOf(c, linkPromptsRequest);
+  const links = prompt_versions.map((each) =>
+    link(trace_id, "prompt", `${each.name}/${each.version}`),
+  );
+  await writeLabels(c.var.services.db, links, Date.now());
+  return c.json({});
+});
+
+traceEditRoutes.post("/delete-traces", async (c) => {
+  const request = await bodyOf(c, deleteRequest);
+  const { experiment_id: experimentId, max_timestamp_millis: untilMs, max_traces } = request;
+  const byId = request.request_ids.length > 0;
+  if (byId === (untilMs !== undefined) || (byId && max_traces !== undefined)) {
+    throw new Fault(
+      "invalid",
+      "Give request_ids, or else max_timestamp_millis and perhaps max_traces.",
+    );
+  }
+  const which =
+    untilMs === undefined ? { traceIds: knownTraceIds(request.request_ids) } : { untilMs };
+  const { deleted, more } = await deleteTraces(
+    c.var.services,
+    { experimentId, ...which },
+    max_traces,
+  );
+  // Clients retry this, and so finish the job. With max_traces, a retry would delete too many.
+  if (more && max_traces === undefined) {
+    throw new Fault(
+      "unavailable",
+      `${deleted} traces are deleted and more remain. Send this again.`,
+    );
+  }
+  return c.json({ traces_deleted: deleted });
+});
+
+function tagOf(c: AppContext, key: string, value: string | null): Label {
+  return { traceId: traceIdOf(c), kind: "tag", key, value };
+}

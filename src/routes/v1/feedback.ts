@@ -1,0 +1,58 @@
+import { z } from "zod";
+import { limits } from "../../limits.ts";
+import { explainRefusal, insertAssessments } from "../../store/assessments.ts";
+import { assessmentId, sourceType, toNewAssessment } from "../mlflow/assessment-request.ts";
+import { oneOrMany, stringMap, traceId } from "../request.ts";
+import { endpoint } from "./endpoint.ts";
+
+const shortText = z.string().trim().min(1).max(limits.keyChars);
+
+// Strict, since a misspelt field would be lost without a word.
+const feedback = z.strictObject({
+  trace_id: traceId.describe("32 hex digits, with or without tr-"),
+  name: shortText,
+  value: z.unknown().refine((value) => value !== undefined && value !== null, "expected a value"),
+  id: assessmentId.nullish().describe("Makes a retry safe. Unique within the trace."),
+  span_id: z
+    .string()
+    .trim()
+    .toLowerCase()
+    .regex(/^[0-9a-f]{16}$/, "expected 16 hex digits")
+    .nullish(),
+  rationale: z.string().nullish(),
+  source_type: sourceType.nullish().describe("HUMAN unless given"),
+  source_id: shortText.nullish().describe("Who or what judged"),
+  metadata: stringMap.nullish(),
+});
+
+export const feedbackEndpoint = endpoint({
+  method: "post",
+  path: "/feedback",
+  summary: "Add feedback to a trace, or a list of it to several. A trace need not have come yet.",
+  body: oneOrMany(feedback, limits.batchItems),
+  reply: z.object({ feedback: z.array(z.object({ id: z.string(), trace_id: z.string() })) }),
+  async handle(c, { body }) {
+    const nowMs = Date.now();
+    const assessments = [body].flat().map((item) =>
+      toNewAssessment(
+        {
+          assessment_id: item.id ?? undefined,
+          assessment_name: item.name,
+          feedback: { value: item.value },
+          span_id: item.span_id ?? undefined,
+          rationale: item.rationale ?? undefined,
+          source: {
+            source_type: item.source_type ?? "HUMAN",
+            source_id: item.source_id ?? "default",
+          },
+          metadata: item.metadata ?? undefined,
+        },
+        item.trace_id,
+        nowMs,
+      ),
+    );
+    const [refusal] = await insertAssessments(c.var.services.db, assessments, nowMs);
+    if (refusal) throw explainRefusal(refusal);
+    return { feedback: assessments.map(({ id, traceId }) => ({ id, trace_id: `tr-${traceId}` })) };
+  },
+});

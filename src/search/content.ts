@@ -1,0 +1,146 @@
+import type { Attributes } from "../otlp/attributes.ts";
+import type { Span } from "../otlp/span.ts";
+import type { Value } from "../otlp/value.ts";
+import { valueAsText } from "../otlp/value-json.ts";
+import type { Cost } from "../translate/cost.ts";
+import { isDerived, mlflowAttribute } from "../translate/mlflow-attributes.ts";
+import { asNumber } from "../translate/values.ts";
+import { compilePattern, longestRun } from "./patterns.ts";
+import {
+  type Comparison,
+  invalidAt,
+  isAmong,
+  numberIn,
+  numberOf,
+  ORDERING,
+  PATTERNS,
+  type Word,
+} from "./syntax.ts";
+
+// Conditions on what only a span's content holds.
+
+type BytesTest = (bytes: Buffer) => boolean;
+
+export interface ContentTest {
+  matches(stored: { span: Span; cost: Cost }): boolean;
+  /** False only for OTLP bytes in which no span can match. Undefined if bytes cannot tell. */
+  mayHold: BytesTest | undefined;
+}
+
+const ORDERS = {
+  "<": (a: number, b: number) => a < b,
+  "<=": (a: number, b: number) => a <= b,
+  ">": (a: number, b: number) => a > b,
+  ">=": (a: number, b: number) => a >= b,
+};
+
+export function attributeTest(key: string, comparison: Comparison): ContentTest {
+  const test = valueTest(comparison);
+  const mustBeSent = comparison.operator !== "IS NULL" && !isDerived(key);
+  const holdsValue = bytesTest(comparison) ?? (() => true);
+  return {
+    matches: ({ span, cost }) => test(mlflowAttribute(span, cost, key) ?? null),
+    mayHold: mustBeSent ? (bytes) => bytes.includes(key) && holdsValue(bytes) : undefined,
+  };
+}
+
+export function eventTest(comparison: Comparison): ContentTest {
+  const test = valueTest(comparison);
+  return {
+    matches: ({ span }) => span.events().some(({ name }) => test(name)),
+    mayHold: bytesTest(comparison),
+  };
+}
+
+/** Matches one of the span's texts, or all of them as lines. */
+export function textTest(comparison: Comparison): ContentTest {
+  const { field, operator, values } = comparison;
+  if (!isAmong(operator, PATTERNS)) throw invalidAt(field, "text takes LIKE, ILIKE or RLIKE");
+  const matches = compilePattern(operator, values[0] as Word);
+  const mayHold = bytesTest(comparison);
+  return {
+    matches({ span }) {
+      if (mayHold?.(span.bytes) === false) return false;
+      const texts = [...textsOf(span)];
+      return matches(texts.join("\n")) || texts.some(matches);
+    },
+    mayHold,
+  };
+}
+
+function bytesTest({ operator, values: [value] }: Comparison): BytesTest | undefined {
+  if (!value || !["=", "LIKE", "ILIKE"].includes(operator) || value.text.includes("\\"))
+    return undefined;
+  // JSON never escapes these, so they stand in the bytes as they are, unless they spell no text.
+  const run = longestRun(value.text, /[a-z0-9]+/gi);
+  if (/^[\de]*$/i.test(run) || "true false null nan infinity".includes(run.toLowerCase())) {
+    return undefined;
+  }
+  if (operator !== "ILIKE") return (bytes) => bytes.includes(run);
+  const anyCase = new RegExp(run, "i");
+  return (bytes) => anyCase.test(bytes.toString("latin1"));
+}
+
+function* textsOf(span: Span): Generator<string> {
+  yield span.name;
+  yield span.statusMessage;
+  yield* attributeTexts(span.attributes);
+  for (const event of span.events()) {
+    yield event.name;
+    yield* attributeTexts(event.attributes);
+  }
+}
+
+function* attributeTexts(attributes: Attributes): Generator<string> {
+  for (const key of attributes.keys()) {
+    yield key;
+    yield* valueTexts(attributes.get(key) ?? null);
+  }
+}
+
+function* valueTexts(value: Value): Generator<string> {
+  if (Array.isArray(value)) for (const item of value) yield* valueTexts(item);
+  else if (value instanceof Map) {
+    for (const [key, item] of value) {
+      yield key;
+      yield* valueTexts(item);
+    }
+  } else if (value !== null && !(value instanceof Uint8Array)) yield textOf(value);
+}
+
+function textOf(value: Value): string {
+  return valueAsText(value, Number.POSITIVE_INFINITY);
+}
+
+function valueTest({ operator, values }: Comparison): (value: Value) => boolean {
+  if (operator === "IS NULL") return (value) => value === null;
+  const test = presentValueTest(operator, values);
+  return (value) => value !== null && test(value);
+}
+
+function presentValueTest(
+  operator: Comparison["operator"],
+  values: Word[],
+): (value: Value) => boolean {
+  if (operator === "IS NOT NULL") return () => true;
+  if (isAmong(operator, PATTERNS)) {
+    const matches = compilePattern(operator, values[0] as Word);
+    // A list or an object matches as JSON, or by any text inside it.
+    return (value) =>
+      matches(textOf(value)) || (typeof value === "object" && [...valueTexts(value)].some(matches));
+  }
+  if (isAmong(operator, ORDERING)) {
+    const bound = numberOf(values[0] as Word);
+    return (value) => ORDERS[operator](asNumber(value) ?? Number.NaN, bound);
+  }
+  const texts = new Set(values.map(({ text }) => text));
+  const numbers = new Set(values.map(({ text }) => numberIn(text)));
+  const equalsAny = (value: Value): boolean => {
+    // A larger integer is equal only to its own digits.
+    const isNumber =
+      typeof value === "number" ||
+      (typeof value === "bigint" && Number.isSafeInteger(Number(value)));
+    return texts.has(textOf(value)) || (isNumber && numbers.has(Number(value)));
+  };
+  return operator === "=" || operator === "IN" ? equalsAny : (value) => !equalsAny(value);
+}

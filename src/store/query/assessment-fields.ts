@@ -1,0 +1,80 @@
+import { type Comparison, EQUALITY, isAmong, numberIn, ORDERING } from "../../search/syntax.ts";
+import type { Bindings } from "./bindings.ts";
+import { type Condition, exactly, type Scope } from "./condition.ts";
+import { compare, type Field, number, text } from "./field.ts";
+
+/** Of a chain of overrides, only the last to arrive counts. */
+const IS_VALID = `NOT EXISTS (SELECT 1 FROM assessments later
+  WHERE later.trace_id = a.trace_id AND later.chain = a.chain AND later.sequence > a.sequence)`;
+
+export const ASSESSMENTS: Scope = {
+  rows: `assessments a WHERE a.trace_id = t.trace_id AND ${IS_VALID}`,
+};
+
+/** An assessment of a session counts for each of its traces. */
+const OWN_OR_OF_SESSION = `(a.trace_id = t.trace_id OR (a.session = t.session AND EXISTS (
+  SELECT 1 FROM traces judged WHERE judged.trace_id = a.trace_id
+    AND judged.experiment_id = t.experiment_id)))`;
+
+const IS_NUMBER = "a.value GLOB '[-0-9]*'";
+
+export const ASSESSMENT_SQL = {
+  name: "a.name",
+  /** A string without its quotes and escapes, and anything else as JSON. */
+  text: `iif(a.value GLOB '"*', a.value ->> '$', a.value)`,
+  number: `iif(${IS_NUMBER}, CAST(a.value AS REAL), NULL)`,
+  /** Protobuf makes every number a double, so MLflow shows `1` as `1.0`. */
+  json: `iif(${IS_NUMBER} AND a.value NOT GLOB '*[.e]*', a.value || '.0', a.value)`,
+};
+
+function valueField(bindings: Bindings): Field {
+  const compareValue = (comparison: Comparison): Condition => {
+    const { operator, values } = comparison;
+    if (isAmong(operator, ORDERING)) {
+      return compare(number(ASSESSMENT_SQL.number), comparison, bindings);
+    }
+    if (!isAmong(operator, EQUALITY))
+      return compare(text(ASSESSMENT_SQL.text), comparison, bindings);
+    const texts = values.map((value) => value.text);
+    const asText = bindings.list(texts);
+    const isEqual = `(a.value IN ${asText} OR ${ASSESSMENT_SQL.text} IN ${asText}
+      OR ${ASSESSMENT_SQL.number} IN ${bindings.list(texts.flatMap((each) => numberIn(each) ?? []))}
+      OR json(a.value) IN (SELECT json(value) FROM ${bindings.table(texts)} WHERE json_valid(value)))`;
+    return exactly(`${isEqual} IS ${operator === "=" || operator === "IN" ? "" : "NOT "}TRUE`);
+  };
+  return {
+    sql: `coalesce(${ASSESSMENT_SQL.number}, ${ASSESSMENT_SQL.text})`,
+    compare: compareValue,
+  };
+}
+
+/** `feedback.<name>` and `expectation.<name>`. */
+export function namedAssessment(
+  kind: "feedback" | "expectation",
+  name: string,
+  bindings: Bindings,
+): Field {
+  const rows = `assessments a WHERE ${OWN_OR_OF_SESSION}
+    AND a.kind = '${kind}' AND a.name = ${bindings.value(name)} AND ${IS_VALID}`;
+  return { ...valueField(bindings), scope: { rows }, isOptional: true };
+}
+
+export const ISSUE_ID: Field = {
+  ...text(ASSESSMENT_SQL.name),
+  scope: { rows: `${ASSESSMENTS.rows} AND a.kind = 'issue'` },
+  isOptional: true,
+};
+
+const COLUMNS = new Map([
+  ["name", ASSESSMENT_SQL.name],
+  ["type", "a.kind"],
+  ["source", "a.source_type"],
+  ["source_type", "a.source_type"],
+  ["source_id", "a.source_id"],
+]);
+
+export function findAssessmentField(name: string, bindings: Bindings): Field | undefined {
+  const column = COLUMNS.get(name);
+  const field = name === "value" ? valueField(bindings) : column && text(column);
+  return field ? { ...field, scope: ASSESSMENTS } : undefined;
+}

@@ -1,0 +1,30 @@
+// The tags and metadata of a trace that mean something to the server.
+
+export const TAGS = {
+  name: "mlflow.traceName",
+  linkedPrompts: "mlflow.linkedPrompts",
+  artifactLocation: "mlflow.artifactLocation",
+  spansLocation: "mlflow.trace.spansLocation",
+  archiveLocation: "mlflow.trace.archiveLocation",
+} as const;
+
+/** Storage state is derived. `mlflow.genai.evaluate` writes these tags back, perhaps stale. */
+export const STORAGE_TAGS: ReadonlySet<string> = new Set([
+  TAGS.artifactLocation,
+  TAGS.spansLocation,
+  TAGS.archiveLocation,
+]);
+
+export const METADATA = {
+  schemaVersion: "mlflow.trace_schema.version",
+  session: "mlflow.trace.session",
+  user: "mlflow.trace.user",
+  usage: "mlflow.trace.tokenUsage",
+  cost: "mlflow.trace.cost",
+  sourceRun: "mlflow.sourceRun",
+  sizeStats: "mlflow.trace.sizeStats",
+  finalized: "mlflow.trace.infoFinalized",
+  incomplete: "spanloft.incomplete",
+  unpricedCalls: "spanloft.unpricedCalls",
+  unattributedTokens: "spanloft.unattributedTokens",
+} as const;
