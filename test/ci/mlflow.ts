@@ -23,5 +23,5 @@ export async function launchMlflow() {
   onTestFinished(() => mlflow.stop());
   const url = `http://127.0.0.1:${port}`;
   await vi.waitFor(() => fetch(`${url}/health`), { timeout: 90_000, interval: 250 });
-  return clientOf(url);
+  return { ...clientOf(url), url };
 }

@@ -1,15 +1,12 @@
 // Runs real instrumentation against a stub model on loopback, and saves what it exports.
 // Usage: npm run record [-- name ...]
 import { execFile, execFileSync } from "node:child_process";
-import { once } from "node:events";
 import { writeFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
-import { buffer } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { ROOT } from "../../cli/project.ts";
 import { decodeRequest } from "../support/proto.ts";
-import { stubModel } from "./stub-model.ts";
+import { serveStubModel } from "./stub-model.ts";
 
 const here = import.meta.dirname;
 const python = join(ROOT, ".tools/recorders/bin/python");
@@ -33,46 +30,20 @@ const RECORDERS = {
 };
 
 async function record([command, ...args]) {
-  const { bill, routes } = stubModel();
-  const requests = [];
-  const server = createServer(async (request, response) => {
-    const body = await buffer(request);
-    const route = routes[request.url.split("?")[0]];
-    if (request.url.endsWith("/v1/traces")) requests.push(decodeRequest(body));
-    else if (!route) response.statusCode = 404;
-    const answer = route?.(JSON.parse(body));
-    if (answer)
-      response.setHeader(
-        "content-type",
-        typeof answer === "string" ? "text/event-stream" : "application/json",
-      );
-    response.end(typeof answer === "object" ? JSON.stringify(answer) : answer);
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const url = `http://127.0.0.1:${server.address().port}`;
-  // Nothing else is inherited, so no real key or endpoint can be picked up.
+  const stub = await serveStubModel();
   const env = {
-    PATH: process.env.PATH,
-    STUB_URL: url,
-    OPENAI_BASE_URL: `${url}/v1`,
-    OPENAI_API_KEY: "stub",
-    ANTHROPIC_BASE_URL: url,
-    ANTHROPIC_API_KEY: "stub",
-    OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: `${url}/v1/traces`,
+    ...stub.env,
+    OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: `${stub.url}/v1/traces`,
     OTEL_EXPORTER_OTLP_TRACES_PROTOCOL: "http/protobuf",
     OTEL_SERVICE_NAME: "recorder",
-    MLFLOW_TRACKING_URI: url,
-    MLFLOW_DISABLE_TELEMETRY: "true",
-    DO_NOT_TRACK: "true",
-    LITELLM_LOCAL_MODEL_COST_MAP: "True",
-    PYTHONDONTWRITEBYTECODE: "1",
+    MLFLOW_TRACKING_URI: stub.url,
   };
   try {
     await promisify(execFile)(command, args, { cwd: here, env });
   } finally {
-    server.close();
+    stub.close();
   }
-  return { bill, requests };
+  return { bill: stub.bill, requests: stub.exported.map((body) => decodeRequest(body)) };
 }
 
 const install = (command, ...args) => execFileSync(command, args, { cwd: here, stdio: "inherit" });

@@ -1,4 +1,7 @@
 // Answers as OpenAI's and Anthropic's APIs do, and keeps the bill that they would send.
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { buffer } from "node:stream/consumers";
 
 /** Dollars a million tokens, from the providers' price pages. */
 const RATES = {
@@ -7,7 +10,7 @@ const RATES = {
   claude: { input: 3, cacheRead: 0.3, cacheWrite: 3.75, cacheWriteHour: 6, output: 15 },
 };
 
-export function stubModel() {
+function stubModel() {
   const bill = { calls: 0, input: 0, cacheRead: 0, output: 0, dollars: 0 };
   /** `input` is without the cached tokens. */
   function charge(rates, tokens) {
@@ -71,7 +74,7 @@ export function stubModel() {
     return { object: "list", model, data, usage: { prompt_tokens: 6, total_tokens: 6 } };
   }
 
-  function claude({ model }) {
+  function claude({ model, stream }) {
     charge(RATES.claude, {
       input: 500,
       cacheRead: 400,
@@ -86,20 +89,65 @@ export function stubModel() {
       cache_creation: { ephemeral_5m_input_tokens: 20, ephemeral_1h_input_tokens: 40 },
       output_tokens: 9,
     };
-    const content = [{ type: "text", text: "It is 5." }];
-    return {
-      id: "msg_1",
-      type: "message",
-      role: "assistant",
-      model,
-      content,
-      stop_reason: "end_turn",
-      usage,
+    const text = "It is 5.";
+    const head = { id: "msg_1", type: "message", role: "assistant", model };
+    const stop_reason = "end_turn";
+    if (!stream) return { ...head, content: [{ type: "text", text }], stop_reason, usage };
+    const events = {
+      message_start: { message: { ...head, content: [], usage: { ...usage, output_tokens: 1 } } },
+      content_block_start: { index: 0, content_block: { type: "text", text: "" } },
+      content_block_delta: { index: 0, delta: { type: "text_delta", text } },
+      content_block_stop: { index: 0 },
+      message_delta: { delta: { stop_reason }, usage: { output_tokens: usage.output_tokens } },
+      message_stop: {},
     };
+    return Object.entries(events)
+      .map(([type, event]) => `event: ${type}\ndata: ${JSON.stringify({ type, ...event })}\n\n`)
+      .join("");
   }
 
   return {
     bill,
-    routes: { "/v1/chat/completions": chat, "/v1/embeddings": embeddings, "/v1/messages": claude },
+    routes: {
+      "/v1/chat/completions": chat,
+      "/v1/embeddings": embeddings,
+      "/v1/messages": claude,
+      "/bill": () => bill,
+    },
   };
+}
+
+/** Serves a new stub on loopback, and keeps the OTLP bodies that it is sent in `exported`. */
+export async function serveStubModel() {
+  const { bill, routes } = stubModel();
+  const exported = [];
+  const server = createServer(async (request, response) => {
+    const body = await buffer(request);
+    const route = routes[request.url.split("?")[0]];
+    if (route) {
+      const answer = route(body.length > 0 ? JSON.parse(body) : undefined);
+      const streamed = typeof answer === "string";
+      response.setHeader("content-type", streamed ? "text/event-stream" : "application/json");
+      response.write(streamed ? answer : JSON.stringify(answer));
+    } else if (request.url.endsWith("/v1/traces")) exported.push(body);
+    else response.statusCode = 404;
+    response.end();
+  }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const url = `http://127.0.0.1:${server.address().port}`;
+  // A client's whole environment. Nothing else is inherited, so it can find no real key or endpoint.
+  const env = {
+    PATH: process.env.PATH,
+    STUB_URL: url,
+    OPENAI_BASE_URL: `${url}/v1`,
+    OPENAI_API_KEY: "stub",
+    ANTHROPIC_BASE_URL: url,
+    ANTHROPIC_API_KEY: "stub",
+    MLFLOW_DISABLE_TELEMETRY: "true",
+    MLFLOW_MODEL_CATALOG_URI: "",
+    DO_NOT_TRACK: "true",
+    LITELLM_LOCAL_MODEL_COST_MAP: "True",
+    PYTHONDONTWRITEBYTECODE: "1",
+  };
+  return { url, env, bill, exported, close: () => server.close() };
 }
