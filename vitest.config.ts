@@ -19,9 +19,13 @@ export default defineConfig({
             miniflare: {
               compatibilityDate: workerConfig.compatibility_date,
               compatibilityFlags: workerConfig.compatibility_flags,
-              d1Databases: ["DB"],
+              // The second is for restoring into.
+              d1Databases: ["DB", "SPARE"],
               r2Buckets: ["ARCHIVE"],
-              bindings: { MIGRATIONS: await readD1Migrations("migrations") },
+              bindings: {
+                MIGRATIONS: await readD1Migrations("migrations"),
+                SCHEDULES: process.env.SCHEDULES ?? "1-30",
+              },
             },
           }),
         ],

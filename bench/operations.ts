@@ -4,17 +4,29 @@ import { AGENT, requestMaker } from "./workloads.ts";
 
 const TRACES = "/api/3.0/mlflow/traces";
 const REPEATS = 200;
+const SLOW_REPEATS = 5;
+
+const COST_BY_MODEL = {
+  experiment_ids: ["0"],
+  view_type: "SPANS",
+  metric_name: "total_cost",
+  aggregations: [{ aggregation_type: "SUM" }],
+  dimensions: ["span_model_name"],
+  time_interval_seconds: 86_400,
+};
 
 function searchRequest(maxResults: number, pageToken?: string): object {
   const locations = [{ mlflow_experiment: { experiment_id: "0" } }];
   return { locations, max_results: maxResults, page_token: pageToken };
 }
 
-async function listTraceIds(subject: Subject): Promise<string[]> {
+async function findAll(subject: Subject, filter = ""): Promise<string[]> {
   const ids: string[] = [];
   let token: string | undefined;
   do {
-    const page = JSON.parse(await subject.call(`${TRACES}/search`, searchRequest(500, token)));
+    const page = JSON.parse(
+      await subject.call(`${TRACES}/search`, { ...searchRequest(500, token), filter }),
+    );
     ids.push(...page.traces.map((info: { trace_id: string }) => info.trace_id));
     token = page.next_page_token;
   } while (token);
@@ -23,7 +35,7 @@ async function listTraceIds(subject: Subject): Promise<string[]> {
 
 /** Reads everything back, since a fast ingest that drops spans is no result. */
 export async function checkStored(subject: Subject, spansSent: number): Promise<void> {
-  const ids = await listTraceIds(subject);
+  const ids = await findAll(subject);
   let stored = 0;
   while (ids.length > 0) {
     const query = ids.splice(0, 20).map((id) => `trace_ids=${id}`);
@@ -36,15 +48,19 @@ export async function checkStored(subject: Subject, spansSent: number): Promise<
 /** Times each other operation on a store of agent traces, and gives the rows of a table. */
 export async function measureOperations(subject: Subject, seed: number): Promise<string[][]> {
   const { spansSent } = await measureIngest(subject, AGENT, "protobuf", seed);
-  const ids = await listTraceIds(subject);
+  const ids = await findAll(subject);
   const rows: string[][] = [];
-  const measure = async (name: string, run: (index: number) => Promise<unknown>): Promise<void> => {
+  const measure = async (
+    name: string,
+    run: (index: number) => Promise<unknown>,
+    repeats = REPEATS,
+  ): Promise<void> => {
     const before = await subject.meter();
     const times: number[] = [];
-    for (let index = 0; index < REPEATS; index++) times.push(await timeMs(() => run(index)));
+    for (let index = 0; index < repeats; index++) times.push(await timeMs(() => run(index)));
     const after = await subject.meter();
     const each = (key: keyof typeof after): string =>
-      ((after[key] - before[key]) / REPEATS).toFixed(0);
+      ((after[key] - before[key]) / repeats).toFixed(0);
     rows.push([
       name,
       median(times).toFixed(1),
@@ -58,6 +74,21 @@ export async function measureOperations(subject: Subject, seed: number): Promise
 
   await measure("Read one trace", readOne);
   await measure("List 100 traces", () => subject.call(`${TRACES}/search`, searchRequest(100)));
+  const search = (filter: string) => () => findAll(subject, filter);
+  await measure("Filter on a session", search("session = 'none'"));
+  await measure("Filter on a span, 100 found", () =>
+    subject.call(`${TRACES}/search`, {
+      ...searchRequest(100),
+      filter: "span.type = 'TOOL' AND total_tokens > 100",
+    }),
+  );
+  await measure("Search text that matches nothing", search("text ILIKE '%quokka%'"), SLOW_REPEATS);
+  await measure(
+    "Cost by model and day",
+    () => subject.call(`${TRACES}/metrics`, COST_BY_MODEL),
+    SLOW_REPEATS,
+  );
+  await measure("List 100 sessions", () => subject.call("/api/v1/sessions"));
   await measure("Write feedback", (index) =>
     subject.call(`${TRACES}/${ids[index]}/assessments`, {
       assessment: { assessment_name: "helpful", feedback: { value: true } },
@@ -67,6 +98,7 @@ export async function measureOperations(subject: Subject, seed: number): Promise
   console.log(await measureArchival(subject, spansSent));
   await checkStored(subject, spansSent);
   await measure("Read one archived trace", readOne);
+  await measure("Search archived text", search("text ILIKE '%quokka%'"), SLOW_REPEATS);
 
   const nextRequest = requestMaker({ ...AGENT, tracesPerRequest: 1 }, seed + 1);
   const { encode, headers } = FORMS.protobuf;

@@ -60,13 +60,6 @@ CREATE TABLE `experiments` (
 );
 --> statement-breakpoint
 CREATE UNIQUE INDEX `experiments_name_unique` ON `experiments` (`name`);--> statement-breakpoint
-CREATE TABLE `files` (
-	`owner` text NOT NULL,
-	`name` text NOT NULL,
-	`object_id` integer NOT NULL,
-	PRIMARY KEY(`owner`, `name`)
-) WITHOUT ROWID;
---> statement-breakpoint
 CREATE TABLE `labels` (
 	`trace_id` blob NOT NULL,
 	`kind` text NOT NULL,
@@ -81,14 +74,25 @@ CREATE INDEX `labels_early` ON `labels` (`early_ms`) WHERE early_ms IS NOT NULL;
 CREATE TABLE `objects` (
 	`id` integer PRIMARY KEY AUTOINCREMENT NOT NULL,
 	`kind` text NOT NULL,
+	`family` text NOT NULL,
 	`state` text NOT NULL,
+	`is_settled` integer DEFAULT false NOT NULL,
 	`archive_url` text NOT NULL,
 	`path` text NOT NULL,
 	`size` integer NOT NULL,
 	`created_ms` integer NOT NULL
 );
 --> statement-breakpoint
+CREATE INDEX `objects_by_family` ON `objects` (`family`);--> statement-breakpoint
 CREATE INDEX `objects_unsettled` ON `objects` (`created_ms`) WHERE state <> 'live';--> statement-breakpoint
+CREATE TABLE `packs` (
+	`id` integer PRIMARY KEY NOT NULL,
+	`family` text NOT NULL,
+	`holes` text DEFAULT '[]' NOT NULL,
+	`trace_keys` text NOT NULL
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `packs_family_unique` ON `packs` (`family`);--> statement-breakpoint
 CREATE TABLE `prices` (
 	`model` text NOT NULL,
 	`provider` text NOT NULL,
@@ -101,6 +105,13 @@ CREATE TABLE `prices` (
 	PRIMARY KEY(`model`, `provider`, `since_ms`)
 ) WITHOUT ROWID;
 --> statement-breakpoint
+CREATE TABLE `records` (
+	`family` text PRIMARY KEY NOT NULL,
+	`changes` integer DEFAULT 1 NOT NULL,
+	`saved` integer DEFAULT 0 NOT NULL
+) WITHOUT ROWID;
+--> statement-breakpoint
+CREATE INDEX `records_unsaved` ON `records` (`family`) WHERE changes > saved;--> statement-breakpoint
 CREATE TABLE `run_metrics` (
 	`run_id` text NOT NULL,
 	`key` text NOT NULL,
@@ -121,12 +132,19 @@ CREATE TABLE `runs` (
 	`tags` text NOT NULL,
 	`params` text DEFAULT '{}' NOT NULL,
 	`metrics` text DEFAULT '{}' NOT NULL,
+	`point_count` integer DEFAULT 0 NOT NULL,
 	`inputs` text DEFAULT '{}' NOT NULL,
 	FOREIGN KEY (`experiment_id`) REFERENCES `experiments`(`id`) ON UPDATE no action ON DELETE no action,
-	CONSTRAINT "run_size" CHECK(coalesce(length(CAST(tags AS BLOB)), 0) + coalesce(length(CAST(params AS BLOB)), 0) + coalesce(length(CAST(metrics AS BLOB)), 0) + coalesce(length(CAST(inputs AS BLOB)), 0) <= 1048576)
+	CONSTRAINT "run_size" CHECK(coalesce(length(CAST(tags AS BLOB)), 0) + coalesce(length(CAST(params AS BLOB)), 0) + coalesce(length(CAST(metrics AS BLOB)), 0) + coalesce(length(CAST(inputs AS BLOB)), 0) <= 1048576),
+	CONSTRAINT "run_points" CHECK(point_count <= 100000)
 );
 --> statement-breakpoint
 CREATE INDEX `runs_by_start` ON `runs` (`experiment_id`,`start_ms`);--> statement-breakpoint
+CREATE TABLE `server_state` (
+	`key` text PRIMARY KEY NOT NULL,
+	`value` text NOT NULL
+) WITHOUT ROWID;
+--> statement-breakpoint
 CREATE TABLE `spans` (
 	`trace_key` integer NOT NULL,
 	`span_id` blob NOT NULL,
@@ -162,6 +180,15 @@ CREATE TABLE `spans` (
 	PRIMARY KEY(`trace_key`, `span_id`)
 ) WITHOUT ROWID;
 --> statement-breakpoint
+CREATE TABLE `tombstones` (
+	`path` text PRIMARY KEY NOT NULL,
+	`archive_url` text NOT NULL,
+	`trace_ids` text NOT NULL,
+	`families` text NOT NULL,
+	`state` text NOT NULL,
+	`created_ms` integer NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE `traces` (
 	`key` integer PRIMARY KEY AUTOINCREMENT NOT NULL,
 	`trace_id` blob NOT NULL,
@@ -169,6 +196,9 @@ CREATE TABLE `traces` (
 	`revision` integer DEFAULT 1 NOT NULL,
 	`totals_revision` integer DEFAULT 1 NOT NULL,
 	`archived_revision` integer DEFAULT 0 NOT NULL,
+	`archival_failed` integer DEFAULT false NOT NULL,
+	`stage` integer GENERATED ALWAYS AS ((revision > archived_revision) << archival_failed) VIRTUAL,
+	`edits` integer DEFAULT 0 NOT NULL,
 	`received_ms` integer NOT NULL,
 	`content_bytes` integer NOT NULL,
 	`start_ms` integer NOT NULL,
@@ -195,8 +225,8 @@ CREATE TABLE `traces` (
 	`state` text NOT NULL,
 	`name` text NOT NULL,
 	`tags` text NOT NULL,
-	`request_preview` text,
-	`response_preview` text,
+	`request_preview` blob,
+	`response_preview` blob,
 	`ranges` text DEFAULT '[]' NOT NULL,
 	`stated` integer DEFAULT 0 NOT NULL,
 	`stated_tags` text,
@@ -210,7 +240,7 @@ CREATE TABLE `traces` (
 --> statement-breakpoint
 CREATE UNIQUE INDEX `traces_by_id` ON `traces` (`trace_id`);--> statement-breakpoint
 CREATE INDEX `traces_by_start` ON `traces` (`experiment_id`,`start_ms`);--> statement-breakpoint
-CREATE INDEX `traces_unarchived` ON `traces` (`experiment_id`,`received_ms`) WHERE revision > archived_revision;--> statement-breakpoint
+CREATE INDEX `traces_by_age` ON `traces` (`experiment_id`,`stage`,`received_ms`);--> statement-breakpoint
 CREATE INDEX `traces_by_session` ON `traces` (`experiment_id`,`session`,`start_ms`) WHERE session IS NOT NULL;--> statement-breakpoint
 CREATE INDEX `traces_stale` ON `traces` (`experiment_id`) WHERE totals_revision < revision;--> statement-breakpoint
 CREATE TABLE `uploads` (

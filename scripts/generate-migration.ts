@@ -7,7 +7,15 @@ const SCRATCH = "dist/migrations";
 const FILE = "0000_init.sql";
 
 // What drizzle-kit cannot express.
-const WITHOUT_ROWID = ["spans", "experiment_tags", "prices", "labels", "run_metrics", "files"];
+const WITHOUT_ROWID = [
+  "spans",
+  "experiment_tags",
+  "prices",
+  "labels",
+  "run_metrics",
+  "records",
+  "server_state",
+];
 const SEED = `--> statement-breakpoint
 INSERT INTO \`experiments\` (\`id\`, \`name\`, \`created_ms\`, \`updated_ms\`)
 VALUES (0, 'Default', unixepoch() * 1000, unixepoch() * 1000);

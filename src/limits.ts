@@ -35,6 +35,9 @@ export const limits = {
   labelsOfTrace: 1000,
   /** Feedback, links, and a run's metrics, parameters and tags, in one request. */
   batchItems: 1000,
+  pointsOfRun: 100_000,
+  /** How long a trace without a root may be quiet and still be in progress. */
+  quietMinutes: 60,
   fileBytes: 32 * MiB,
   filterChars: 50_000,
   /** These two keep the longest query within the 100,000 bytes of SQL that D1 takes. */

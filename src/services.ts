@@ -1,6 +1,6 @@
 import { Archive } from "./archive/archive.ts";
 import { Pass, type PassReport } from "./archive/pass.ts";
-import { archiveAfterOf, type Env } from "./settings.ts";
+import { D1_LIMIT_BYTES, databaseLimitOf, type Env } from "./settings.ts";
 import { Database } from "./store/database.ts";
 
 /** The storage that one invocation works on. */
@@ -10,10 +10,12 @@ export interface Services {
 }
 
 export function servicesOf(env: Env): Services {
-  return { db: new Database(env.DB), archive: new Archive(env) };
+  return {
+    db: new Database(env.DB, databaseLimitOf(env) ?? D1_LIMIT_BYTES),
+    archive: new Archive(env),
+  };
 }
 
 export function runArchivePass(env: Env): Promise<PassReport> {
-  const { db, archive } = servicesOf(env);
-  return new Pass(db, archive, archiveAfterOf(env), Date.now()).run();
+  return new Pass(servicesOf(env), env, Date.now()).run();
 }

@@ -4,6 +4,8 @@ import { Fault } from "./fault.ts";
 export const VARIABLE_NAMES = [
   "SPANLOFT_ADMIN_KEY",
   "SPANLOFT_ARCHIVE_AFTER",
+  "SPANLOFT_DELETE_AFTER",
+  "SPANLOFT_DATABASE_LIMIT",
   "SPANLOFT_ARCHIVE_URL",
   "AWS_ENDPOINT_URL_S3",
   "AWS_REGION",
@@ -30,6 +32,7 @@ export interface S3Settings {
 }
 
 export const R2_BINDING_URL = "r2://ARCHIVE";
+export const D1_LIMIT_BYTES = 10e9;
 const S3_URL = /^s3:\/\/([a-z0-9][a-z0-9._-]*)(?:\/(.*))?$/i;
 
 // Each setting is read where it is needed, so that a bad archive setting cannot stop ingest.
@@ -45,10 +48,31 @@ export function archiveAfterOf(variables: Variables): string {
   throw badSetting("SPANLOFT_ARCHIVE_AFTER must be a duration such as 90m, 12h or 7d.");
 }
 
+/** Infinite for "never". */
+export function deleteAfterMsOf(variables: Variables): number {
+  const duration = variables.SPANLOFT_DELETE_AFTER?.trim() || "never";
+  const ms = duration === "never" ? Number.POSITIVE_INFINITY : durationMs(duration);
+  if (ms !== undefined) return ms;
+  throw badSetting("SPANLOFT_DELETE_AFTER must be a duration such as 12h or 90d, or never.");
+}
+
+/** Undefined for a bad setting, which must not stop ingest. `checkSettings` reports it. */
+export function databaseLimitOf(variables: Variables): number | undefined {
+  const [, amount, unit] =
+    /^(\d+(?:\.\d+)?) ?([MG])B$/i.exec(
+      variables.SPANLOFT_DATABASE_LIMIT?.trim() || `${D1_LIMIT_BYTES / 1e9}GB`,
+    ) ?? [];
+  return Math.round(Number(amount) * (unit?.toUpperCase() === "G" ? 1e9 : 1e6)) || undefined;
+}
+
+export function isArchiveUrl(url: string): boolean {
+  return url === R2_BINDING_URL || S3_URL.test(url);
+}
+
 export function archiveUrlOf(variables: Variables): string {
   const url = variables.SPANLOFT_ARCHIVE_URL?.trim().replace(/\/+$/, "");
   if (!url) return R2_BINDING_URL;
-  if (S3_URL.test(url)) return url;
+  if (isArchiveUrl(url)) return url;
   throw badSetting("SPANLOFT_ARCHIVE_URL must have the form s3://bucket/prefix.");
 }
 
@@ -77,6 +101,10 @@ export function s3SettingsOf(url: string, variables: Variables): S3Settings {
 /** Throws for the first setting that could not work. */
 export function checkSettings(variables: Variables): void {
   archiveAfterOf(variables);
+  deleteAfterMsOf(variables);
+  if (databaseLimitOf(variables) === undefined) {
+    throw badSetting("SPANLOFT_DATABASE_LIMIT must be a size such as 500MB or 10GB.");
+  }
   const url = archiveUrlOf(variables);
   if (url !== R2_BINDING_URL) s3SettingsOf(url, variables);
 }

@@ -17,7 +17,7 @@ export function weighContent(content: ContentRef): number {
 
 /**
  * Loads as much of the due traces as one pack takes. A trace larger than that gives its first
- * revisions, and the next pack goes on from there. Empty if another pass got to them first.
+ * revisions, and the next pack goes on from there.
  */
 export async function collectForPack(db: Database, due: DueTrace[]): Promise<PackInput[]> {
   const chosen = firstWithin(
@@ -34,7 +34,6 @@ export async function collectForPack(db: Database, due: DueTrace[]): Promise<Pac
     db,
     firstWithin(contents, PACK_BYTES, weighContent),
   )) {
-    if (data === undefined) return [];
     loaded.push({ ...ref, data });
   }
   const contentsByTrace = Map.groupBy(loaded, (content) => content.traceKey);
@@ -47,8 +46,13 @@ export async function collectForPack(db: Database, due: DueTrace[]): Promise<Pac
     ]),
   );
   const winnersByTrace = Map.groupBy(winners, (span) => span.traceKey);
-  return traces.flatMap((trace) => {
-    const own = contentsByTrace.get(trace.key);
-    return own ? { trace, contents: own, winners: winnersByTrace.get(trace.key) ?? [] } : [];
-  });
+  // Content is loaded in the order of keys, so a trace up to the last that has none has lost it.
+  const lastKey = loaded.at(-1)?.traceKey ?? Number.POSITIVE_INFINITY;
+  return traces
+    .filter(({ key, revision, archivedRevision }) => key <= lastKey && revision > archivedRevision)
+    .map((trace) => ({
+      trace,
+      contents: contentsByTrace.get(trace.key) ?? [],
+      winners: winnersByTrace.get(trace.key) ?? [],
+    }));
 }

@@ -1,7 +1,7 @@
 import { Fault } from "../fault.ts";
 import type { Services } from "../services.ts";
-import { commitFile, listFiles, type Owner } from "../store/files.ts";
-import { beginObject } from "../store/objects.ts";
+import { commitFile, fileFamily, listFiles, type Owner } from "../store/files.ts";
+import { beginUpload } from "../store/objects.ts";
 
 // Attachments and artifacts go straight to the bucket. Nothing that a client chose is in their keys.
 
@@ -11,13 +11,12 @@ export async function writeFile(
   name: string,
   bytes: Buffer,
 ): Promise<void> {
-  const archiveUrl = archive.url;
-  const bucket = await archive.open(archiveUrl);
-  const path = `${owner.experimentId}/files/${crypto.randomUUID()}`;
-  const object = { archiveUrl, path, size: bytes.length, createdMs: Date.now() };
-  const objectId = await beginObject(db, { kind: "file", ...object });
-  await bucket.put(path, bytes);
-  await commitFile(db, owner, name, objectId);
+  await db.checkRoom();
+  const location = { archiveUrl: archive.url, path: `files/${crypto.randomUUID()}` };
+  const family = fileFamily(owner.id, name);
+  const id = await beginUpload(db, { kind: "file", family, ...location }, Date.now());
+  await archive.put(location, bytes);
+  await commitFile(db, owner, { id, size: bytes.length });
 }
 
 export async function readFile(
@@ -27,7 +26,7 @@ export async function readFile(
 ): Promise<Buffer> {
   const file = (await listFiles(db, owner, name)).find((each) => each.name === name);
   if (file === undefined) throw new Fault("notFound", `${owner.id} has no file '${name}'.`);
-  const bytes = await (await archive.open(file.archiveUrl)).get(file.path);
-  if (bytes !== undefined) return bytes;
-  throw new Fault("unavailable", `The archive object ${file.archiveUrl}/${file.path} is missing.`);
+  const bytes = await archive.get(file);
+  if (bytes === undefined) throw archive.missing(file);
+  return bytes;
 }

@@ -2,66 +2,95 @@ import { runsWithin } from "../group.ts";
 import { MiB } from "../limits.ts";
 import { decodeSpans } from "../otlp/decode.ts";
 import { encodeSpans, totalLength } from "../otlp/encode.ts";
-import { decompress, gzipMembers } from "../store/compression.ts";
+import { checkGzip, decompress, gzipMembers } from "../store/compression.ts";
 import type { ContentRef } from "../store/contents.ts";
 import type { SpanRef } from "../store/snapshot.ts";
 import type { StoredTrace } from "../store/traces.ts";
+import type { ByteRange } from "./bucket.ts";
 
-// The pack format, which docs/archive.md specifies.
-
-export const PACK_EXTENSION = ".otlp";
-export const MANIFEST_EXTENSION = ".json";
+// The pack format, which docs/archive-format.md specifies.
 
 /** A reader inflates a whole range at once, so a large trace gets several. */
 const RANGE_RAW_BYTES = 4 * MiB;
 
-/** What a pack takes of one trace: some consecutive revisions, and the spans that win in them. */
+/** What a pack takes of one trace: its next revisions, and the spans that win in them. */
 export interface PackInput {
   trace: StoredTrace;
-  contents: (ContentRef & { data: Buffer })[];
+  /** Data is undefined where its rows were not there. */
+  contents: (ContentRef & { data: Buffer | undefined })[];
   winners: SpanRef[];
 }
 
 export interface PackEntry extends PackInput {
-  ranges: { offset: number; length: number; through: number }[];
+  ranges: (ByteRange & { through: number })[];
 }
 
 export interface Pack {
   bytes: Uint8Array;
   entries: PackEntry[];
+  /** Left out, since their content is missing or damaged, and would spoil the whole pack. */
+  unreadable: StoredTrace[];
 }
 
-export function packPath(experimentId: number, nowMs: number): string {
+export function packFamily(experimentId: number, nowMs: number): string {
   const date = new Date(nowMs).toISOString().slice(0, 10);
-  // Random, so that neither a retry nor a restored database ever writes to a key twice.
   return `${experimentId}/${date}/${crypto.randomUUID()}`;
 }
 
 export function buildPack(inputs: PackInput[]): Pack {
-  const members: Buffer[] = [];
+  const pack: Omit<Pack, "bytes"> = { entries: [], unreadable: [] };
+  const members: Buffer[][] = [];
   let offset = 0;
-  const entries = inputs.map((input) => {
-    const winnersByRevision = Map.groupBy(input.winners, (span) => span.revision);
-    const ranges: PackEntry["ranges"] = [];
-    for (const run of runsWithin(input.contents, RANGE_RAW_BYTES, (content) => content.rawSize)) {
-      const own = run.flatMap((content) =>
-        membersOf(content, winnersByRevision.get(content.revision) ?? []),
-      );
-      const length = totalLength(own);
-      if (length > 0) ranges.push({ offset, length, through: run.at(-1)?.revision as number });
-      for (const member of own) members.push(member);
-      offset += length;
+  for (const input of inputs) {
+    const own = rangesOf(input);
+    if (own === undefined) {
+      pack.unreadable.push(input.trace);
+      continue;
     }
-    return { ...input, ranges };
-  });
-  return { bytes: members.length === 1 ? (members[0] as Buffer) : Buffer.concat(members), entries };
+    const ranges = own.map(([bytes, through]) => {
+      const length = totalLength(bytes);
+      members.push(bytes);
+      offset += length;
+      return { offset: offset - length, length, through };
+    });
+    pack.entries.push({ ...input, ranges });
+  }
+  const all = members.flat();
+  return { ...pack, bytes: all.length === 1 ? (all[0] as Buffer) : Buffer.concat(all) };
+}
+
+function rangesOf({
+  trace,
+  contents,
+  winners,
+}: PackInput): [members: Buffer[], through: number][] | undefined {
+  const isWhole = contents.every(
+    ({ revision, data }, index) =>
+      data !== undefined && revision === trace.archivedRevision + 1 + index,
+  );
+  if (!isWhole || contents.length === 0) return undefined;
+  const winnersByRevision = Map.groupBy(winners, (span) => span.revision);
+  try {
+    return [...runsWithin(contents, RANGE_RAW_BYTES, (content) => content.rawSize)]
+      .map((run): [Buffer[], number] => [
+        run.flatMap((content) => membersOf(content, winnersByRevision.get(content.revision) ?? [])),
+        run.at(-1)?.revision as number,
+      ])
+      .filter(([members]) => members.length > 0);
+  } catch {
+    return undefined;
+  }
 }
 
 function membersOf(content: PackInput["contents"][number], winners: SpanRef[]): Buffer[] {
   if (winners.length === 0) return [];
+  const stored = content.data as Buffer;
   const allWin = winners.length === content.spanCount;
-  if (allWin && content.codec === "gzip") return [content.data];
-  const data = decompress(content.codec, content.data);
+  if (allWin && content.codec === "gzip") {
+    checkGzip(stored, content.rawSize);
+    return [stored];
+  }
+  const data = decompress(content.codec, stored);
   if (allWin) return gzipMembers([data]);
   const ids = new Set(winners.map((span) => span.spanId));
   return gzipMembers(encodeSpans([...decodeSpans(data)].filter((span) => ids.has(span.spanId))));

@@ -1,147 +1,157 @@
 import { DAY_MS } from "../duration.ts";
-import { sumOf } from "../group.ts";
+import { describeForLog } from "../fault.ts";
 import { limits, MiB } from "../limits.ts";
+import type { Services } from "../services.ts";
+import { archiveAfterOf, checkSettings, deleteAfterMsOf, type Variables } from "../settings.ts";
 import { type Backlog, listBacklogs, listDueTraces } from "../store/backlog.ts";
 import { sweepUploads } from "../store/contents.ts";
-import type { Database } from "../store/database.ts";
+import { deleteAbandonedRuns } from "../store/deletion.ts";
 import { sweepEarly } from "../store/early.ts";
-import { deleteExperimentTag, getExperiment } from "../store/experiments.ts";
-import { beginObject, condemnAbandoned, forgetObjects } from "../store/objects.ts";
-import { commitPack, type Move } from "../store/packs.ts";
-import type { ArchiveRange } from "../store/schema.ts";
-import type { Archive } from "./archive.ts";
-import { collectForPack, weighContent } from "./collect.ts";
-import { buildManifest } from "./manifest.ts";
-import {
-  buildPack,
-  MANIFEST_EXTENSION,
-  PACK_EXTENSION,
-  type PackEntry,
-  type PackInput,
-  packPath,
-} from "./pack.ts";
-import { ARCHIVE_NOW_TAG, dueAgeMs, RETENTION_TAG } from "./policy.ts";
+import { deleteExperimentTag } from "../store/experiments.ts";
+import { listUnsaved } from "../store/records.ts";
+import { State } from "../store/state.ts";
+import { Budget } from "./budget.ts";
+import { deleteTraces } from "./deletion.ts";
+import { type Moved, movePack, NOTHING_MOVED } from "./move.ts";
+import { ARCHIVE_NOW_TAG, CROWDED_SHARE, dueAgeMs, POLICY_TAGS } from "./policy.ts";
+import { RESTORE } from "./restore/progress.ts";
+import { continueRestore } from "./restore/restore.ts";
+import { saveRecord } from "./save-record.ts";
+import { sweepObjects } from "./sweep.ts";
 
-// These keep one pass within an invocation's 1,000 D1 calls and 30 s of CPU.
-const MAX_STEPS = 50;
-const MAX_BYTES = 256 * MiB;
-const MAX_SWEPT_OBJECTS = 200;
+// These keep one pass within an invocation's 1,000 D1 calls and 30 s of CPU. Each kind of work has
+// a share of its own, so that a long queue of one cannot starve the others.
+const DELETION_STEPS = 30;
+const DELETED_RUNS = 200;
+const MOVING = { calls: 500, bytes: 256 * MiB };
+const SAVING = { calls: 300, bytes: 64 * MiB };
 const TRACES_PER_PACK = 2000;
+const MAX_FAILED_RECORDS = 3;
 
 /** Far longer than any request or pass can run. */
 const ABANDONED_AFTER_MS = 60 * 60 * 1000;
 
-export interface PassReport {
-  packs: number;
-  /** Traces that now have no content in D1, unless a span has arrived since. */
-  traces: number;
-  spans: number;
-  bytes: number;
+export interface PassReport extends Moved {
+  deleted: number;
   /** Whether the pass stopped at its budget with work still due. */
   more: boolean;
 }
 
-/** Moves due content to the archive. Passes may overlap, and may die at any point. */
+export interface LastPass {
+  startedMs: number;
+  /** Absent while it runs, and if it was killed. */
+  outcome?: { finishedMs: number; report: PassReport; error: string | null };
+}
+
+export const LAST_PASS = new State<LastPass>("last pass");
+
+/** Deletes, archives, saves records and sweeps. Passes may overlap, and may die at any point. */
 export class Pass {
-  private readonly report: PassReport = { packs: 0, traces: 0, spans: 0, bytes: 0, more: false };
-  private steps = 0;
-  private bytesRead = 0;
+  private readonly report: PassReport = { ...NOTHING_MOVED, deleted: 0, more: false };
+  private readonly errors: unknown[] = [];
 
   constructor(
-    private readonly db: Database,
-    private readonly archive: Archive,
-    private readonly serverRetention: string,
+    private readonly services: Services,
+    private readonly settings: Variables,
     private readonly nowMs: number,
   ) {}
 
+  /** A part that fails holds up no other. The first failure is thrown at the end. */
   async run(): Promise<PassReport> {
-    for (const backlog of await listBacklogs(this.db, [RETENTION_TAG, ARCHIVE_NOW_TAG])) {
-      this.report.more = !(await this.drain(backlog));
-      if (this.report.more) break;
+    const { db } = this.services;
+    const { report, errors, nowMs: startedMs } = this;
+    // Until a restore is done, the database would misjudge what the bucket still needs.
+    const parts = (await RESTORE.load(db))
+      ? [this.restore]
+      : [this.deleteExpired, this.archiveDue, this.saveRecords, this.sweep];
+    await this.attempt(() => LAST_PASS.save(db, { startedMs }));
+    await this.attempt(async () => checkSettings(this.settings));
+    for (const part of parts) {
+      await this.attempt(async () => {
+        if (await part.call(this)) report.more = true;
+      });
     }
-    await this.sweep();
-    return this.report;
+    const error = errors.length > 0 ? describeForLog(errors[0]) : null;
+    const outcome = { finishedMs: Date.now(), report, error };
+    await this.attempt(() => LAST_PASS.save(db, { startedMs, outcome }));
+    if (errors.length > 0) throw errors[0];
+    return report;
   }
 
-  /** False if the budget ran out first. */
-  private async drain({ experimentId, oldestMs, tags }: Backlog): Promise<boolean> {
-    const archiveNow = tags.find(({ key }) => key === ARCHIVE_NOW_TAG);
-    // Archive-now may have been asked for since this pass began, or by a clock that is ahead.
-    const nowMs = Math.max(this.nowMs, archiveNow?.setMs ?? 0);
-    const cutoffMs = nowMs - dueAgeMs(tags, this.serverRetention);
-    while (oldestMs !== null && oldestMs <= cutoffMs) {
-      const due = await listDueTraces(this.db, experimentId, cutoffMs, TRACES_PER_PACK);
-      if (due.length === 0) break;
-      if (!this.takeStep()) return false;
-      const inputs = await collectForPack(this.db, due);
-      this.bytesRead += sumOf(inputs, ({ contents }) => sumOf(contents, weighContent));
-      if (inputs.length > 0) await this.move(experimentId, inputs);
-    }
-    if (archiveNow === undefined) return true;
-    if (!this.takeStep()) return false;
-    await deleteExperimentTag(this.db, archiveNow);
+  private async attempt(work: () => Promise<unknown>): Promise<void> {
+    await work().catch((error) => this.errors.push(error));
+  }
+
+  // Each part gives whether it has more to do.
+
+  private async restore(): Promise<boolean> {
+    await continueRestore(this.services);
     return true;
   }
 
-  private takeStep(): boolean {
-    return this.steps++ < MAX_STEPS && this.bytesRead < MAX_BYTES;
+  private async deleteExpired(): Promise<boolean> {
+    const receivedUntilMs = Math.max(this.nowMs - deleteAfterMsOf(this.settings), -1);
+    const budget = { maxSteps: DELETION_STEPS };
+    const { deleted, more } = await deleteTraces(this.services, { receivedUntilMs }, budget);
+    this.report.deleted = deleted;
+    return (await deleteAbandonedRuns(this.services.db, DELETED_RUNS)) === DELETED_RUNS || more;
   }
 
-  private async move(experimentId: number, inputs: PackInput[]): Promise<void> {
-    const { db, nowMs, report } = this;
-    const archiveUrl = this.archive.url;
-    const bucket = await this.archive.open(archiveUrl);
-    const { bytes, entries } = buildPack(inputs);
-    const manifest = buildManifest(await getExperiment(db, experimentId), entries, nowMs);
-    const path = packPath(experimentId, nowMs);
-
-    const packId = await beginObject(db, {
-      kind: "pack",
-      archiveUrl,
-      path,
-      size: bytes.length,
-      createdMs: nowMs,
-    });
-    // The manifest goes last, so that it never describes a pack that is not there.
-    await bucket.put(path + PACK_EXTENSION, bytes);
-    await bucket.put(path + MANIFEST_EXTENSION, manifest);
-    const moves = entries.map((entry) => asMove(entry, packId));
-    if (!(await commitPack(db, packId, moves))) return;
-
-    report.packs++;
-    report.bytes += bytes.length;
-    report.spans += sumOf(entries, ({ winners }) => winners.length);
-    report.traces += entries.filter((entry) => lastRevision(entry) === entry.trace.revision).length;
-  }
-
-  /** Deletes only what this database condemned: never what a listing of the bucket shows. */
-  private async sweep(): Promise<void> {
-    const abandonedBeforeMs = this.nowMs - ABANDONED_AFTER_MS;
-    await sweepUploads(this.db, abandonedBeforeMs);
-    await sweepEarly(this.db, this.nowMs - limits.earlyDays * DAY_MS);
-    const condemned = await condemnAbandoned(this.db, abandonedBeforeMs, MAX_SWEPT_OBJECTS);
-    for (const { kind, archiveUrl, path } of condemned) {
-      const bucket = await this.archive.open(archiveUrl);
-      const extensions = kind === "pack" ? [MANIFEST_EXTENSION, PACK_EXTENSION] : [""];
-      for (const extension of extensions) await bucket.delete(path + extension);
+  private async archiveDue(): Promise<boolean> {
+    const { db } = this.services;
+    const budget = new Budget(this.services, MOVING);
+    for (const backlog of await listBacklogs(db, POLICY_TAGS)) {
+      const archiveNow = backlog.tags.find(({ key }) => key === ARCHIVE_NOW_TAG);
+      // Archive-now may have been asked for since this pass began, or by a clock that is ahead.
+      const nowMs = Math.max(this.nowMs, archiveNow?.setMs ?? 0);
+      const cutoffMs = nowMs - dueAgeMs(backlog.tags, archiveAfterOf(this.settings));
+      if (backlog.oldestMs !== null && backlog.oldestMs <= cutoffMs) {
+        do if (budget.isSpent) return true;
+        while (await this.moveOldest(backlog, cutoffMs, budget));
+      }
+      if (archiveNow === undefined) continue;
+      if (budget.isSpent) return true;
+      await deleteExperimentTag(db, archiveNow);
     }
-    await forgetObjects(this.db, condemned);
+
+    while ((await db.sizeBytes()) > db.limitBytes * CROWDED_SHARE) {
+      if (budget.isSpent) return true;
+      const [oldest] = await listBacklogs(db, []);
+      if (!oldest || !(await this.moveOldest(oldest, Number.MAX_SAFE_INTEGER, budget))) break;
+    }
+    return false;
   }
-}
 
-function lastRevision({ contents }: PackEntry): number {
-  return contents.at(-1)?.revision as number;
-}
+  /** False if nothing was due. */
+  private async moveOldest(
+    { experimentId }: Backlog,
+    cutoffMs: number,
+    budget: Budget,
+  ): Promise<boolean> {
+    const due = await listDueTraces(this.services.db, experimentId, cutoffMs, TRACES_PER_PACK);
+    if (due.length === 0) return false;
+    const { moved, weight } = await movePack(this.services, experimentId, due, this.nowMs);
+    budget.spend(weight);
+    for (const key of Object.keys(moved) as (keyof Moved)[]) this.report[key] += moved[key];
+    return true;
+  }
 
-function asMove(entry: PackEntry, packId: number): Move {
-  const { trace } = entry;
-  const added = entry.ranges.map(
-    ({ offset, length, through }): ArchiveRange => [packId, offset, length, through],
-  );
-  return {
-    traceKey: trace.key,
-    from: trace.archivedRevision,
-    through: lastRevision(entry),
-    ranges: [...trace.ranges, ...added],
-  };
+  private async saveRecords(): Promise<boolean> {
+    const budget = new Budget(this.services, SAVING);
+    const maxErrors = this.errors.length + MAX_FAILED_RECORDS;
+    for (const unsaved of await listUnsaved(this.services.db, SAVING.calls)) {
+      if (budget.isSpent || this.errors.length >= maxErrors) return true;
+      await this.attempt(async () =>
+        budget.spend(await saveRecord(this.services, unsaved, this.nowMs)),
+      );
+    }
+    return false;
+  }
+
+  private async sweep(): Promise<boolean> {
+    const abandonedBeforeMs = this.nowMs - ABANDONED_AFTER_MS;
+    await sweepUploads(this.services.db, abandonedBeforeMs);
+    await sweepEarly(this.services.db, this.nowMs - limits.earlyDays * DAY_MS);
+    return sweepObjects(this.services, abandonedBeforeMs);
+  }
 }

@@ -4,8 +4,12 @@ import { Fault } from "../fault.ts";
 
 // When content is due for the archive, as MLflow's experiment tags say it.
 
-export const RETENTION_TAG = "mlflow.trace.archivalRetention";
+const RETENTION_TAG = "mlflow.trace.archivalRetention";
 export const ARCHIVE_NOW_TAG = "mlflow.trace.archiveNow";
+export const POLICY_TAGS = [RETENTION_TAG, ARCHIVE_NOW_TAG];
+
+/** Past this share of the database's limit, the oldest content is archived however young. */
+export const CROWDED_SHARE = 0.8;
 
 type Tag = { key: string; value: string };
 

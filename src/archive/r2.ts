@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { type Bucket, type ByteRange, bucketFailed } from "./bucket.ts";
+import { type Bucket, type ByteRange, bucketFailed, listPage } from "./bucket.ts";
 
 export class R2BindingBucket implements Bucket {
   constructor(private readonly binding: R2Bucket) {}
@@ -18,6 +18,17 @@ export class R2BindingBucket implements Bucket {
       return object === null ? undefined : Buffer.from(await object.arrayBuffer());
     } catch (error) {
       throw bucketFailed("read", error);
+    }
+  }
+
+  async list(prefix: string, after: string): Promise<string[]> {
+    try {
+      return await listPage(after, async (startAfter, limit) => {
+        const page = await this.binding.list({ prefix, limit, ...(startAfter && { startAfter }) });
+        return [page.objects.map(({ key }) => key), page.truncated];
+      });
+    } catch (error) {
+      throw bucketFailed("list", error);
     }
   }
 

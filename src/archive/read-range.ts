@@ -1,10 +1,10 @@
 import { Fault } from "../fault.ts";
 import { KiB, MiB } from "../limits.ts";
 import { decompress } from "../store/compression.ts";
-import type { ObjectLocation } from "../store/objects.ts";
+import type { StoredPack } from "../store/packs.ts";
 import type { Archive } from "./archive.ts";
 import type { ByteRange } from "./bucket.ts";
-import { PACK_EXTENSION } from "./pack.ts";
+import { located } from "./holes.ts";
 
 /** Ranges this close together are fetched as one, since a GET costs more than the bytes between. */
 const MAX_GAP_BYTES = 256 * KiB;
@@ -12,20 +12,17 @@ const MAX_GET_BYTES = 4 * MiB;
 
 export type PackRange = ByteRange & { packId: number };
 
-export function describePack(pack: ObjectLocation): string {
-  return `${pack.archiveUrl}/${pack.path}${PACK_EXTENSION}`;
-}
-
 /** Gives the `TracesData` in each range, or undefined if its pack is gone. */
 export async function* readRanges<T extends PackRange>(
   archive: Archive,
-  packs: Map<number, ObjectLocation>,
+  packs: Map<number, StoredPack>,
   ranges: T[],
 ): AsyncGenerator<[T, Buffer | undefined]> {
-  for (const { packId, offset, length, own } of gathered(ranges)) {
-    const pack = packs.get(packId) as ObjectLocation;
-    const bucket = await archive.open(pack.archiveUrl);
-    const bytes = await bucket.get(pack.path + PACK_EXTENSION, { offset, length });
+  const packOf = (id: number): StoredPack => packs.get(id) as StoredPack;
+  const current = ranges.map((range) => located(range, packOf(range.packId).holes));
+  for (const { packId, offset, length, own } of gathered(current)) {
+    const pack = packOf(packId);
+    const bytes = await archive.get(pack, { offset, length });
     for (const range of own) {
       const start = range.offset - offset;
       yield [range, bytes && inflate(pack, bytes.subarray(start, start + range.length))];
@@ -51,10 +48,13 @@ function gathered<T extends PackRange>(ranges: T[]): (PackRange & { own: T[] })[
   return gets;
 }
 
-function inflate(pack: ObjectLocation, members: Buffer): Buffer {
+function inflate(pack: StoredPack, members: Buffer): Buffer {
   try {
     return decompress("gzip", members);
   } catch {
-    throw new Fault("unavailable", `The archive object ${describePack(pack)} is damaged.`);
+    throw new Fault(
+      "unavailable",
+      `The archive object ${pack.archiveUrl}/${pack.path} is damaged.`,
+    );
   }
 }

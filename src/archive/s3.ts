@@ -2,13 +2,14 @@ import { createHash } from "node:crypto";
 import {
   DeleteObjectCommand,
   GetObjectCommand,
+  ListObjectsV2Command,
   NoSuchKey,
   PutObjectCommand,
   S3Client,
 } from "@aws-sdk/client-s3";
 import { asBuffer } from "../otlp/wire.ts";
 import type { S3Settings } from "../settings.ts";
-import { type Bucket, type ByteRange, bucketFailed } from "./bucket.ts";
+import { type Bucket, type ByteRange, bucketFailed, listPage } from "./bucket.ts";
 
 const TIMEOUT_MS = 60_000;
 
@@ -49,6 +50,21 @@ export class S3Bucket implements Bucket {
     } catch (error) {
       if (error instanceof NoSuchKey) return undefined;
       throw bucketFailed("read", error);
+    }
+  }
+
+  async list(prefix: string, after: string): Promise<string[]> {
+    const { Bucket, Key: root } = this.object("");
+    try {
+      return await listPage(after, async (start, MaxKeys) => {
+        const StartAfter = start ? root + start : undefined;
+        const { Contents = [], IsTruncated = false } = await this.client.send(
+          new ListObjectsV2Command({ Bucket, Prefix: root + prefix, StartAfter, MaxKeys }),
+        );
+        return [Contents.map(({ Key = "" }) => Key.slice(root.length)), IsTruncated];
+      });
+    } catch (error) {
+      throw bucketFailed("list", error);
     }
   }
 

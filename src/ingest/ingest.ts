@@ -17,7 +17,7 @@ import { refreshAfterWrite } from "./totals.ts";
  * A request is stored a window at a time, each a transaction of its own. That bounds memory and
  * the size of a D1 call, and cannot show in the result, as any split of a trace gives the same.
  */
-const WINDOW_BYTES = 4 * MiB;
+export const WINDOW_BYTES = 4 * MiB;
 /** What a span's index row weighs in a window, which bounds the count of tiny spans. */
 const ROW_BYTES = 512;
 /** The index needs only the start of a long text, so the rest is never decoded. */
@@ -43,7 +43,7 @@ export async function ingest(
   checkRepeatedResources(data);
 
   let rejectedSpans = 0;
-  for (const window of runsWithin(decodeSpans(data, MAX_TEXT_BYTES), WINDOW_BYTES, weigh)) {
+  for (const window of runsWithin(decodeSpans(data, MAX_TEXT_BYTES), WINDOW_BYTES, weighSpan)) {
     const valid = window.filter((span) => span.traceId !== "" && span.spanId !== "");
     rejectedSpans += window.length - valid.length;
     if (valid.length === 0) continue;
@@ -57,7 +57,7 @@ export async function ingest(
   return { rejectedSpans };
 }
 
-function weigh(span: Span): number {
+export function weighSpan(span: Span): number {
   return span.bytes.length + scopeSize(span.scope) + ROW_BYTES;
 }
 
@@ -79,7 +79,7 @@ async function storeWindow(
       nowMs,
     );
   await ingestEvaluationEvents(db, spans, nowMs);
-  const rooted = writes.filter(({ trace }) => trace.state !== "IN_PROGRESS");
+  const rooted = writes.filter(({ spans: rows }) => rows[0]?.parentId === null);
   await refreshAfterWrite(
     db,
     written,

@@ -6,13 +6,15 @@ import { type Scope, type Span, STATUS_ERROR } from "../otlp/span.ts";
 import { compressContent } from "../store/compression.ts";
 import type { SpanRow, TraceRow, TraceWrite } from "../store/write.ts";
 import { cut } from "../text.ts";
+import type { Cost } from "../translate/cost.ts";
 import { inputsOf, outputsOf, sessionOf, traceNameOf, userOf } from "../translate/facts.ts";
 import { fidelityOf } from "../translate/fidelity.ts";
 import { logLevelOf } from "../translate/log-level.ts";
 import { preview } from "../translate/preview.ts";
 import type { PriceList } from "../translate/pricing.ts";
-import { rollUp } from "../translate/roll-up.ts";
+import { rollUp, sumUp } from "../translate/roll-up.ts";
 import { costOf, summarizeSpan } from "../translate/summary.ts";
+import { TAGS } from "../translate/trace-keys.ts";
 import { traceTags } from "../translate/trace-tags.ts";
 import { rankOf } from "./rank.ts";
 
@@ -24,8 +26,12 @@ interface Copy {
 
 const checksumByScope = new WeakMap<Scope, number>();
 
-/** Turns some spans of one trace into its rows and content. */
-export function prepareTrace(spans: Span[], prices: PriceList): TraceWrite {
+/** Turns some spans of one trace into its rows and content. `pricedAt` gives costs fixed before. */
+export function prepareTrace(
+  spans: Span[],
+  prices: PriceList,
+  pricedAt?: (spanId: string) => Cost,
+): TraceWrite {
   const copies = spans
     .map((span) => asCopy(span, prices))
     .sort((a, b) => (a.rank < b.rank ? -1 : 1));
@@ -38,6 +44,12 @@ export function prepareTrace(spans: Span[], prices: PriceList): TraceWrite {
   const [lead] = copies as [Copy];
   const [sessionRank, session] = firstNamed(copies, sessionOf);
   const [userRank, user] = firstNamed(copies, userOf);
+  const { [TAGS.name]: taggedName, ...tags } = traceTags(lead.span);
+  const { totals } = rollUp(rows, prices);
+  if (pricedAt) {
+    for (const row of rows) Object.assign(row, pricedAt(row.spanId));
+    Object.assign(totals, sumUp(rows.filter(({ counted }) => counted)));
+  }
 
   const trace: TraceRow = {
     traceId: lead.span.traceId,
@@ -49,13 +61,13 @@ export function prepareTrace(spans: Span[], prices: PriceList): TraceWrite {
     userRank,
     user,
     leadRank: lead.rank,
-    state: stateOf(lead.row),
-    name: traceNameOf(lead.span) ?? lead.row.name,
-    tags: traceTags(lead.span),
+    state: lead.row.status === STATUS_ERROR ? "ERROR" : "OK",
+    name: taggedName ?? traceNameOf(lead.span) ?? lead.row.name,
+    tags,
     requestPreview: preview(inputsOf(lead.span), "user"),
     responsePreview: preview(outputsOf(lead.span), "assistant"),
     ...timeSpanOf(copies),
-    ...rollUp(rows, prices).totals,
+    ...totals,
   };
   return { trace, spans: rows, copies: copies.map(({ row }) => row), ...compressContent(pieces) };
 }
@@ -81,11 +93,6 @@ function checksumOf(scope: Scope): number {
   const checksum = checksumByScope.get(scope) ?? crc32(scope.head, crc32(scope.resource.head));
   checksumByScope.set(scope, checksum);
   return checksum;
-}
-
-function stateOf(lead: SpanRow): TraceRow["state"] {
-  if (lead.parentId !== null) return "IN_PROGRESS";
-  return lead.status === STATUS_ERROR ? "ERROR" : "OK";
 }
 
 // Losing copies count in the next two, as they would had each come in a request of its own.

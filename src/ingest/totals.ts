@@ -1,6 +1,6 @@
 import { Fault } from "../fault.ts";
 import { firstWithin, runsWithin } from "../group.ts";
-import type { Database } from "../store/database.ts";
+import { type Database, DatabaseFull } from "../store/database.ts";
 import { loadPrices } from "../store/prices.ts";
 import { listStale, loadTotalsSources, saveTotals, type Totals } from "../store/totals.ts";
 import type { StoredTrace } from "../store/traces.ts";
@@ -75,6 +75,9 @@ async function recompute(
     const { totals, changed } = rollUp(spans, prices);
     return { key, revision, totals: { ...shape, ...totals }, changed };
   });
-  await saveTotals(db, results);
+  // A full database must still be read. The totals then stay stale there.
+  await saveTotals(db, results).catch(
+    (error) => error instanceof DatabaseFull || Promise.reject(error),
+  );
   return new Map(results.map(({ key, totals }) => [key, totals]));
 }

@@ -5,6 +5,7 @@ import type { Services } from "../services.ts";
 import { decompress } from "../store/compression.ts";
 import { fetchContents } from "../store/contents.ts";
 import { loadWhereabouts } from "../store/snapshot.ts";
+import { archivedRanges } from "../store/traces.ts";
 
 /** A larger trace is left to the reader that takes it a window at a time. */
 const MAX_TRACE_BYTES = 2 * MiB;
@@ -30,8 +31,8 @@ export async function sieve(
   for await (const [{ traceKey, codec }, data] of fetchContents(db, contents)) {
     if (data === undefined || mayHold(decompress(codec, data))) kept.add(traceKey);
   }
-  const ranges = traces.flatMap(({ key, ranges: own }) =>
-    own.map(([packId, offset, length]) => ({ key, packId, offset, length })),
+  const ranges = traces.flatMap((trace) =>
+    archivedRanges(trace).map((range) => ({ ...range, key: trace.key })),
   );
   for await (const [{ key }, data] of readRanges(archive, packs, ranges)) {
     if (data === undefined || mayHold(data)) kept.add(key);

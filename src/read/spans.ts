@@ -1,4 +1,4 @@
-import { describePack, readRanges } from "../archive/read-range.ts";
+import { readRanges } from "../archive/read-range.ts";
 import { Fault } from "../fault.ts";
 import { runsWithin, sumOf } from "../group.ts";
 import { limits, MiB } from "../limits.ts";
@@ -10,6 +10,7 @@ import { decompress } from "../store/compression.ts";
 import { fetchContents } from "../store/contents.ts";
 import type { ObjectLocation } from "../store/objects.ts";
 import { loadSnapshots, type Snapshot, type SpanRef } from "../store/snapshot.ts";
+import { archivedRanges } from "../store/traces.ts";
 import type { Cost } from "../translate/cost.ts";
 
 /** A trace can be larger than the isolate's memory, so it is read this much at a time. */
@@ -37,7 +38,10 @@ export async function* readSpans(
     if (!Array.isArray(window)) {
       // A pass may have moved the content since the snapshot was taken.
       const ids = [snapshot.trace.traceId];
-      located = (await loadSnapshots(services.db, ids, limits.readableSpans))[0] ?? located;
+      const [again] = await loadSnapshots(services.db, ids, limits.readableSpans);
+      if (again === undefined)
+        throw new Fault("unavailable", `Trace tr-${ids} was deleted while it was read.`);
+      located = again;
       const current = new Map(located.spans.map((ref) => [ref.spanId, ref]));
       window = await readWindow(
         services,
@@ -73,17 +77,11 @@ async function readWindow(
     for (const span of spans) found.set(span.spanId, span);
   };
 
-  const ranges = trace.ranges
-    .map(([packId, offset, length, last], index) => {
-      const first = (trace.ranges[index - 1]?.[3] ?? 0) + 1;
-      return { packId, offset, length, first, last };
-    })
-    .filter(({ first, last }) => hasAnyBetween(revisions, first, last));
+  const ranges = archivedRanges(trace).filter(({ first, last }) =>
+    hasAnyBetween(revisions, first, last),
+  );
   for await (const [{ packId, first, last }, data] of readRanges(archive, packs, ranges)) {
-    if (data === undefined) {
-      const pack = packs.get(packId) as ObjectLocation;
-      return new Fault("unavailable", `The archive object ${describePack(pack)} is missing.`);
-    }
+    if (data === undefined) return archive.missing(packs.get(packId) as ObjectLocation);
     pick(data, first, last);
   }
 

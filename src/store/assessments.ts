@@ -2,6 +2,7 @@ import { Fault } from "../fault.ts";
 import { BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
 import { type Database, explainSize, type Row } from "./database.ts";
 import { earlyMs, hasRoom, tooManyEarly } from "./early.ts";
+import { touchTrace, touchTracesOfRows } from "./records.ts";
 import { assessments } from "./schema.ts";
 
 // The SQL below reads the first three by position.
@@ -24,8 +25,10 @@ const KEYS = [
 
 export type NewAssessment = Pick<typeof assessments.$inferSelect, (typeof KEYS)[number]>;
 
+export type ChainedAssessment = NewAssessment & { chain: string };
+
 /** Only the newest assessment of a chain of overrides is `valid`. */
-export type Assessment = NewAssessment & { chain: string; valid: boolean };
+export type Assessment = ChainedAssessment & { valid: boolean };
 
 /** `metadata` is merged. `kind`, where a new value implies one, must be the stored kind. */
 export type AssessmentChange = Partial<
@@ -101,8 +104,14 @@ async function insert(
   nowMs: number,
   ...reads: D1PreparedStatement[]
 ): Promise<[refused: Refusal[], read: Row[]]> {
+  await db.checkRoom();
   const [, refused, read = []] = await db
-    .batch([db.statement(INSERT, rows, nowMs), db.statement(FIND_REFUSED, rows), ...reads])
+    .batch([
+      db.statement(INSERT, rows, nowMs),
+      db.statement(FIND_REFUSED, rows),
+      ...reads,
+      ...touchTracesOfRows(db, rows),
+    ])
     .catch(explainTooLarge);
   if (refused.some(({ reason }) => reason === "noRoom")) throw tooManyEarly("assessments");
   return [refused as Refusal[], read];
@@ -134,6 +143,16 @@ export async function insertAssessment(
   return decodeAssessments(stored)[0] as Assessment;
 }
 
+/** For a restore: in their order, and in the chains that they had, which deletions may have cut. */
+export function chainedStatements(db: Database, all: ChainedAssessment[]): D1PreparedStatement[] {
+  const chained = new Columns(assessments, [...KEYS, "chain"]);
+  const sql = `INSERT OR IGNORE INTO assessments (${chained.names()})
+    SELECT ${chained.fromJson("j.value")} FROM ${BOUND_ROWS} j`;
+  return jsonBatches(all.map((each) => chained.encode(each))).map((rows) =>
+    db.statement(sql, rows),
+  );
+}
+
 export async function loadAssessment(
   db: Database,
   traceId: string,
@@ -163,11 +182,15 @@ export async function updateAssessment(
         kind ?? null,
       ),
       db.statement(SELECT_ONE, traceId, id),
+      ...touchTrace(db, traceId),
     ])
     .catch(explainTooLarge);
   return decodeAssessments(stored)[0];
 }
 
 export async function deleteAssessment(db: Database, traceId: string, id: string): Promise<void> {
-  await db.all(db.statement(`DELETE FROM assessments WHERE ${THIS_ONE}`, traceId, id));
+  await db.batch([
+    db.statement(`DELETE FROM assessments WHERE ${THIS_ONE}`, traceId, id),
+    ...touchTrace(db, traceId),
+  ]);
 }

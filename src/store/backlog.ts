@@ -2,13 +2,13 @@ import { BOUND_LIST } from "./columns.ts";
 import { asContentRefs, type ContentRef, contentOfTrace, listContentsSql } from "./contents.ts";
 import type { Database } from "./database.ts";
 import type { ExperimentTag } from "./experiments.ts";
+import { STAGE } from "./schema.ts";
 import { asSpanRefs, type SpanRef, spanRefColumns } from "./snapshot.ts";
 import { decodeTraces, type StoredTrace, selectTraces } from "./traces.ts";
 
 // What the archive pass reads: the content that is still in D1.
 
-/** Spelled as in the index `traces_unarchived`, or SQLite would not use it. */
-const UNARCHIVED = "revision > archived_revision";
+const IS_WAITING = `stage = ${STAGE.waiting}`;
 
 export interface Backlog {
   experimentId: number;
@@ -29,8 +29,8 @@ export async function listBacklogs(db: Database, tagKeys: string[]): Promise<Bac
   const [experiments, tags] = await db.batch([
     db.statement(`
       SELECT id AS experimentId,
-        (SELECT min(received_ms) FROM traces WHERE experiment_id = e.id AND ${UNARCHIVED}) AS oldestMs
-      FROM experiments e ORDER BY oldestMs`),
+        (SELECT min(received_ms) FROM traces WHERE experiment_id = e.id AND ${IS_WAITING}) AS oldestMs
+      FROM experiments e WHERE NOT is_deleted ORDER BY oldestMs`),
     db.statement(
       `SELECT experiment_id AS experimentId, key, value, set_ms AS setMs FROM experiment_tags
        WHERE key IN ${BOUND_LIST}`,
@@ -53,9 +53,11 @@ export function listDueTraces(
     db.statement(
       `SELECT key, span_count AS spanCount,
          (SELECT total(raw_size) FROM contents c WHERE ${contentOfTrace()}) + length(tags) +
+         coalesce(length(stated_tags), 0) + coalesce(length(metadata), 0) +
+         (SELECT total(length(key) + length(value)) FROM labels WHERE trace_id = t.trace_id) +
          (SELECT total(length(value) + length(metadata) + coalesce(length(rationale), 0) +
             coalesce(length(error), 0)) FROM assessments WHERE trace_id = t.trace_id) AS bytes
-       FROM traces t WHERE experiment_id = ?1 AND ${UNARCHIVED} AND received_ms <= ?2
+       FROM traces t WHERE experiment_id = ?1 AND ${IS_WAITING} AND received_ms <= ?2
        ORDER BY received_ms LIMIT ?3`,
       experimentId,
       cutoffMs,
@@ -90,4 +92,20 @@ export async function loadWinners(
     JSON.stringify(revisions),
   );
   return asSpanRefs(await db.all(statement));
+}
+
+/** Passes leave these traces alone from now on, unless another pass has moved them meanwhile. */
+export async function markUnarchivable(db: Database, traces: StoredTrace[]): Promise<void> {
+  if (traces.length === 0) return;
+  await db.all(
+    db.statement(
+      `UPDATE traces SET archival_failed = true FROM json_each(?1) j
+       WHERE traces.key = j.value ->> 0 AND archived_revision = j.value ->> 1`,
+      JSON.stringify(traces.map(({ key, archivedRevision }) => [key, archivedRevision])),
+    ),
+  );
+}
+
+export async function retryArchival(db: Database, { key }: StoredTrace): Promise<void> {
+  await db.all(db.statement("UPDATE traces SET archival_failed = false WHERE key = ?1", key));
 }

@@ -39,6 +39,12 @@ export function gzipMembers(pieces: Uint8Array[]): Buffer[] {
   return Array.from(runs, (run) => gzipSync(Buffer.concat(run), { level: GZIP_LEVEL }));
 }
 
+/** Throws if the checksums are wrong. */
+export function checkGzip(data: Buffer, rawSize: number): void {
+  // One chunk of the right size spares a second copy of the whole.
+  gunzipSync(data, { chunkSize: Math.max(rawSize + 1, constants.Z_MIN_CHUNK) });
+}
+
 export function decompress(codec: Codec, data: Buffer): Buffer {
   return codec === "br" ? brotliDecompressSync(data) : gunzipSync(data);
 }

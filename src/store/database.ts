@@ -4,10 +4,27 @@ import { limits } from "../limits.ts";
 
 export type Row = Record<string, unknown>;
 
+/** The rest is kept for archival and deletion, which write a little before they free a lot. */
+const FULL_SHARE = 0.98;
+const FULL_ERRORS = /Exceeded maximum DB size|maximum account storage limit|SQLITE_FULL/;
+
+/** As of this isolate's last call, which saves each write a call to ask. */
+let lastSeenBytes = 0;
+
 /** A failed D1 call. `reason` is D1's own text, which names constraints but never values. */
 export class DatabaseFault extends Fault {
   constructor(readonly reason: string) {
     super("unavailable", `The database failed (${reason}). Try again.`);
+  }
+}
+
+export class DatabaseFull extends Fault {
+  constructor() {
+    super(
+      "unavailable",
+      "The database is full. It takes more once the archive pass, or deleting traces, has made room. " +
+        "See /api/v1/status.",
+    );
   }
 }
 
@@ -26,7 +43,13 @@ export function explainSize(name: string, what: string): (error: unknown) => nev
 
 /** The one way to D1. No error leaves it with bound values, which Drizzle's messages hold. */
 export class Database {
-  constructor(private readonly d1: D1Database) {}
+  /** An invocation may make 1,000. */
+  calls = 0;
+
+  constructor(
+    private readonly d1: D1Database,
+    readonly limitBytes: number,
+  ) {}
 
   statement(query: string, ...values: (string | number | null)[]): D1PreparedStatement {
     return this.d1.prepare(query).bind(...values);
@@ -37,23 +60,43 @@ export class Database {
     statements: T,
   ): Promise<{ [K in keyof T]: Row[] }> {
     // D1 refuses an empty batch.
-    const results =
-      statements.length === 0 ? [] : await this.d1.batch<Row>(statements).catch(rethrowSafely);
+    const results = statements.length === 0 ? [] : await this.call(this.d1.batch<Row>(statements));
+    lastSeenBytes = results.at(-1)?.meta.size_after ?? lastSeenBytes;
     return results.map(({ results: rows }) => rows) as { [K in keyof T]: Row[] };
   }
 
   async all<T = Row>(statement: D1PreparedStatement): Promise<T[]> {
-    return (await statement.all<T>().catch(rethrowSafely)).results;
+    return (await this.batch([statement]))[0] as T[];
   }
 
-  async orm<T>(query: (orm: DrizzleD1Database) => PromiseLike<T>): Promise<T> {
-    return Promise.resolve(query(drizzle(this.d1))).catch(rethrowSafely);
+  orm<T>(query: (orm: DrizzleD1Database) => PromiseLike<T>): Promise<T> {
+    return this.call(Promise.resolve(query(drizzle(this.d1))));
+  }
+
+  async sizeBytes(): Promise<number> {
+    await this.all(this.statement("SELECT 1"));
+    return lastSeenBytes;
+  }
+
+  isFull(sizeBytes: number): boolean {
+    return sizeBytes > this.limitBytes * FULL_SHARE;
+  }
+
+  /** Call this before storing what a client sent. */
+  async checkRoom(): Promise<void> {
+    if (this.isFull(lastSeenBytes) && this.isFull(await this.sizeBytes())) throw new DatabaseFull();
+  }
+
+  private call<T>(answer: Promise<T>): Promise<T> {
+    this.calls++;
+    return answer.catch(rethrowSafely);
   }
 }
 
 function rethrowSafely(error: unknown): never {
   for (let cause = error; cause instanceof Error; cause = cause.cause) {
-    if (cause.message.startsWith("D1_ERROR")) throw new DatabaseFault(cause.message);
+    if (!cause.message.startsWith("D1_ERROR")) continue;
+    throw FULL_ERRORS.test(cause.message) ? new DatabaseFull() : new DatabaseFault(cause.message);
   }
   throw new DatabaseFault("no answer from D1");
 }

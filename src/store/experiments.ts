@@ -1,7 +1,9 @@
-import { and, eq, type SQL, sql } from "drizzle-orm";
+import { eq, type SQL, sql } from "drizzle-orm";
+import { ARCHIVE_NOW_TAG } from "../archive/policy.ts";
 import { Fault } from "../fault.ts";
 import { inOrder } from "../group.ts";
 import { type Database, violates } from "./database.ts";
+import { CATALOG, touchSql } from "./records.ts";
 import { experiments, experimentTags } from "./schema.ts";
 
 export type ExperimentTag = typeof experimentTags.$inferSelect;
@@ -31,6 +33,12 @@ function explainNameTaken(name: string | undefined): (error: unknown) => never {
   };
 }
 
+/** Archive-now is a request, which the experiment's record leaves out. */
+function touchExperiment(db: Database, id: number, tagKey = ""): D1PreparedStatement {
+  const family = `SELECT '${CATALOG.experiments}' || id FROM experiments WHERE id = ?1 AND ?2 <> '${ARCHIVE_NOW_TAG}'`;
+  return db.statement(touchSql(family), id, tagKey);
+}
+
 export async function createExperiment(
   db: Database,
   {
@@ -56,6 +64,10 @@ export async function createExperiment(
         name,
         JSON.stringify(tags),
       ),
+      db.statement(
+        touchSql(`SELECT '${CATALOG.experiments}' || id FROM experiments WHERE name = ?1`),
+        name,
+      ),
     ])
     .catch(explainNameTaken(name));
   return created?.id as number;
@@ -66,8 +78,16 @@ export async function updateExperiment(
   id: number,
   change: Partial<Pick<Experiment, "name" | "isDeleted">> & { updatedMs: number },
 ): Promise<void> {
-  const updated = await db
-    .orm((orm) => orm.update(experiments).set(change).where(eq(experiments.id, id)).returning())
+  const [updated] = await db
+    .batch([
+      db.statement(
+        `UPDATE experiments SET name = coalesce(?2 ->> 'name', name), updated_ms = ?2 ->> 'updatedMs',
+           is_deleted = coalesce(?2 ->> 'isDeleted', is_deleted) WHERE id = ?1 RETURNING 1`,
+        id,
+        JSON.stringify(change),
+      ),
+      touchExperiment(db, id),
+    ])
     .catch(explainNameTaken(change.name));
   if (updated.length === 0) throw experimentNotFound(id);
 }
@@ -106,14 +126,15 @@ async function findExperiments(db: Database, where: SQL): Promise<Experiment[]> 
 }
 
 export async function setExperimentTag(db: Database, tag: ExperimentTag): Promise<void> {
-  const target = [experimentTags.experimentId, experimentTags.key];
-  try {
-    await db.orm((orm) =>
-      orm.insert(experimentTags).values(tag).onConflictDoUpdate({ target, set: tag }),
-    );
-  } catch (error) {
-    throw violates(error, "FOREIGN KEY") ? experimentNotFound(tag.experimentId) : error;
-  }
+  const { experimentId, key, value, setMs } = tag;
+  const upsert =
+    "INSERT OR REPLACE INTO experiment_tags (experiment_id, key, value, set_ms) VALUES (?1, ?2, ?3, ?4)";
+  await db
+    .batch([
+      db.statement(upsert, experimentId, key, value, setMs),
+      touchExperiment(db, experimentId, key),
+    ])
+    .catch(explainNoExperiment(experimentId));
 }
 
 /** False if there was no such tag. With `setMs`, a tag that was set again since is left alone. */
@@ -121,17 +142,15 @@ export async function deleteExperimentTag(
   db: Database,
   { experimentId, key, setMs }: { experimentId: number; key: string; setMs?: number },
 ): Promise<boolean> {
-  const deleted = await db.orm((orm) =>
-    orm
-      .delete(experimentTags)
-      .where(
-        and(
-          eq(experimentTags.experimentId, experimentId),
-          eq(experimentTags.key, key),
-          setMs === undefined ? undefined : eq(experimentTags.setMs, setMs),
-        ),
-      )
-      .returning({ key: experimentTags.key }),
-  );
+  const [deleted] = await db.batch([
+    db.statement(
+      `DELETE FROM experiment_tags WHERE experiment_id = ?1 AND key = ?2 AND set_ms = coalesce(?3, set_ms)
+       RETURNING 1`,
+      experimentId,
+      key,
+      setMs ?? null,
+    ),
+    touchExperiment(db, experimentId, key),
+  ]);
   return deleted.length > 0;
 }

@@ -1,6 +1,10 @@
 import { Fault } from "../fault.ts";
+import { BOUND_LIST } from "./columns.ts";
 import type { Database } from "./database.ts";
-import type { ObjectLocation } from "./objects.ts";
+import { commitUploads, type ObjectLocation, type Upload, WENT_LIVE } from "./objects.ts";
+import { CATALOG, touchSql, touchTracesSql } from "./records.ts";
+
+// A file is an object whose family is `<owner's ID>/<name>`.
 
 /** A trace or a run, in the experiment that it is said to be in. */
 export interface Owner {
@@ -9,73 +13,79 @@ export interface Owner {
   id: string;
 }
 
-export type StoredFile = ObjectLocation & { name: string; size: number };
+export type StoredFile = ObjectLocation & { owner: string; name: string; size: number };
 
+// In these, `?2` is the owner as JSON.
+const IS_OWNER = "t.experiment_id = ?2 ->> 'experimentId'";
+const OWNING_RUN = `FROM runs t WHERE t.id = ?2 ->> 'id' AND ${IS_OWNER}`;
+const IS_OWNING_TRACE = `t.trace_id = unhex(substr(?2 ->> 'id', 4)) AND ${IS_OWNER}`;
 const OWNER_EXISTS = `(
-  EXISTS (SELECT 1 FROM runs WHERE id = ?1 AND experiment_id = ?2) OR
-  EXISTS (SELECT 1 FROM traces WHERE trace_id = unhex(substr(?1, 4)) AND experiment_id = ?2))`;
+  EXISTS (SELECT 1 ${OWNING_RUN}) OR EXISTS (SELECT 1 FROM traces t WHERE ${IS_OWNING_TRACE}))`;
 
-/** The file or folder `?3`, and what is in it. '0' is the character after '/'. */
-const AT_OR_UNDER = "(?3 = '' OR name = ?3 OR (name > ?3 || '/' AND name < ?3 || '0'))";
+function touchOwner(condition: string): string[] {
+  return [
+    touchSql(`SELECT '${CATALOG.runs}' || t.id ${OWNING_RUN} AND ${condition}`),
+    ...touchTracesSql(`${IS_OWNING_TRACE} AND ${condition}`),
+  ];
+}
+
+/** The live files `o` that are a family or lie under it. '0' is the character after '/'. */
+function atOrUnder(family: string): string {
+  return `o.family >= ${family} AND o.family < ${family} || '0'
+    AND (o.family = ${family} OR o.family > ${family} || '/') AND o.kind = 'file' AND o.state = 'live'`;
+}
+
+const FILE_COLUMNS = `substr(o.family, 1, instr(o.family, '/') - 1) AS owner,
+  substr(o.family, instr(o.family, '/') + 1) AS name, o.archive_url AS archiveUrl, o.path, o.size`;
+
+export function fileFamily(owner: string, name: string): string {
+  return name === "" ? owner : `${owner}/${name}`;
+}
 
 export function ownerNotFound({ experimentId, id }: Owner): Fault {
   return new Fault("notFound", `Experiment ${experimentId} has no trace or run with ID '${id}'.`);
 }
 
-/** Statements that drop the files which match `where`, and leave their objects to the next pass. */
-export function dropFiles(
-  db: Database,
-  where: string,
-  ...values: (string | number)[]
-): D1PreparedStatement[] {
-  return [
-    `UPDATE objects SET state = 'condemned' WHERE id IN (SELECT object_id FROM files WHERE ${where})`,
-    `DELETE FROM files WHERE ${where}`,
-  ].map((sql) => db.statement(sql, ...values));
+/** SQL that leaves the files of the owners that a query lists, as `value`, to the sweep. */
+export function condemnFilesSql(owners: string): string {
+  return `UPDATE objects SET state = 'condemned' WHERE id IN (
+    SELECT o.id FROM (${owners}) owner CROSS JOIN objects o ON ${atOrUnder("owner.value")})`;
+}
+
+export function loadFilesOf(db: Database, owners: string[]): Promise<StoredFile[]> {
+  return db.all(
+    db.statement(
+      `SELECT ${FILE_COLUMNS} FROM ${BOUND_LIST} owner CROSS JOIN objects o ON ${atOrUnder("owner.value")}`,
+      JSON.stringify(owners),
+    ),
+  );
 }
 
 /** The file with this name, or those in the folder with this name. */
 export async function listFiles(db: Database, owner: Owner, name: string): Promise<StoredFile[]> {
+  const values = [fileFamily(owner.id, name), JSON.stringify(owner)];
   const [exists, files] = await db.batch([
-    db.statement(`SELECT 1 WHERE ${OWNER_EXISTS}`, owner.id, owner.experimentId),
+    db.statement(`SELECT 1 WHERE ${OWNER_EXISTS}`, ...values),
     db.statement(
-      `SELECT name, o.id, o.archive_url AS archiveUrl, o.path, o.size
-       FROM files CROSS JOIN objects o ON o.id = object_id
-       WHERE owner = ?1 AND ${OWNER_EXISTS} AND ${AT_OR_UNDER} ORDER BY name`,
-      owner.id,
-      owner.experimentId,
-      name,
+      `SELECT ${FILE_COLUMNS} FROM objects o WHERE ${atOrUnder("?1")} AND ${OWNER_EXISTS} ORDER BY o.family`,
+      ...values,
     ),
   ]);
   if (exists.length === 0) throw ownerNotFound(owner);
-  return files as unknown as StoredFile[];
+  return files as StoredFile[];
 }
 
-/** Makes an uploaded object the file with this name, in place of any earlier one. */
-export async function commitFile(
-  db: Database,
-  owner: Owner,
-  name: string,
-  objectId: number,
-): Promise<void> {
-  const values = [owner.id, owner.experimentId, name, objectId];
-  const isLive = "EXISTS (SELECT 1 FROM objects WHERE id = ?4 AND state = 'live')";
-  const [[settled]] = await db.batch([
-    db.statement(
-      `UPDATE objects SET state = iif(${OWNER_EXISTS}, 'live', 'condemned')
-       WHERE id = ?4 AND state = 'pending' RETURNING state`,
-      ...values,
-    ),
-    ...dropFiles(db, `owner = ?1 AND name = ?3 AND ${isLive}`, ...values),
-    db.statement(
-      `INSERT INTO files (owner, name, object_id) SELECT ?1, ?3, ?4 WHERE ${isLive}`,
-      ...values,
-    ),
-  ]);
-  if (settled?.state !== "live") throw ownerNotFound(owner);
+export async function commitFile(db: Database, owner: Owner, upload: Upload): Promise<void> {
+  const commit = { data: owner, guard: OWNER_EXISTS, effects: touchOwner(WENT_LIVE) };
+  if (!(await commitUploads(db, [upload], commit))) throw ownerNotFound(owner);
 }
 
 export async function deleteFiles(db: Database, owner: Owner, name: string): Promise<void> {
-  const where = `owner = ?1 AND ${OWNER_EXISTS} AND ${AT_OR_UNDER}`;
-  await db.batch(dropFiles(db, where, owner.id, owner.experimentId, name));
+  const statements = [
+    condemnFilesSql(`SELECT ?1 AS value WHERE ${OWNER_EXISTS}`),
+    ...touchOwner("true"),
+  ];
+  await db.batch(
+    statements.map((sql) => db.statement(sql, fileFamily(owner.id, name), JSON.stringify(owner))),
+  );
 }

@@ -3,6 +3,7 @@ import { limits } from "../limits.ts";
 import { BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
 import type { Database, Row } from "./database.ts";
 import { earlyMs, hasRoom, tooManyEarly } from "./early.ts";
+import { touchTracesOfRows } from "./records.ts";
 import { labels } from "./schema.ts";
 
 // The SQL below reads these by position.
@@ -39,7 +40,15 @@ export function labelStatements(db: Database, all: Label[], nowMs: number): D1Pr
   return jsonBatches(all.map((label) => columns.encode(label))).flatMap((rows) => [
     db.statement(UPSERT, rows, nowMs),
     db.statement(FIND_REFUSED, rows),
+    ...touchTracesOfRows(db, rows),
   ]);
+}
+
+/** For a restore, whose traces exist and whose manifests are not behind. */
+export function labelUpserts(db: Database, all: Label[]): D1PreparedStatement[] {
+  return jsonBatches(all.map((label) => columns.encode(label))).map((rows) =>
+    db.statement(UPSERT, rows, 0),
+  );
 }
 
 export function checkLabelsStored(results: Row[][]): void {
@@ -54,12 +63,16 @@ export function checkLabelsStored(results: Row[][]): void {
 
 /** Safe to repeat. One that comes before its trace waits for it. */
 export async function writeLabels(db: Database, all: Label[], nowMs: number): Promise<void> {
+  await db.checkRoom();
   checkLabelsStored(await db.batch(labelStatements(db, all, nowMs)));
 }
 
-/** False if there was no such label. */
-export async function deleteLabel(db: Database, { traceId, kind, key }: Label): Promise<boolean> {
+/** False if no such label waits for its trace. */
+export async function deleteEarlyLabel(
+  db: Database,
+  { traceId, kind, key }: Label,
+): Promise<boolean> {
   const sql =
-    "DELETE FROM labels WHERE trace_id = unhex(?1) AND kind = ?2 AND key = ?3 RETURNING 1";
+    "DELETE FROM labels WHERE trace_id = unhex(?1) AND kind = ?2 AND key = ?3 AND early_ms IS NOT NULL RETURNING 1";
   return (await db.all(db.statement(sql, traceId, kind, key))).length > 0;
 }

@@ -1,9 +1,9 @@
-import { and, eq } from "drizzle-orm";
 import { Fault } from "../fault.ts";
 import { limits } from "../limits.ts";
 import { type CustomPrice, PriceList } from "../translate/pricing.ts";
 import { Columns } from "./columns.ts";
 import { type Database, violates } from "./database.ts";
+import { CATALOG, touchRecord } from "./records.ts";
 import { prices } from "./schema.ts";
 
 type PriceKey = Pick<CustomPrice, "model" | "provider" | "sinceMs">;
@@ -69,8 +69,16 @@ export async function listPrices(db: Database): Promise<CustomPrice[]> {
   return JSON.parse((await loadPrices(db)).json);
 }
 
+function upsert(db: Database, price: CustomPrice): D1PreparedStatement {
+  return db.statement(UPSERT, JSON.stringify(columns.encode(price)));
+}
+
+export async function replacePrices(db: Database, all: CustomPrice[]): Promise<void> {
+  await db.batch([db.statement("DELETE FROM prices"), ...all.map((price) => upsert(db, price))]);
+}
+
 export async function setPrice(db: Database, price: CustomPrice): Promise<void> {
-  const stored = await db.all(db.statement(UPSERT, JSON.stringify(columns.encode(price))));
+  const [stored] = await db.batch([upsert(db, price), touchRecord(db, CATALOG.prices)]);
   if (stored.length === 0)
     throw new Fault("invalid", `At most ${limits.prices} prices can be set.`);
 }
@@ -80,13 +88,10 @@ export async function deletePrice(
   db: Database,
   { model, provider, sinceMs }: PriceKey,
 ): Promise<boolean> {
-  const where = and(
-    eq(prices.model, model),
-    eq(prices.provider, provider),
-    eq(prices.sinceMs, sinceMs),
-  );
-  const deleted = await db.orm((orm) =>
-    orm.delete(prices).where(where).returning({ model: prices.model }),
-  );
+  const sql = "DELETE FROM prices WHERE (model, provider, since_ms) = (?1, ?2, ?3) RETURNING 1";
+  const [deleted] = await db.batch([
+    db.statement(sql, model, provider, sinceMs),
+    touchRecord(db, CATALOG.prices),
+  ]);
   return deleted.length > 0;
 }

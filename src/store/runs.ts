@@ -1,8 +1,10 @@
 import { Fault } from "../fault.ts";
 import { inOrder } from "../group.ts";
+import { limits } from "../limits.ts";
 import { BOUND_LIST, Columns } from "./columns.ts";
-import { type Database, explainSize } from "./database.ts";
+import { type Database, explainSize, type Row, violates } from "./database.ts";
 import { activeExperiment, explainNoExperiment } from "./experiments.ts";
+import { CATALOG, touchSql } from "./records.ts";
 import { type DatasetInput, type MetricPoint, runs, type Texts } from "./schema.ts";
 
 export const RUN_NAME_TAG = "mlflow.runName";
@@ -30,6 +32,7 @@ const columns = new Columns(runs, [
   "isDeleted",
   "params",
   "metrics",
+  "pointCount",
   "inputs",
 ]);
 
@@ -59,6 +62,7 @@ const LATEST_METRICS = `
     ORDER BY step DESC, timestamp_ms DESC, CAST(value AS REAL) DESC LIMIT 1)))
   FROM (SELECT DISTINCT value ->> 0 AS name FROM json_each(?2, '$.metrics')) sent`;
 
+// `changes()` counts what `INSERT_METRICS` added, just before.
 const UPDATE = `
   UPDATE runs SET
     status = coalesce(?2 ->> 'status', status),
@@ -67,10 +71,26 @@ const UPDATE = `
     ${["tags", "params", "inputs"]
       .map((name) => `${name} = json_patch(${name}, coalesce(?2 -> '${name}', '{}'))`)
       .join()},
+    point_count = point_count + changes(),
     metrics = json_patch(metrics, (${LATEST_METRICS}))
   WHERE id = ?1 AND ${MAY_CHANGE}`;
 
 const explainTooLarge = explainSize("run", "A run's tags, parameters, metrics and inputs");
+
+function explainTooManyPoints(error: unknown): never {
+  if (!violates(error, "run_points")) throw error;
+  throw new Fault("tooLarge", `A run may have at most ${limits.pointsOfRun} metric points.`);
+}
+
+function touchRun(db: Database, id: string): D1PreparedStatement {
+  return db.statement(touchSql(`SELECT '${CATALOG.runs}' || id FROM runs WHERE id = ?1`), id);
+}
+
+export function inputsByKey(inputs: DatasetInput[]): Run["inputs"] {
+  return Object.fromEntries(
+    inputs.map((each) => [`${each.dataset.name} ${each.dataset.digest}`, each]),
+  );
+}
 
 function selectRuns(db: Database, ids: string[]): D1PreparedStatement {
   return db.statement(SELECT, JSON.stringify(ids));
@@ -107,6 +127,7 @@ export async function createRun(
         run.experimentId,
       ),
       selectRuns(db, [run.id]),
+      touchRun(db, run.id),
     ])
     .catch(explainNoExperiment(run.experimentId))
     .catch(explainTooLarge);
@@ -116,13 +137,16 @@ export async function createRun(
 /** All of the change or none of it. Safe to repeat. Gives the run as it then is. */
 export async function changeRun(db: Database, id: string, change: RunChange): Promise<Run> {
   const json = JSON.stringify(change);
+  if (change.isDeleted === undefined) await db.checkRoom();
   const [[changedParam], , , stored] = await db
     .batch([
       db.statement(CHANGED_PARAM, id, json),
       db.statement(INSERT_METRICS, id, json),
       db.statement(UPDATE, id, json),
       selectRuns(db, [id]),
+      touchRun(db, id),
     ])
+    .catch(explainTooManyPoints)
     .catch(explainTooLarge);
   const run = found(id, stored.map(decode)[0]);
   if (run.isDeleted && change.isDeleted === undefined) {
@@ -137,6 +161,12 @@ export async function changeRun(db: Database, id: string, change: RunChange): Pr
   return run;
 }
 
+const SELECT_POINTS = "SELECT key, value, timestamp_ms, step FROM run_metrics";
+
+function asMetric(row: Row): Metric {
+  return Object.values(row) as Metric;
+}
+
 export async function loadMetricHistory(
   db: Database,
   id: string,
@@ -145,7 +175,7 @@ export async function loadMetricHistory(
 ): Promise<Metric[]> {
   const rows = await db.all(
     db.statement(
-      `SELECT key, value, timestamp_ms, step FROM run_metrics WHERE run_id = ?1 AND key = ?2
+      `${SELECT_POINTS} WHERE run_id = ?1 AND key = ?2
        ORDER BY step, timestamp_ms, value LIMIT ?3 OFFSET ?4`,
       id,
       key,
@@ -153,5 +183,17 @@ export async function loadMetricHistory(
       offset,
     ),
   );
-  return rows.map((row) => Object.values(row) as Metric);
+  return rows.map(asMetric);
+}
+
+/** With its own deleted flag, whatever its experiment's is. */
+export async function loadWholeRun(
+  db: Database,
+  id: string,
+): Promise<{ run: Run; metrics: Metric[] } | undefined> {
+  const [[row], points] = await db.batch([
+    selectRuns(db, [id]),
+    db.statement(`${SELECT_POINTS} WHERE run_id = ?1`, id),
+  ]);
+  return row && { run: columns.decode(row), metrics: points.map(asMetric) };
 }

@@ -14,6 +14,7 @@ import {
 import { limits } from "../limits.ts";
 import type { Cost } from "../translate/cost.ts";
 import type { Usage } from "../translate/usage.ts";
+import { packText, unpackText } from "./packed-text.ts";
 
 // D1 bills every row and index entry written, so each index here serves a query named beside it.
 // After a change, run `npm run db:generate`.
@@ -26,6 +27,13 @@ const nanos = customType<{ data: bigint; driverData: string }>({
   dataType: () => "bigint",
   toDriver: String,
   fromDriver: BigInt,
+});
+
+/** Previews are most of what stays in D1 after archival, so the long ones are deflated. */
+const packedText = customType<{ data: string; driverData: string }>({
+  dataType: () => "blob",
+  toDriver: (value) => packText(value).toString("hex"),
+  fromDriver: (value) => unpackText(Buffer.from(value, "hex")),
 });
 
 const json = <T>(name: string) => text(name, { mode: "json" }).$type<T>();
@@ -76,6 +84,21 @@ export const experimentTags = sqliteTable(
 /** Bytes of a pack that hold a trace's revisions after the previous range's, up to `through`. */
 export type ArchiveRange = [packId: number, offset: number, length: number, through: number];
 
+/** The values of `traces.stage`: whether a trace has content in D1 that a pass can take. */
+export const STAGE = { none: 0, waiting: 1, failed: 2 } as const;
+
+/** The bits of `traces.stated`. */
+export const STATED = {
+  startMs: 1,
+  endMs: 2,
+  state: 4,
+  name: 8,
+  requestPreview: 16,
+  responsePreview: 32,
+  session: 64,
+  user: 128,
+} as const;
+
 export const traces = sqliteTable(
   "traces",
   {
@@ -89,6 +112,12 @@ export const traces = sqliteTable(
     /** The totals are stale while this is behind `revision`. */
     totalsRevision: integer("totals_revision").notNull().default(1),
     archivedRevision: integer("archived_revision").notNull().default(0),
+    archivalFailed: integer("archival_failed", { mode: "boolean" }).notNull().default(false),
+    stage: integer("stage").generatedAlwaysAs(
+      sql`(revision > archived_revision) << archival_failed`,
+    ),
+    /** Counts the changes to what only a manifest holds, from when there may be one. */
+    edits: integer("edits").notNull().default(0),
     receivedMs: integer("received_ms").notNull(),
     /** Before compression, over all revisions. */
     contentBytes: integer("content_bytes").notNull(),
@@ -107,11 +136,12 @@ export const traces = sqliteTable(
     userRank: hex("user_rank"),
     user: text("user"),
     leadRank: hex("lead_rank").notNull(),
+    /** Without a root, this is how the trace will be shown once it has been quiet for long. */
     state: text("state", { enum: ["IN_PROGRESS", "OK", "ERROR"] }).notNull(),
     name: text("name").notNull(),
     tags: json<Texts>("tags").notNull(),
-    requestPreview: text("request_preview"),
-    responsePreview: text("response_preview"),
+    requestPreview: packedText("request_preview"),
+    responsePreview: packedText("response_preview"),
     ranges: json<ArchiveRange[]>("ranges").notNull().default([]),
     /** A bit for each column above that a client has stated, and that spans then leave alone. */
     stated: integer("stated").notNull().default(0),
@@ -126,10 +156,8 @@ export const traces = sqliteTable(
     uniqueIndex("traces_by_id").on(trace.traceId),
     // Search pages. Read backwards, so that new traces are appended and pages stay full.
     index("traces_by_start").on(trace.experimentId, trace.startMs),
-    // What is due for the archive. A trace leaves this index with its content.
-    index("traces_unarchived")
-      .on(trace.experimentId, trace.receivedMs)
-      .where(sql`revision > archived_revision`),
+    // What is due for the archive, and what has expired.
+    index("traces_by_age").on(trace.experimentId, trace.stage, trace.receivedMs),
     // The traces of a session, and the list of sessions.
     index("traces_by_session")
       .on(trace.experimentId, trace.session, trace.startMs)
@@ -286,12 +314,15 @@ export const runs = sqliteTable(
     params: json<Texts>("params").notNull().default({}),
     /** The latest point of each metric. */
     metrics: json<Record<string, MetricPoint>>("metrics").notNull().default({}),
+    pointCount: integer("point_count").notNull().default(0),
     /** By name and digest. */
     inputs: json<Record<string, DatasetInput>>("inputs").notNull().default({}),
   },
   (run) => [
     index("runs_by_start").on(run.experimentId, run.startMs),
     fitsRow("run", ["tags", "params", "metrics", "inputs"]),
+    // The run's record in the bucket holds them all.
+    check("run_points", sql.raw(`point_count <= ${limits.pointsOfRun}`)),
   ],
 );
 
@@ -307,18 +338,6 @@ export const runMetrics = sqliteTable(
   (point) => [
     primaryKey({ columns: [point.runId, point.key, point.step, point.timestampMs, point.value] }),
   ],
-);
-
-/** A trace's attachments and a run's artifacts. Their bytes are in the bucket. */
-export const files = sqliteTable(
-  "files",
-  {
-    /** A trace's ID with its `tr-`, or a run's ID. */
-    owner: text("owner").notNull(),
-    name: text("name").notNull(),
-    objectId: integer("object_id").notNull(),
-  },
-  (file) => [primaryKey({ columns: [file.owner, file.name] })],
 );
 
 /** The admin's own prices, in US dollars a million tokens. */
@@ -337,20 +356,64 @@ export const prices = sqliteTable(
   (price) => [primaryKey({ columns: [price.model, price.provider, price.sinceMs] })],
 );
 
-/** What this database has put in a bucket. A pack and its manifest are one row. */
+/** What this database has put in a bucket. See store/objects.ts. */
 export const objects = sqliteTable(
   "objects",
   {
     id: integer("id").primaryKey({ autoIncrement: true }),
-    kind: text("kind", { enum: ["pack", "file"] }).notNull(),
+    kind: text("kind", { enum: ["pack", "record", "file"] }).notNull(),
+    /** Shared by the versions of one thing, and by a pack and its manifest. */
+    family: text("family").notNull(),
     state: text("state", { enum: ["pending", "live", "condemned"] }).notNull(),
+    /** Whether whoever began the upload has said how it ended. */
+    isSettled: integer("is_settled", { mode: "boolean" }).notNull().default(false),
     /** The archive that was configured when the object was written. */
     archiveUrl: text("archive_url").notNull(),
-    /** Within that archive. A pack's has no extension. */
     path: text("path").notNull(),
     size: integer("size").notNull(),
     createdMs: integer("created_ms").notNull(),
   },
-  // What the sweep looks at.
-  (object) => [index("objects_unsettled").on(object.createdMs).where(sql`state <> 'live'`)],
+  (object) => [
+    index("objects_by_family").on(object.family),
+    // What the sweep looks at.
+    index("objects_unsettled").on(object.createdMs).where(sql`state <> 'live'`),
+  ],
 );
+
+/** Bytes that have been cut out of a pack. See archive/holes.ts. */
+export type Hole = [offset: number, length: number];
+
+export const packs = sqliteTable("packs", {
+  /** That of the pack's first object. */
+  id: integer("id").primaryKey(),
+  family: text("family").notNull().unique(),
+  holes: json<Hole[]>("holes").notNull().default([]),
+  /** The traces that it first held. One list costs less than an index entry for each. */
+  traceKeys: json<number[]>("trace_keys").notNull(),
+});
+
+/** See store/records.ts. */
+export const records = sqliteTable(
+  "records",
+  {
+    family: text("family").primaryKey(),
+    changes: integer("changes").notNull().default(1),
+    saved: integer("saved").notNull().default(0),
+  },
+  (record) => [index("records_unsaved").on(record.family).where(sql`changes > saved`)],
+);
+
+/** See store/tombstones.ts. */
+export const tombstones = sqliteTable("tombstones", {
+  path: text("path").primaryKey(),
+  archiveUrl: text("archive_url").notNull(),
+  traceIds: text("trace_ids").notNull(),
+  families: text("families").notNull(),
+  state: text("state", { enum: ["unsaved", "saved", "removed"] }).notNull(),
+  createdMs: integer("created_ms").notNull(),
+});
+
+export const serverState = sqliteTable("server_state", {
+  key: text("key").primaryKey(),
+  value: text("value").notNull(),
+});

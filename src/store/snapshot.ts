@@ -3,7 +3,7 @@ import { COST_KEYS, type Cost } from "../translate/cost.ts";
 import { BOUND_IDS, Columns } from "./columns.ts";
 import { asContentRefs, type ContentRef, listContentsSql } from "./contents.ts";
 import type { Database, Row } from "./database.ts";
-import type { ObjectLocation } from "./objects.ts";
+import { decodePacks, type StoredPack, selectPacksSql } from "./packs.ts";
 import { spans, traces } from "./schema.ts";
 import { decodeTraces, inOrderOf, type StoredTrace, selectTracesById } from "./traces.ts";
 
@@ -24,7 +24,7 @@ export interface Snapshot {
   /** Roots first, then by start. Empty if the trace has more spans than were asked for. */
   spans: SpanRef[];
   contents: ContentRef[];
-  packs: Map<number, ObjectLocation>;
+  packs: Map<number, StoredPack>;
 }
 
 export const spanRefColumns = new Columns(spans, [
@@ -39,10 +39,6 @@ export function asSpanRefs(rows: Row[]): SpanRef[] {
   return rows.map((row) => spanRefColumns.decode(row));
 }
 
-function asPacks(rows: Row[]): Snapshot["packs"] {
-  return new Map((rows as ObjectLocation[]).map((pack) => [pack.id, pack]));
-}
-
 const WANTED = `t.trace_id IN ${BOUND_IDS}`;
 const WITHIN_MAX = `${WANTED} AND t.span_count <= ?2`;
 
@@ -52,9 +48,7 @@ const SELECT_SPAN_REFS = `
 
 const SELECT_CONTENTS = listContentsSql(WITHIN_MAX, `t.content_bytes <= ${PRELOAD_BYTES}`);
 
-const SELECT_PACKS = `
-  SELECT id, archive_url AS archiveUrl, path FROM objects WHERE id IN (
-    SELECT r.value ->> 0 FROM traces t, json_each(t.ranges) r WHERE ${WANTED})`;
+const SELECT_PACKS = selectPacksSql(WANTED);
 
 /** In the order asked for, without the traces that do not exist. */
 export async function loadSnapshots(
@@ -71,7 +65,7 @@ export async function loadSnapshots(
   ]);
   const spansByTrace = Map.groupBy(asSpanRefs(spanRows), (span) => span.traceKey);
   const contentsByTrace = Map.groupBy(asContentRefs(contentRows), (content) => content.traceKey);
-  const packs = asPacks(packRows);
+  const packs = decodePacks(packRows);
   return inOrderOf(traceIds, decodeTraces(traceRows)).map((trace) => ({
     trace,
     spans: spansByTrace.get(trace.key) ?? [],
@@ -104,7 +98,7 @@ export async function loadWhereabouts(
   return {
     traces: traceRows.map((row) => whereaboutsColumns.decode(row)),
     contents: asContentRefs(contentRows),
-    packs: asPacks(packRows),
+    packs: decodePacks(packRows),
   };
 }
 

@@ -1,24 +1,14 @@
-import { Columns } from "./columns.ts";
+import { sumOf } from "../group.ts";
+import { BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
 import { type Database, explainSize } from "./database.ts";
 import { activeExperiment, explainNoExperiment } from "./experiments.ts";
 import { checkLabelsStored, type Label, labelStatements } from "./labels.ts";
-import { traces } from "./schema.ts";
-import { decodeTraces, type StoredTrace, selectTracesById } from "./traces.ts";
+import { touchTrace } from "./records.ts";
+import { STATED, traces } from "./schema.ts";
+import { decodeTraces, type StoredTrace, selectTracesById, type TraceRows } from "./traces.ts";
 
 // What a client states about a trace (MLflow's StartTraceV3) beats what the spans say, whichever
 // comes first. Both go in the same columns, so that reads and indexes need only those.
-
-/** The bits of `traces.stated`. */
-export const STATED = {
-  startMs: 1,
-  endMs: 2,
-  state: 4,
-  name: 8,
-  requestPreview: 16,
-  responsePreview: 32,
-  session: 64,
-  user: 128,
-} as const;
 
 export type StatedKey = keyof typeof STATED;
 const STATED_KEYS = Object.keys(STATED) as StatedKey[];
@@ -30,7 +20,6 @@ const OWN_KEYS = [...STATED_KEYS, ...REPLACED_KEYS, ...MERGED_KEYS] as const;
 /** Null is "not stated". */
 export type Statement = { [K in (typeof OWN_KEYS)[number]]: StoredTrace[K] | null } & {
   traceId: string;
-  experimentId: number;
 };
 
 export function isStated(key: StatedKey, row = ""): string {
@@ -43,8 +32,8 @@ const columns = new Columns(traces, ["traceId", "stated", ...OWN_KEYS]);
 const UPSERT = `
   INSERT INTO traces (experiment_id, received_ms, revision, totals_revision, content_bytes,
     span_count, has_orphans, unpriced_calls, unattributed_tokens, lead_rank, tags, ${columns.names()})
-  SELECT ${activeExperiment("?2")}, ?3, 0, 0, 0, 0, 0, 0, 0, x'ff', '{}', ${columns.fromJson("?1")}
-  WHERE true
+  SELECT ${activeExperiment("?2")}, ?3, 0, 0, 0, 0, 0, 0, 0, x'ff', '{}', ${columns.fromJson("j.value")}
+  FROM ${BOUND_ROWS} j WHERE true
   ON CONFLICT (trace_id) DO UPDATE SET
     stated = stated | excluded.stated,
     received_ms = iif(span_count < excluded.stated_span_count, max(received_ms, ?3), received_ms),
@@ -57,33 +46,45 @@ const UPSERT = `
         `${name} = coalesce(json_patch(${name}, excluded.${name}), excluded.${name}, ${name})`,
     )}`;
 
+export function statementUpserts(
+  db: Database,
+  experimentId: number,
+  statements: Statement[],
+  nowMs: number,
+): D1PreparedStatement[] {
+  const rows = statements.map((each) =>
+    columns.encode({
+      ...each,
+      stated: sumOf(STATED_KEYS, (key) => (each[key] === null ? 0 : STATED[key])),
+      startMs: each.startMs ?? 0,
+      endMs: each.endMs ?? 0,
+      state: each.state ?? "IN_PROGRESS",
+      name: each.name ?? "",
+    }),
+  );
+  return jsonBatches(rows).map((json) => db.statement(UPSERT, json, experimentId, nowMs));
+}
+
 /** Creates the trace or merges into it, and gives it as it then is. Safe to repeat. */
 export async function writeStatement(
   db: Database,
+  experimentId: number,
   statement: Statement,
   links: Label[],
   nowMs: number,
 ): Promise<StoredTrace> {
-  const { traceId, experimentId, startMs, endMs, state, name } = statement;
-  const row = columns.encode({
-    ...statement,
-    stated: STATED_KEYS.reduce(
-      (bits, key) => bits | (statement[key] === null ? 0 : STATED[key]),
-      0,
-    ),
-    startMs: startMs ?? 0,
-    endMs: endMs ?? 0,
-    state: state ?? "IN_PROGRESS",
-    name: name ?? "",
-  });
-  const [, traceRows, assessmentRows, labelRows, ...linkResults] = await db
+  const { traceId } = statement;
+  await db.checkRoom();
+  const results = await db
     .batch([
-      db.statement(UPSERT, JSON.stringify(row), experimentId, nowMs),
-      ...selectTracesById(db, [traceId]),
+      ...statementUpserts(db, experimentId, [statement], nowMs),
+      ...touchTrace(db, traceId),
       ...labelStatements(db, links, nowMs),
+      ...selectTracesById(db, [traceId]),
     ])
     .catch(explainNoExperiment(experimentId))
     .catch(explainSize("trace", "The tags and metadata of a trace"));
-  checkLabelsStored(linkResults);
-  return decodeTraces([traceRows, assessmentRows, labelRows])[0] as StoredTrace;
+  const traceRows = results.splice(-3) as TraceRows;
+  checkLabelsStored(results);
+  return decodeTraces(traceRows)[0] as StoredTrace;
 }

@@ -1,10 +1,11 @@
 import { Fault } from "../fault.ts";
 import { inOrder } from "../group.ts";
+import { limits } from "../limits.ts";
 import { type Assessment, decodeAssessments, selectAssessmentsSql } from "./assessments.ts";
-import { BOUND_IDS, Columns } from "./columns.ts";
+import { BOUND_IDS, BOUND_LIST, Columns } from "./columns.ts";
 import type { Database, Row } from "./database.ts";
 import { type Label, SELECT_LABELS } from "./labels.ts";
-import { traces } from "./schema.ts";
+import { STATED, traces } from "./schema.ts";
 import { TOTALS_KEYS } from "./totals.ts";
 
 const TRACE_KEYS = [
@@ -14,6 +15,9 @@ const TRACE_KEYS = [
   "revision",
   "totalsRevision",
   "archivedRevision",
+  "archivalFailed",
+  "edits",
+  "stated",
   "ranges",
   "receivedMs",
   "contentBytes",
@@ -37,10 +41,33 @@ const TRACE_KEYS = [
 export type StoredTrace = Pick<typeof traces.$inferSelect, (typeof TRACE_KEYS)[number]> & {
   assessments: Assessment[];
   labels: Label[];
+  /** 1 while neither a root nor a client has said how it ended. */
+  isOpen: number;
 };
 
+/** A root's rank starts with a zero byte. */
+const IS_OPEN = `(t.lead_rank >= x'01' AND NOT t.stated & ${STATED.state})`;
+const QUIET_MS = limits.quietMinutes * 60_000;
+
+/** An open trace is in progress until it has been quiet for long. Nothing has to be written then. */
+export function stateOf(trace: StoredTrace, nowMs: number): StoredTrace["state"] {
+  return trace.isOpen && trace.receivedMs > nowMs - QUIET_MS ? "IN_PROGRESS" : trace.state;
+}
+
+export function stateSql(nowMs: string): string {
+  return `iif(${IS_OPEN} AND t.received_ms > ${nowMs} - ${QUIET_MS}, 'IN_PROGRESS', t.state)`;
+}
+
+/** Needs totals that are not stale. */
+export function isIncomplete(trace: StoredTrace): boolean {
+  return trace.hasOrphans || trace.isOpen === 1 || awaitsSpans(trace);
+}
+
+export const IS_INCOMPLETE = `(t.has_orphans OR ${IS_OPEN}
+  OR t.span_count < coalesce(nullif(t.stated_span_count, 0), 1))`;
+
 const traceColumns = new Columns(traces, TRACE_KEYS);
-const SELECT_TRACES = `SELECT ${traceColumns.select("t")} FROM traces t`;
+const SELECT_TRACES = `SELECT ${traceColumns.select("t")}, ${IS_OPEN} AS isOpen FROM traces t`;
 
 export function traceNotFound(id: string): Fault {
   return new Fault("notFound", `Trace with ID '${id}' not found.`);
@@ -66,7 +93,7 @@ export function decodeTraces([traceRows, assessmentRows, labelRows]: TraceRows):
   const assessments = Map.groupBy(decodeAssessments(assessmentRows), ({ traceId }) => traceId);
   const labels = Map.groupBy(labelRows as Label[], ({ traceId }) => traceId);
   return traceRows.map((row) => {
-    const trace = traceColumns.decode<Pick<StoredTrace, "assessments" | "labels">>(row);
+    const trace = traceColumns.decode<Pick<StoredTrace, "assessments" | "labels" | "isOpen">>(row);
     trace.assessments = assessments.get(trace.traceId) ?? [];
     trace.labels = labels.get(trace.traceId) ?? [];
     return trace;
@@ -86,6 +113,12 @@ export async function loadTraces(db: Database, traceIds: string[]): Promise<Stor
   return inOrderOf(traceIds, decodeTraces(await db.batch(selectTracesById(db, traceIds))));
 }
 
+export async function loadTracesByKey(db: Database, keys: number[]): Promise<StoredTrace[]> {
+  return decodeTraces(
+    await db.batch(selectTraces(db, `t.key IN ${BOUND_LIST}`, JSON.stringify(keys))),
+  );
+}
+
 export function inOrderOf(traceIds: string[], found: StoredTrace[]): StoredTrace[] {
   return inOrder(traceIds, found, ({ traceId }) => traceId);
 }
@@ -93,4 +126,18 @@ export function inOrderOf(traceIds: string[], found: StoredTrace[]): StoredTrace
 /** Whether a client has announced spans that are not stored. Needs totals that are not stale. */
 export function awaitsSpans({ spanCount, statedSpanCount }: StoredTrace): boolean {
   return spanCount < (statedSpanCount || 1);
+}
+
+/** Each with the revisions that it holds. */
+export function archivedRanges({ ranges }: Pick<StoredTrace, "ranges">): {
+  packId: number;
+  offset: number;
+  length: number;
+  first: number;
+  last: number;
+}[] {
+  return ranges.map(([packId, offset, length, last], index) => {
+    const first = (ranges[index - 1]?.[3] ?? 0) + 1;
+    return { packId, offset, length, first, last };
+  });
 }

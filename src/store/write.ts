@@ -6,8 +6,8 @@ import { type Codec, contentColumns, contentId, MAX_ROW_BYTES, uploadParts } fro
 import type { Database } from "./database.ts";
 import { activeExperiment, explainNoExperiment } from "./experiments.ts";
 import { abortIfPricesChanged, type KnownPrices } from "./prices.ts";
-import { spans, traces } from "./schema.ts";
-import { isStated, STATED, type StatedKey } from "./statements.ts";
+import { STATED, spans, traces } from "./schema.ts";
+import { isStated, type StatedKey } from "./statements.ts";
 import { TOTALS_KEYS } from "./totals.ts";
 
 const LEAD_KEYS = [
@@ -67,6 +67,16 @@ export interface TraceWrite {
   codec: Codec;
   /** The compressed content, in parts of at most `MAX_ROW_BYTES`. */
   parts: Buffer[];
+  /** Set by a restore. */
+  place?: ArchivePlace;
+}
+
+/** Where the archive holds a write's content already, and when that first came. */
+export interface ArchivePlace {
+  packId: number;
+  offset: number;
+  length: number;
+  receivedMs: number;
 }
 
 export interface WrittenTrace {
@@ -132,6 +142,15 @@ const UPSERT_SPANS = `
     revision = excluded.revision, ${spanColumns.each((name) => `${name} = excluded.${name}`)}
   WHERE excluded.checksum <> spans.checksum AND ${precedence("excluded")} > ${precedence("spans")}`;
 
+// Only for the revision that this batch made, and only if all before it are archived. Otherwise
+// the content goes into D1 as usual, to be archived again.
+const POINT_AT_ARCHIVE = `
+  UPDATE traces AS t SET archived_revision = revision, received_ms = max(received_ms, j.value ->> 4),
+    ranges = json_insert(ranges, '$[#]', json_array(j.value ->> 1, j.value ->> 2, j.value ->> 3, revision))
+  FROM ${BOUND_ROWS} j
+  WHERE t.trace_id = unhex(j.value ->> 0) AND t.revision = t.archived_revision + 1
+    AND NOT EXISTS (SELECT 1 FROM contents WHERE id = ${contentId("t.key", "t.revision")})`;
+
 /** Where the revision did not move, its row exists already or has been archived. */
 function insertContents(uploadId: string, data: string): string {
   return `
@@ -174,9 +193,14 @@ export async function writeTraces(
   const spanRows = writes.flatMap(({ trace, spans: own }) =>
     own.map((span) => [...spanColumns.encode(span), trace.traceId]),
   );
+  const places = writes.flatMap(({ trace, place }) =>
+    place ? [[trace.traceId, place.packId, place.offset, place.length, place.receivedMs]] : [],
+  );
+  await db.checkRoom();
   const statements = [
     abortIfPricesChanged(db, pricedWith),
     ...jsonBatches(traceRows).map((rows) => db.statement(UPSERT_TRACES, rows, experimentId, nowMs)),
+    ...jsonBatches(places).map((rows) => db.statement(POINT_AT_ARCHIVE, rows)),
     ...(await contentStatements(db, writes, nowMs)),
     ...jsonBatches(spanRows).map((rows) => db.statement(UPSERT_SPANS, rows)),
   ];

@@ -6,6 +6,7 @@ export const TAGS = {
   artifactLocation: "mlflow.artifactLocation",
   spansLocation: "mlflow.trace.spansLocation",
   archiveLocation: "mlflow.trace.archiveLocation",
+  archivalFailure: "mlflow.trace.archivalFailure",
 } as const;
 
 /** Storage state is derived. `mlflow.genai.evaluate` writes these tags back, perhaps stale. */
@@ -13,6 +14,7 @@ export const STORAGE_TAGS: ReadonlySet<string> = new Set([
   TAGS.artifactLocation,
   TAGS.spansLocation,
   TAGS.archiveLocation,
+  TAGS.archivalFailure,
 ]);
 
 export const METADATA = {

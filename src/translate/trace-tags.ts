@@ -3,6 +3,7 @@ import type { Resource, Span } from "../otlp/span.ts";
 import type { Value } from "../otlp/value.ts";
 import { valueAsText } from "../otlp/value-json.ts";
 import { cut, entriesWithin } from "../text.ts";
+import { STORAGE_TAGS } from "./trace-keys.ts";
 
 const TAG_PREFIX = "mlflow.traceTag.";
 const TAG_KEY = /^[\p{L}\p{M}\p{N}_./: -]+$/u;
@@ -37,6 +38,7 @@ function resourceTags(resource: Resource): Tag[] {
 }
 
 function asTag(key: string, value: Value | undefined): Tag[] {
-  if (!isValidTagKey(key) || value === undefined || value === null) return [];
+  if (!isValidTagKey(key) || STORAGE_TAGS.has(key) || value === undefined || value === null)
+    return [];
   return [[key, cut(valueAsText(value, limits.traceTagChars), limits.traceTagChars)]];
 }

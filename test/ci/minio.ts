@@ -11,17 +11,21 @@ export async function startMinio() {
   const folder = mkdtempSync(join(tmpdir(), "spanloft-minio-"));
   const address = `127.0.0.1:${await freePort()}`;
   const endpoint = `http://${address}`;
-  const minio = start(
-    "minio",
-    ["server", join(folder, "data"), "--address", address, "--certs-dir", folder],
-    {
-      MINIO_ROOT_USER: credentials.accessKeyId,
-      MINIO_ROOT_PASSWORD: credentials.secretAccessKey,
-      MINIO_BROWSER: "off",
-      MINIO_UPDATE: "off",
-    },
-  );
-  await minio.printed(/API: /);
+  const run = async () => {
+    const started = start(
+      "minio",
+      ["server", join(folder, "data"), "--address", address, "--certs-dir", folder],
+      {
+        MINIO_ROOT_USER: credentials.accessKeyId,
+        MINIO_ROOT_PASSWORD: credentials.secretAccessKey,
+        MINIO_BROWSER: "off",
+        MINIO_UPDATE: "off",
+      },
+    );
+    await started.printed(/API: /);
+    return started;
+  };
+  let minio = await run();
   const s3 = new S3Client({ endpoint, credentials, region: "us-east-1", forcePathStyle: true });
   await vi.waitFor(() => s3.send(new CreateBucketCommand({ Bucket: "traces" })), 30_000);
   return {
@@ -32,6 +36,12 @@ export async function startMinio() {
       AWS_REGION: "us-east-1",
       AWS_ACCESS_KEY_ID: credentials.accessKeyId,
       AWS_SECRET_ACCESS_KEY: credentials.secretAccessKey,
+    },
+    /** Kills it, and starts it again on the same data once `meanwhile` is done. */
+    async outage(meanwhile) {
+      await minio.stop("SIGKILL");
+      await meanwhile();
+      minio = await run();
     },
     async stop() {
       await minio.stop();

@@ -21,6 +21,7 @@ export async function openBucket(variables) {
     put: (key, body) => call("PUT", key, { body }),
     get: (key, range) => call("GET", key, { range }),
     delete: (key) => call("DELETE", key),
+    list: async (prefix, after = "") => JSON.parse(await call("POST", prefix, { body: after })),
   };
 }
 
@@ -53,6 +54,16 @@ export function bucketContract(variablesOf) {
     expect(await bucket.get("pack")).toBeUndefined();
     expect(await bucket.get("pack", { offset: 0, length: 1 })).toBeUndefined();
     expect(await bucket.get("pack.json")).toEqual(Buffer.alloc(0));
+  });
+
+  test("lists the keys with a prefix in order, after a given one", async () => {
+    const bucket = await openBucket(variablesOf());
+    const keys = ["list/1.a", "list/1.b", "list/1/é", "list/10.a"];
+    for (const key of [...keys.toReversed(), "listless"]) await bucket.put(key, Buffer.from("x"));
+    expect([await bucket.list("list/"), await bucket.list("list/", keys[1])]).toEqual([
+      keys,
+      keys.slice(2),
+    ]);
   });
 
   test("fails on a range that lies past the end", async () => {

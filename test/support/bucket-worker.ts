@@ -6,11 +6,13 @@ export default {
     const { key, range } = JSON.parse(new URL(request.url).searchParams.get("call"));
     const archive = new Archive(env);
     try {
-      const bucket = await archive.open(archive.url);
-      if (request.method === "PUT")
-        await bucket.put(key, new Uint8Array(await request.arrayBuffer()));
-      if (request.method === "DELETE") await bucket.delete(key);
-      const bytes = request.method === "GET" ? await bucket.get(key, range) : "";
+      const location = { archiveUrl: archive.url, path: key };
+      const body = Buffer.from(await request.arrayBuffer());
+      if (request.method === "POST")
+        return Response.json(await archive.list(archive.url, key, String(body)));
+      if (request.method === "PUT") await archive.put(location, body);
+      if (request.method === "DELETE") await archive.delete(location);
+      const bytes = request.method === "GET" ? await archive.get(location, range) : "";
       return new Response(bytes, { status: bytes === undefined ? 404 : 200 });
     } catch (error) {
       return new Response(`${error.kind}: ${error.message}`, { status: 503 });

@@ -101,6 +101,13 @@ export function client(fetch) {
       const body = { assessment: { assessment_name: "quality", ...assessment } };
       return (await ok("POST", `${TRACES}/${mlflowId(trace)}/assessments`, body)).assessment;
     },
+    status: () => ok("GET", "/api/v1/status"),
+    async restore() {
+      for (;;) {
+        const report = await ok("POST", "/api/v1/archive/restore");
+        if (!report.more) return report;
+      }
+    },
     async archiveNow(experiment = "0") {
       await setTag("mlflow.trace.archiveNow", "{}", experiment);
       return runPass();

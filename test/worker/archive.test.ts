@@ -20,6 +20,7 @@ import {
   count,
   emptyStorage,
   objectKeys,
+  packedSpans,
   readObject,
   rows,
   runCron,
@@ -81,6 +82,7 @@ test("archive-now takes what it names, once, and only in its experiment", async 
     traces: 1,
     spans: 1,
     bytes: expect.any(Number),
+    deleted: 0,
     more: false,
   });
   expect(
@@ -127,8 +129,7 @@ test("a pack is gzipped OTLP without duplicates, and its manifest holds the rest
   expect(manifest).toMatchObject({ version: 1, experiment: { id: 0, name: "Default" } });
   expect(manifest.traces[0]).toMatchObject({
     trace_id: traceId(1),
-    span_count: 2,
-    info: { name: "span 1", state: "OK", request_preview: "Why?", usage: { total_tokens: 1100 } },
+    info: { name: "span 1", state: "OK", span_count: 2, usage: { total_tokens: 1100 } },
     span_costs: { [spanId(2)]: { total_cost: 0.00021 } },
     assessments: [{ id: feedback.assessment_id, value_json: '"yes"' }],
   });
@@ -181,7 +182,7 @@ test("of two passes that overlap, one wins and the other's objects are removed",
     (await objectKeys()).length,
     await count("objects"),
     (await api.trace()).spans.length,
-  ]).toEqual([2, 1, 1]);
+  ]).toEqual([2, 2, 1]);
 });
 
 test("a read that a pass overtakes follows the content to the archive", async () => {
@@ -225,7 +226,7 @@ test("a pass that dies before or after any call loses nothing, and leaves nothin
     expect([await whereIs(1), (await objectKeys()).length, await count("objects")]).toEqual([
       "ARCHIVE_REPO",
       2,
-      1,
+      2,
     ]);
   }
   expect(deaths).toBeGreaterThan(20);
@@ -266,7 +267,7 @@ test("an outage, a missing pack and a damaged one are 503, never a trace without
 });
 
 test("a pass stops at its budget, says so, and the next one goes on", async () => {
-  for (let trace = 1; trace <= 60; trace++) {
+  for (let trace = 1; trace <= 70; trace++) {
     await api.send([root(trace)], {
       "x-mlflow-experiment-id": await api.createExperiment(`app ${trace}`),
     });
@@ -274,11 +275,13 @@ test("a pass stops at its budget, says so, and the next one goes on", async () =
   wait(8 * 24 * HOUR);
   const reports = [await api.runPass(), await api.runPass()];
   expect(reports.map(({ more }) => more)).toEqual([true, false]);
-  expect([reports[0].traces + reports[1].traces, await count("contents")]).toEqual([60, 0]);
+  expect([reports[0].traces + reports[1].traces, await count("contents")]).toEqual([70, 0]);
 });
 
 test.each([
   [{ SPANLOFT_ARCHIVE_AFTER: "7 days" }, "SPANLOFT_ARCHIVE_AFTER"],
+  [{ SPANLOFT_DELETE_AFTER: "0d", SPANLOFT_ARCHIVE_AFTER: "30d" }, "SPANLOFT_DELETE_AFTER"],
+  [{ SPANLOFT_DATABASE_LIMIT: "lots", SPANLOFT_ARCHIVE_AFTER: "30d" }, "SPANLOFT_DATABASE_LIMIT"],
   [{ SPANLOFT_ARCHIVE_URL: "gs://bucket" }, "SPANLOFT_ARCHIVE_URL"],
   [
     { SPANLOFT_ARCHIVE_URL: "s3://bucket", AWS_ENDPOINT_URL_S3: "http://127.0.0.1:1" },
@@ -290,4 +293,44 @@ test.each([
   wait(8 * 24 * HOUR);
   await expect(runCron(settings)).rejects.toThrow(name);
   expect(await whereIs(1)).toBe("TRACKING_STORE");
+});
+
+test.each([
+  [
+    "damaged",
+    "UPDATE contents SET data = substr(data, 1, 40) WHERE id = (SELECT min(id) FROM contents)",
+  ],
+  ["missing", "DELETE FROM contents WHERE id = (SELECT min(id) FROM contents)"],
+])("a trace whose content is %s is tagged, and holds up no other", async (_what, sabotage) => {
+  await api.send([root(1), root(2)]);
+  await rows(sabotage);
+  expect(await api.archiveNow()).toMatchObject({ traces: 1, more: false });
+  const failed = "tag.mlflow.trace.archivalFailure = 'MALFORMED_TRACE'";
+  expect([await api.find(failed), (await packedSpans()).length]).toEqual([[1], 1]);
+  expect((await api.status()).backlog).toMatchObject({ traces: 0, failed_traces: 1 });
+
+  await api.ok("DELETE", `${TRACES}/tr-${traceId(1)}/tags`, {
+    key: "mlflow.trace.archivalFailure",
+  });
+  expect((await api.status()).backlog).toMatchObject({ traces: 1, failed_traces: 0 });
+});
+
+test("a trace without a root is closed after a quiet hour, and a late root corrects it", async () => {
+  const states = async () => [
+    (await api.info()).state,
+    (await api.find("status = 'IN_PROGRESS'")).length,
+  ];
+  wait(0);
+  await api.send([call(2)]);
+  wait(HOUR - 1);
+  expect(await states()).toEqual(["IN_PROGRESS", 1]);
+  wait(1);
+  expect(await states()).toEqual(["OK", 0]);
+  await api.archiveNow();
+  expect((await api.info()).trace_metadata["spanloft.incomplete"]).toBe("true");
+  await api.send([{ ...root(), status: { code: 2 } }]);
+  expect([await states(), (await api.info()).trace_metadata["spanloft.incomplete"]]).toEqual([
+    ["ERROR", 0],
+    undefined,
+  ]);
 });

@@ -159,7 +159,7 @@ test("an attachment reads back as bytes that no browser runs, and goes with its 
   expect(await objectKeys()).toHaveLength(1);
   await api.deleteTraces([1]);
   await api.runPass();
-  expect([await objectKeys(), await count("files"), await count("objects")]).toEqual([[], 0, 0]);
+  expect([await objectKeys(), await count("objects")]).toEqual([[], 0]);
 });
 
 test("a run's files are listed a folder at a time, and deleted by folder", async () => {
@@ -205,5 +205,5 @@ test("a path reaches only the trace or run that it names", async () => {
     ]);
   }
   expect((await put(traceFile("notes.txt"), "")).status).toBe(400);
-  expect([await count("files"), await count("spans")]).toEqual([1, 1]);
+  expect([await count("objects WHERE state = 'live'"), await count("spans")]).toEqual([1, 1]);
 });

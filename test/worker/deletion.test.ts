@@ -1,7 +1,19 @@
-import { expect, test } from "vitest";
-import { mlflowId, TRACES } from "../support/client.ts";
-import { noise, START_NS, span } from "../support/spans.ts";
-import { api, count } from "./harness.ts";
+import { env } from "cloudflare:workers";
+import { expect, test, vi } from "vitest";
+import { ARTIFACTS, EXPERIMENTS, mlflowId, TRACES } from "../support/client.ts";
+import { noise, START_NS, span, traceId } from "../support/spans.ts";
+import {
+  api,
+  apiWith,
+  bucketText,
+  bucketWith,
+  count,
+  objectKeys,
+  packedSpans,
+  restored,
+  runCron,
+  TABLES,
+} from "./harness.ts";
 
 const START_MS = Number(START_NS / 1_000_000n);
 const remove = (body) =>
@@ -42,4 +54,103 @@ test.each([
 ])("the deletion %j is refused", async (body) => {
   await api.send([span()]);
   expect([(await remove(body)).status, await count("traces")]).toEqual([400, 1]);
+});
+
+const DAY = 86_400_000;
+const wait = (ms) => vi.setSystemTime(Date.now() + ms);
+const secret = (trace) => span({ trace, attributes: { "input.value": `secret ${trace}.` } });
+const rowCounts = async () =>
+  Object.fromEntries(
+    (await Promise.all(TABLES.map(async (table) => [table, await count(table)]))).filter(
+      ([, n]) => n > 0,
+    ),
+  );
+
+test("by the end of the next pass, a deleted trace is in no pack and no manifest", async () => {
+  await api.send([1, 2, 3, 4, 5].map(secret));
+  await api.assess({ feedback: { value: "secret 2." } }, 2);
+  await api.archiveNow();
+  const last = await api.trace(5);
+  for (const [deleted, left] of [
+    [[2], [1, 3, 4, 5]],
+    [
+      [1, 4],
+      [3, 5],
+    ],
+  ]) {
+    await api.deleteTraces(deleted);
+    await api.runPass();
+    const text = await bucketText();
+    for (const trace of deleted)
+      expect(text).not.toMatch(new RegExp(`secret ${trace}|${traceId(trace)}`));
+    expect((await packedSpans()).map((each) => each.traceId)).toEqual(left.map(traceId));
+    expect([
+      await api.trace(5),
+      await api.find("text LIKE '%secret%'"),
+      (await objectKeys()).length,
+    ]).toEqual([last, left, 2]);
+  }
+});
+
+test("a read that a rewrite overtakes follows the trace to the new pack", async () => {
+  await api.send([1, 2].map(secret));
+  await api.archiveNow();
+  await api.deleteTraces([1]);
+  const get = vi.fn((...args) => env.ARCHIVE.get(...args));
+  get.mockImplementationOnce((...args) => api.runPass().then(() => env.ARCHIVE.get(...args)));
+  expect(await apiWith({ ARCHIVE: bucketWith({ get }) }).trace(2)).toEqual(await api.trace(2));
+});
+
+test("a deletion is acknowledged only once the bucket knows of it", async () => {
+  await api.send([1, 2].map(secret));
+  await api.archiveNow();
+  const broken = apiWith({ ARCHIVE: bucketWith({ put: () => Promise.reject(new Error()) }) });
+  const body = { experiment_id: "0", request_ids: [mlflowId(1)] };
+  expect((await broken.call("POST", `${TRACES}/delete-traces`, body)).status).toBe(503);
+  await api.deleteTraces([1]);
+  expect(await (await restored()).find("")).toEqual([2]);
+});
+
+test("expired traces go from everywhere, and an idle system then does not grow", async () => {
+  const settings = { SPANLOFT_DELETE_AFTER: "30d" };
+  await api.send([1, 2].map(secret));
+  await api.start({}, 3);
+  await api.tag("a", "b");
+  await api.archiveNow();
+  wait(29 * DAY);
+  await api.send([span({ trace: 2, id: 2, parent: 1 })]);
+  wait(DAY);
+  await runCron(settings);
+  expect(await api.find("")).toEqual([2]);
+  for (let day = 0; day < 37; day++) {
+    wait(DAY);
+    await runCron(settings);
+  }
+  expect([await objectKeys(), await rowCounts()]).toEqual([[], { server_state: 1 }]);
+});
+
+test("a deleted experiment can be restored until the next pass, which empties it", async () => {
+  const experiment_id = await api.createExperiment("old");
+  const to = { "x-mlflow-experiment-id": experiment_id };
+  const run = await api.createRun({ experiment_id, run_name: "secret run" });
+  await api.fetch(`${ARTIFACTS}/${experiment_id}/${run}/artifacts/a`, {
+    method: "PUT",
+    body: "secret file",
+  });
+  await api.send([secret(1)], to);
+  await api.archiveNow(experiment_id);
+  await api.send([secret(2)], to);
+  const set = (action) => api.ok("POST", `${EXPERIMENTS}/${action}`, { experiment_id });
+  const found = (server) => server.find("", {}, [experiment_id]);
+
+  await set("delete");
+  expect(await found(await restored())).toEqual([]);
+  await set("restore");
+  expect([await found(await restored()), await found(api)]).toEqual([[1], [1, 2]]);
+  await set("delete");
+  expect((await api.runPass()).deleted).toBe(2);
+  expect(await bucketText()).not.toContain("secret");
+  wait(DAY);
+  await api.runPass();
+  expect(await rowCounts()).toEqual({ objects: 1, records: 1, server_state: 1 });
 });

@@ -1,7 +1,9 @@
 import { env } from "cloudflare:workers";
+import { gunzipSync } from "node:zlib";
 import { watchD1 } from "../../bench/watch-d1.ts";
 import worker from "../../src/index.ts";
 import { client } from "../support/client.ts";
+import { decodeRequest } from "../support/proto.ts";
 
 export const KEY = "test-admin-key";
 
@@ -30,8 +32,8 @@ function withinLimits(d1) {
 }
 
 /** The Worker's environment for one invocation. `watch` can delay or fail each D1 call. */
-function environment({ watch, ...overrides }) {
-  const DB = withinLimits(watch ? watchD1(env.DB, watch) : env.DB);
+function environment({ watch, d1 = env.DB, ...overrides }) {
+  const DB = withinLimits(watch ? watchD1(d1, watch) : d1);
   return { DB, ARCHIVE: env.ARCHIVE, SPANLOFT_ADMIN_KEY: KEY, ...overrides };
 }
 
@@ -70,7 +72,10 @@ export async function metered(use) {
 
 /** The R2 binding with some methods replaced. */
 export function bucketWith(methods) {
-  const real = ["put", "get", "delete"].map((name) => [name, env.ARCHIVE[name].bind(env.ARCHIVE)]);
+  const real = ["put", "get", "delete", "list"].map((name) => [
+    name,
+    env.ARCHIVE[name].bind(env.ARCHIVE),
+  ]);
   return { ...Object.fromEntries(real), ...methods };
 }
 
@@ -90,14 +95,42 @@ export async function readObject(key) {
   return Buffer.from(await (await env.ARCHIVE.get(key)).arrayBuffer());
 }
 
+/** The spans in all packs, read with the stock gunzip and decoder. */
+export async function packedSpans() {
+  const packs = (await objectKeys()).filter((key) => key.endsWith(".otlp"));
+  const bytes = Buffer.concat(await Promise.all(packs.map(readObject)));
+  const resources = packs.length > 0 ? decodeRequest(gunzipSync(bytes)).resourceSpans : [];
+  return resources.flatMap(({ scopeSpans }) => scopeSpans.flatMap(({ spans }) => spans));
+}
+
+/** Every object in the bucket as text, with the packs inflated. */
+export async function bucketText() {
+  const read = async (key) =>
+    (key.endsWith(".otlp") ? gunzipSync : Buffer.from)(await readObject(key));
+  return Buffer.concat(await Promise.all((await objectKeys()).map(read))).toString("latin1");
+}
+
+export const TABLES = (
+  "spans contents content_parts uploads assessments labels objects packs records tombstones " +
+  "server_state run_metrics runs traces prices experiment_tags"
+).split(" ");
+
+export async function emptyDatabase(d1) {
+  const deletes = [...TABLES, "experiments WHERE id > 0"].map((table) => `DELETE FROM ${table}`);
+  await d1.batch(deletes.map((sql) => d1.prepare(sql)));
+}
+
 export async function emptyStorage() {
-  const tables =
-    "spans contents content_parts uploads assessments labels files objects run_metrics runs traces prices experiment_tags";
-  const deletes = [...tables.split(" "), "experiments WHERE id > 0"].map(
-    (table) => `DELETE FROM ${table}`,
-  );
-  await env.DB.batch(deletes.map((sql) => env.DB.prepare(sql)));
-  for (const key of await objectKeys()) await env.ARCHIVE.delete(key);
+  await emptyDatabase(env.DB);
+  const keys = await objectKeys();
+  if (keys.length > 0) await env.ARCHIVE.delete(keys);
+}
+
+/** A server whose database was rebuilt from the bucket alone. */
+export async function restored(overrides = {}) {
+  await emptyDatabase(env.SPARE);
+  const spare = apiWith({ d1: env.SPARE, ...overrides });
+  return Object.assign(spare, { report: await spare.restore() });
 }
 
 export const writesTraces = (queries) => queries.some(({ sql }) => sql.includes("INTO traces"));

@@ -3,9 +3,9 @@ import { env } from "cloudflare:workers";
 import { afterEach, beforeEach, expect, vi } from "vitest";
 import { breaches, emptyStorage } from "./harness.ts";
 
-await applyD1Migrations(env.DB, env.MIGRATIONS);
+for (const db of [env.DB, env.SPARE]) await applyD1Migrations(db, env.MIGRATIONS);
 
-beforeEach(emptyStorage);
+beforeEach(() => emptyStorage());
 
 afterEach(() => {
   vi.useRealTimers();

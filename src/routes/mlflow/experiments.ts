@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { setExperimentDeleted } from "../../archive/deletion.ts";
 import { checkArchiveTag, retentionOf } from "../../archive/policy.ts";
 import { Fault } from "../../fault.ts";
 import { limits } from "../../limits.ts";
@@ -100,19 +101,13 @@ experimentRoutes.post("/delete", async (c) => {
       "Experiment 0 takes the traces that name no other, and cannot be deleted. Its traces can.",
     );
   }
-  await updateExperiment(c.var.services.db, experiment_id, {
-    isDeleted: true,
-    updatedMs: Date.now(),
-  });
+  await setExperimentDeleted(c.var.services, experiment_id, true);
   return c.json({});
 });
 
 experimentRoutes.post("/restore", async (c) => {
   const { experiment_id } = await bodyOf(c, idRequest);
-  await updateExperiment(c.var.services.db, experiment_id, {
-    isDeleted: false,
-    updatedMs: Date.now(),
-  });
+  await setExperimentDeleted(c.var.services, experiment_id, false);
   return c.json({});
 });
 

@@ -27,6 +27,8 @@ const TRACES = "/api/3.0/mlflow/traces";
 export const mlflowRoutes = router()
   .get("/version", (c) => c.text(MLFLOW_VERSION))
   .get("/api/3.0/mlflow/server-info", (c) => c.json(SERVER_INFO))
+  // Listing a run's artifacts asks for its logged models too, and fails unless that is answered.
+  .post("/api/2.0/mlflow/logged-models/search", (c) => c.json({}))
   .route("/api/2.0", artifactRoutes)
   .route("/api/2.0/mlflow", runRoutes)
   .route("/api/2.0/mlflow/experiments", experimentRoutes)

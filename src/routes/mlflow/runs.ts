@@ -9,6 +9,7 @@ import {
   changeRun,
   createRun,
   getRun,
+  inputsByKey,
   loadMetricHistory,
   loadRuns,
   type Metric,
@@ -187,7 +188,5 @@ onChange(
   }),
 );
 onChange("log-inputs", { datasets: z.array(datasetInput).default([]) }, ({ datasets }) => ({
-  inputs: Object.fromEntries(
-    datasets.map((input) => [`${input.dataset.name} ${input.dataset.digest}`, input]),
-  ),
+  inputs: inputsByKey(datasets),
 }));

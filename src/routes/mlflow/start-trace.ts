@@ -59,7 +59,8 @@ startTraceRoutes.post("/", (c) =>
     const statement = statementOf(info);
     const runId = statement.metadata?.[METADATA.sourceRun];
     const links = runId ? [link(info.trace_id, "run", runId)] : [];
-    let trace = await writeStatement(db, statement, links, nowMs);
+    const { experiment_id } = info.trace_location.mlflow_experiment;
+    let trace = await writeStatement(db, experiment_id, statement, links, nowMs);
     if (info.assessments.length > 0) {
       const [refusal] = await insertAssessments(db, assessmentsOf(info, nowMs), nowMs);
       // One that has been updated since is no reason to fail a retry.
@@ -83,7 +84,6 @@ function statementOf(info: TraceInfo): Statement {
   const durationMs = info.execution_duration;
   return {
     traceId: info.trace_id,
-    experimentId: info.trace_location.mlflow_experiment.experiment_id,
     startMs: startMs || null,
     endMs: startMs && durationMs !== undefined ? startMs + durationMs : null,
     state: state === "OK" || state === "ERROR" ? state : null,

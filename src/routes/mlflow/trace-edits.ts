@@ -2,10 +2,11 @@ import { z } from "zod";
 import { deleteTraces } from "../../archive/deletion.ts";
 import { Fault } from "../../fault.ts";
 import { limits } from "../../limits.ts";
-import { deleteLabel, type Label, link, writeLabels } from "../../store/labels.ts";
+import { retryArchival } from "../../store/backlog.ts";
+import { deleteEarlyLabel, type Label, link, writeLabels } from "../../store/labels.ts";
 import { getRun } from "../../store/runs.ts";
 import { loadTraces, traceNotFound } from "../../store/traces.ts";
-import { STORAGE_TAGS } from "../../translate/trace-keys.ts";
+import { STORAGE_TAGS, TAGS } from "../../translate/trace-keys.ts";
 import { type AppContext, router } from "../context.ts";
 import { knownTraceIds, traceIdOf } from "../ids.ts";
 import { bodyOf, experimentId, integer, integerIn, message, traceId } from "../request.ts";
@@ -49,13 +50,14 @@ traceEditRoutes.delete("/:traceId/tags", async (c) => {
   const tag = tagOf(c, key, null);
   const [trace] = await loadTraces(db, [tag.traceId]);
   if (trace === undefined) {
-    if (await deleteLabel(db, tag)) return c.json({});
+    if (await deleteEarlyLabel(db, tag)) return c.json({});
     throw traceNotFound(`tr-${tag.traceId}`);
   }
   if (!Object.hasOwn(tagsOf(trace), key)) {
     throw new Fault("notFound", `Trace tr-${tag.traceId} has no tag '${key}'.`);
   }
-  if (!STORAGE_TAGS.has(key)) await writeLabels(db, [tag], Date.now());
+  if (key === TAGS.archivalFailure) await retryArchival(db, trace);
+  else if (!STORAGE_TAGS.has(key)) await writeLabels(db, [tag], Date.now());
   return c.json({});
 });
 
@@ -92,7 +94,7 @@ traceEditRoutes.post("/delete-traces", async (c) => {
   const { deleted, more } = await deleteTraces(
     c.var.services,
     { experimentId, ...which },
-    max_traces,
+    { maxTraces: max_traces },
   );
   // Clients retry this, and so finish the job. With max_traces, a retry would delete too many.
   if (more && max_traces === undefined) {

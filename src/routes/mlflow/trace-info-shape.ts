@@ -1,7 +1,7 @@
 import type { Value } from "../../otlp/value.ts";
 import { printValue } from "../../otlp/value-json.ts";
 import type { Texts } from "../../store/schema.ts";
-import { awaitsSpans, type StoredTrace } from "../../store/traces.ts";
+import { isIncomplete, type StoredTrace, stateOf } from "../../store/traces.ts";
 import { NO_COST, namedCost } from "../../translate/cost.ts";
 import { METADATA, TAGS } from "../../translate/trace-keys.ts";
 import { NO_USAGE, namedUsage } from "../../translate/usage.ts";
@@ -22,7 +22,7 @@ export function traceInfoShape(
     },
     request_time: new Date(trace.startMs).toISOString(),
     execution_duration: `${(Math.max(trace.endMs - trace.startMs, 0) / 1000).toFixed(3)}s`,
-    state: trace.state,
+    state: stateOf(trace, Date.now()),
     request_preview: trace.requestPreview ?? undefined,
     response_preview: trace.responsePreview ?? undefined,
     trace_metadata: metadataOf(trace),
@@ -47,11 +47,11 @@ export function tagsOf(trace: StoredTrace): Texts {
   if (revision > 0) {
     tags.set(TAGS.spansLocation, archivedRevision === revision ? "ARCHIVE_REPO" : "TRACKING_STORE");
   }
+  if (trace.archivalFailed) tags.set(TAGS.archivalFailure, "MALFORMED_TRACE");
   return Object.fromEntries(tags);
 }
 
 function metadataOf(trace: StoredTrace): Partial<Texts> {
-  const isIncomplete = trace.hasOrphans || trace.state === "IN_PROGRESS" || awaitsSpans(trace);
   // A client's own totals stand only where the spans give none.
   const usage = namedUsage(
     trace.totalTokens === null ? { ...NO_USAGE, ...trace.statedTotals } : trace,
@@ -64,7 +64,7 @@ function metadataOf(trace: StoredTrace): Partial<Texts> {
     [METADATA.user]: trace.user ?? undefined,
     [METADATA.usage]: totalsJson(usage, "tokens", BigInt),
     [METADATA.cost]: totalsJson(cost, "cost", Number),
-    [METADATA.incomplete]: isIncomplete ? "true" : undefined,
+    [METADATA.incomplete]: isIncomplete(trace) ? "true" : undefined,
     [METADATA.unpricedCalls]: unlessZero(trace.unpricedCalls),
     [METADATA.unattributedTokens]: unlessZero(trace.unattributedTokens),
   };

@@ -2,6 +2,7 @@ import { COST_KEYS, COST_NAMES, PICO } from "../../translate/cost.ts";
 import { TAGS } from "../../translate/trace-keys.ts";
 import { USAGE_KEYS, USAGE_NAMES } from "../../translate/usage.ts";
 import { spans } from "../schema.ts";
+import { stateSql } from "../traces.ts";
 import { ASSESSMENT_SQL, ASSESSMENTS } from "./assessment-fields.ts";
 import type { Bindings } from "./bindings.ts";
 import type { Scope } from "./condition.ts";
@@ -45,7 +46,7 @@ export const VIEWS = {
     ]),
     dimensions: new Map([
       ["trace_name", (bindings) => tagSql(TAGS.name, bindings)],
-      ["trace_status", () => "t.state"],
+      ["trace_status", (bindings) => stateSql(bindings.value(Date.now()))],
     ]),
   },
   SPANS: {

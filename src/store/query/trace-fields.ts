@@ -6,6 +6,7 @@ import { METADATA, TAGS } from "../../translate/trace-keys.ts";
 import { USAGE_KEYS, USAGE_NAMES, type UsageKey } from "../../translate/usage.ts";
 import { asNumber } from "../../translate/values.ts";
 import { traces } from "../schema.ts";
+import { IS_INCOMPLETE, stateSql } from "../traces.ts";
 import { findAssessmentField, ISSUE_ID, namedAssessment } from "./assessment-fields.ts";
 import type { Bindings } from "./bindings.ts";
 import { type Condition, exactly, narrowly } from "./condition.ts";
@@ -36,9 +37,12 @@ export function tagSql(key: string, bindings: Bindings): string {
   if (key === TAGS.artifactLocation) {
     return `('mlflow-artifacts:/' || t.experiment_id || '/traces/' || ${TRACE_ID} || '/artifacts')`;
   }
-  const name = key === TAGS.name ? "nullif(t.name, '')" : "NULL";
-  return `(SELECT iif(count(*), l.value,
-      coalesce(${bindings.member("t.stated_tags", key)}, ${bindings.member("t.tags", key)}, ${name}))
+  if (key === TAGS.archivalFailure) return "iif(t.archival_failed, 'MALFORMED_TRACE', NULL)";
+  const sent =
+    key === TAGS.name
+      ? "nullif(t.name, '')"
+      : `coalesce(${bindings.member("t.stated_tags", key)}, ${bindings.member("t.tags", key)})`;
+  return `(SELECT iif(count(*), l.value, ${sent})
     FROM labels l WHERE l.trace_id = t.trace_id AND l.kind = 'tag' AND l.key = ${bindings.value(key)})`;
 }
 
@@ -99,10 +103,7 @@ function metadata(key: string, bindings: Bindings): Field {
     case METADATA.unattributedTokens:
       return countUnlessZero("t.unattributed_tokens");
     case METADATA.incomplete:
-      return total(
-        text(`iif(t.has_orphans OR t.state = 'IN_PROGRESS'
-          OR t.span_count < coalesce(nullif(t.stated_span_count, 0), 1), 'true', NULL)`),
-      );
+      return total(text(`iif(${IS_INCOMPLETE}, 'true', NULL)`));
     case METADATA.schemaVersion:
       return text("'3'");
     case METADATA.sourceRun:
@@ -128,7 +129,7 @@ const ATTRIBUTES = new Map<string, (bindings: Bindings) => Field | undefined>([
   ["timestamp", () => number("t.start_ms")],
   ["execution_time", () => number(DURATION_MS)],
   ["end_time", () => number("max(t.start_ms, t.end_ms)")],
-  ["status", () => text("t.state")],
+  ["status", (bindings) => text(stateSql(bindings.value(Date.now())))],
   ["request_id", traceId],
   ["client_request_id", () => text("t.client_request_id")],
   ["experiment_id", () => number("t.experiment_id")],

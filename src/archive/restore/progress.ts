@@ -1,0 +1,17 @@
+import { State } from "../../store/state.ts";
+
+export interface Progress {
+  from: string;
+  stage: number;
+  /** Each key up to this one, in this stage, is done. */
+  after: string;
+  experiments: number;
+  runs: number;
+  packs: number;
+  traces: number;
+  /** What could not be read. It stays in the bucket. */
+  problems: string[];
+}
+
+/** There only while a restore is under way. */
+export const RESTORE = new State<Progress>("restore");

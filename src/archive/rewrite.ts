@@ -1,0 +1,71 @@
+import { sumOf } from "../group.ts";
+import type { Services } from "../services.ts";
+import { loadWinners } from "../store/backlog.ts";
+import { beginPack, cancelUpload, type ObjectLocation, type Upload } from "../store/objects.ts";
+import { commitRewrite, dropPack, loadPack } from "../store/packs.ts";
+import type { Version } from "../store/records.ts";
+import { archivedRanges, loadTracesByKey } from "../store/traces.ts";
+import { describePack } from "./describe.ts";
+import { PACK_EXTENSION, versionPath } from "./format/common.ts";
+import { holesBetween, located } from "./holes.ts";
+
+/**
+ * Writes a pack's manifest again from D1, and the pack too if traces in it have been deleted. Gives
+ * roughly how many bytes that took.
+ */
+export async function rewritePack(
+  { db, archive }: Services,
+  version: Version,
+  manifest: ObjectLocation & { id: number },
+): Promise<number> {
+  const { family, changes } = version;
+  const old = await loadPack(db, family);
+  const shares = (old ? await loadTracesByKey(db, old.traceKeys) : [])
+    .map((trace) => ({
+      trace,
+      ranges: archivedRanges(trace).filter(({ packId }) => packId === old?.id),
+    }))
+    .filter(({ ranges }) => ranges.length > 0);
+  if (old === undefined || shares.length === 0) {
+    await dropPack(db, family);
+    await cancelUpload(db, manifest.id);
+    return 0;
+  }
+
+  const kept = shares.flatMap(({ ranges }) => ranges).sort((a, b) => a.offset - b.offset);
+  const holes = holesBetween(kept);
+  const uploads: Upload[] = [];
+  let pack: ObjectLocation = old;
+  if (sumOf(kept, ({ length }) => length) < old.size) {
+    pack = { archiveUrl: old.archiveUrl, path: versionPath(family, PACK_EXTENSION) };
+    const whole = await archive.get(old);
+    const id = whole && (await beginPack(db, manifest.id, pack.path));
+    if (whole === undefined || id === undefined) {
+      await cancelUpload(db, manifest.id);
+      // Another pass may have cut it first.
+      if (!whole && (await loadPack(db, family))?.path === old.path) throw archive.missing(old);
+      return 0;
+    }
+    let size = 0;
+    for (const { offset, length } of kept.map((range) => located(range, old.holes))) {
+      size += whole.copy(whole, size, offset, offset + length);
+    }
+    uploads.push({ id, size });
+    await archive.put(pack, whole.subarray(0, size));
+  }
+
+  const revisions = shares.flatMap(({ trace, ranges }) =>
+    ranges.map(({ first, last }): [number, number, number] => [trace.key, first, last]),
+  );
+  const winners = Map.groupBy(await loadWinners(db, revisions), (span) => span.traceKey);
+  const packed = shares.map(({ trace, ranges }) => ({
+    trace,
+    ranges: ranges.map((range) => located(range, holes)),
+    winners: winners.get(trace.key) ?? [],
+  }));
+  const description = await describePack(db, pack, packed, changes);
+  await archive.put(manifest, description);
+  uploads.push({ id: manifest.id, size: description.length });
+  await commitRewrite(db, uploads, { ...version, readPath: old.path, holes });
+  return sumOf(uploads, ({ size }) => size);
+}

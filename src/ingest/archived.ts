@@ -1,0 +1,38 @@
+import { runsWithin, sumOf } from "../group.ts";
+import type { Span } from "../otlp/span.ts";
+import type { Database } from "../store/database.ts";
+import { loadPrices } from "../store/prices.ts";
+import { type ArchivePlace, writeTraces } from "../store/write.ts";
+import type { Cost } from "../translate/cost.ts";
+import { WINDOW_BYTES, weighSpan } from "./ingest.ts";
+import { prepareTrace } from "./prepare.ts";
+
+/** The spans of one trace in one range of a pack. */
+export interface ArchivedPiece {
+  spans: Span[];
+  costOf(spanId: string): Cost;
+  place: ArchivePlace;
+}
+
+/** Indexes spans that the archive holds, with the costs that they had. Safe to repeat. */
+export async function ingestArchived(
+  db: Database,
+  experimentId: number,
+  pieces: Iterable<ArchivedPiece>,
+): Promise<void> {
+  const prices = await loadPrices(db);
+  let last: string | undefined;
+  // One write takes a trace once, so a trace's further pieces each get a window of their own.
+  const weigh = ({ spans }: ArchivedPiece): number => {
+    const isFurther = spans[0]?.traceId === last;
+    last = spans[0]?.traceId;
+    return isFurther ? WINDOW_BYTES : sumOf(spans, weighSpan);
+  };
+  for (const window of runsWithin(pieces, WINDOW_BYTES, weigh)) {
+    const writes = window.map(({ spans, costOf, place }) => ({
+      ...prepareTrace(spans, prices.list, costOf),
+      place,
+    }));
+    await writeTraces(db, experimentId, writes, prices, 0);
+  }
+}

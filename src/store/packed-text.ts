@@ -1,0 +1,20 @@
+import { deflateRawSync, inflateRawSync } from "node:zlib";
+
+// The first byte says which form the rest has.
+const PLAIN = 0;
+const DEFLATED = 1;
+/** A shorter text gains too little for the time that a call to zlib takes. */
+const DEFLATE_FROM_CHARS = 300;
+
+export function packText(text: string): Buffer {
+  const [form, bytes] =
+    text.length < DEFLATE_FROM_CHARS
+      ? [PLAIN, Buffer.from(text)]
+      : [DEFLATED, deflateRawSync(text, { windowBits: 12, memLevel: 4 })];
+  return Buffer.concat([Uint8Array.of(form), bytes]);
+}
+
+export function unpackText(packed: Buffer): string {
+  const bytes = packed.subarray(1);
+  return (packed[0] === PLAIN ? bytes : inflateRawSync(bytes, { chunkSize: 4096 })).toString();
+}

@@ -1,0 +1,228 @@
+// Interleaves clients and passes one storage call at a time, fails calls before and after they take
+// effect, and checks the outcome against a plain model. SCHEDULES=1-10000 chooses the seeds.
+import { env } from "cloudflare:workers";
+import { expect, test, vi } from "vitest";
+import { seededRandom } from "../../bench/prose.ts";
+import { mlflowId, PROTOBUF, TRACES } from "../support/client.ts";
+import { encodeRequest } from "../support/proto.ts";
+import { chat, request, span, spanId, traceId, usageOf } from "../support/spans.ts";
+import {
+  api,
+  apiWith,
+  bucketText,
+  count,
+  objectKeys,
+  packedSpans,
+  restored,
+  runCron,
+} from "./harness.ts";
+
+const [FIRST_SEED, LAST_SEED] = env.SCHEDULES.split("-").map(Number);
+const SEEDS = Array.from({ length: LAST_SEED - FIRST_SEED + 1 }, (_, index) => FIRST_SEED + index);
+const CLIENTS = [
+  [1, 2],
+  [3, 4],
+];
+const STEPS = 7;
+const FAILURE_RATE = 0.025;
+const wait = (minutes) => vi.setSystemTime(Date.now() + minutes * 60_000);
+
+/** Lets one storage call run at a time, once every actor that has not finished has asked for one. */
+class Turns {
+  actors = new Set();
+  waiting = [];
+  isBusy = false;
+
+  constructor(random) {
+    this.random = random;
+  }
+
+  /** Each actor gets a function that makes the environment of one invocation. */
+  run(actors) {
+    for (const actor of actors) this.actors.add(actor);
+    return Promise.all(
+      actors.map((actor) =>
+        actor(() => this.environment(actor)).finally(() => {
+          this.actors.delete(actor);
+          this.next();
+        }),
+      ),
+    );
+  }
+
+  environment(actor) {
+    let isDead = false;
+    const mayFail = () => {
+      if (!isDead && this.random() >= FAILURE_RATE) return;
+      // Half of the failures kill the invocation, which then cleans nothing up.
+      isDead ||= this.random() < 0.5;
+      throw new Error("injected");
+    };
+    const inTurn = async (call) => {
+      await new Promise((go) => {
+        this.waiting.push({ actor, go });
+        this.next();
+      });
+      try {
+        mayFail();
+        const result = await call();
+        mayFail();
+        return result;
+      } finally {
+        this.isBusy = false;
+        this.next();
+      }
+    };
+    const methods = ["put", "get", "delete"].map((name) => [
+      name,
+      (...args) => inTurn(() => env.ARCHIVE[name](...args)),
+    ]);
+    return {
+      ARCHIVE: Object.fromEntries(methods),
+      watch: (_queries, run) => inTurn(run),
+      SPANLOFT_ARCHIVE_AFTER: "1m",
+    };
+  }
+
+  next() {
+    const isAsking = (actor) => this.waiting.some((each) => each.actor === actor);
+    if (this.isBusy || this.waiting.length === 0 || ![...this.actors].every(isAsking)) return;
+    // An actor mostly keeps the turn, so that one can get far while another stands still.
+    const kept =
+      this.random() < 0.7 ? this.waiting.findIndex((each) => each.actor === this.last) : -1;
+    const [turn] = this.waiting.splice(
+      kept >= 0 ? kept : Math.floor(this.random() * this.waiting.length),
+      1,
+    );
+    this.isBusy = true;
+    this.last = turn.actor;
+    turn.go();
+  }
+}
+
+/** What a server shows of each trace, in the model's form. */
+async function shown(server, traces) {
+  const query = traces.map((trace) => `trace_ids=${mlflowId(trace)}`).join("&");
+  const { status, body } = await server.call("GET", `${TRACES}/batchGet?${query}`);
+  if (status === 503) return undefined;
+  return Object.fromEntries(
+    body.traces.map(({ trace_info, spans }) => {
+      expect(usageOf(trace_info).total_tokens).toBe(2 * spans.length);
+      const ids = spans.map(({ name }) => Number(name.slice("span ".length)));
+      const feedback = (trace_info.assessments ?? []).map((each) => each.feedback.value);
+      return [
+        Number(`0x${trace_info.trace_id.slice(3)}`),
+        { spans: ids, feedback, tag: trace_info.tags.mark },
+      ];
+    }),
+  );
+}
+
+/** Acts on traces of its own, and like a real sender tries again until it is answered. */
+function client(traces, model, random, nextId) {
+  const pick = (choices) => choices[Math.floor(random() * choices.length)];
+  return async (environment) => {
+    async function insist(send) {
+      let status = 503;
+      while (status === 503) ({ status } = await send(apiWith(environment())));
+      expect(status).toBe(200);
+    }
+    const ingest = (pairs) => {
+      const spans = pairs.map(([trace, id]) =>
+        span({ trace, id, parent: 999, attributes: chat(1, 1) }),
+      );
+      return insist((server) => server.post(encodeRequest(request(spans)), PROTOBUF));
+    };
+    const steps = {
+      async spans(trace) {
+        const pairs = (random() < 0.5 ? [trace] : traces).map((each) => [each, nextId()]);
+        await ingest(pairs);
+        for (const [each, id] of pairs) {
+          model[each] ??= { spans: [], feedback: [], tag: undefined };
+          model[each].spans.push(id);
+        }
+      },
+      repeat: (trace) => ingest([[trace, pick(model[trace].spans)]]),
+      async feedback(trace) {
+        const value = nextId();
+        const body = { trace_id: traceId(trace), name: "n", value, id: `id-${value}` };
+        await insist((server) => server.call("POST", "/api/v1/feedback", body));
+        model[trace].feedback.push(value);
+      },
+      async tag(trace) {
+        const value = String(nextId());
+        await insist((server) =>
+          server.call("PATCH", `${TRACES}/${mlflowId(trace)}/tags`, { key: "mark", value }),
+        );
+        model[trace].tag = value;
+      },
+      async remove(trace) {
+        const body = { experiment_id: "0", request_ids: [mlflowId(trace)] };
+        await insist((server) => server.call("POST", `${TRACES}/delete-traces`, body));
+        delete model[trace];
+      },
+      async read(trace) {
+        const seen = await shown(apiWith(environment()), [trace]);
+        if (seen) expect(seen[trace]).toEqual(model[trace]);
+      },
+    };
+    for (let step = 0; step < STEPS; step++) {
+      const trace = pick(traces);
+      await (model[trace] ? pick([...Object.values(steps), steps.remove]) : steps.spans)(trace);
+    }
+  };
+}
+
+async function passes(environment) {
+  for (let pass = 0; pass < 2; pass++) {
+    wait(2);
+    await runCron(environment()).catch((error) =>
+      expect(error.message).toMatch(/database failed|bucket failed/),
+    );
+  }
+}
+
+test.each(SEEDS)(
+  "schedule %i loses nothing, doubles nothing and brings nothing back",
+  async (seed) => {
+    vi.spyOn(console, "error").mockImplementation(() => {});
+    const random = seededRandom(seed);
+    const all = CLIENTS.flat();
+    const model = Object.fromEntries(
+      all.map((trace) => [trace, { spans: [trace], feedback: [], tag: undefined }]),
+    );
+    await api.send(
+      all.map((trace) => span({ trace, id: trace, parent: 999, attributes: chat(1, 1) })),
+    );
+    let lastId = all.length;
+    const clients = CLIENTS.map((traces) => client(traces, model, random, () => ++lastId));
+    await new Turns(random).run([...clients, passes, (environment) => passes(environment)]);
+    expect(await shown(api, all)).toEqual(model);
+
+    // Were the database lost now, what is not archived yet would be too, but nothing deleted returns.
+    for (const [trace, { spans, feedback }] of Object.entries(await shown(await restored(), all))) {
+      expect(model[trace]?.spans).toEqual(expect.arrayContaining(spans));
+      expect(model[trace].feedback).toEqual(expect.arrayContaining(feedback));
+    }
+
+    const live = Object.entries(model).flatMap(([trace, { spans }]) =>
+      spans.map((id) => traceId(Number(trace)) + spanId(id)),
+    );
+    const packed = async () =>
+      (await packedSpans()).map((each) => each.traceId + each.spanId).sort();
+    await api.archiveNow();
+    expect(live).toEqual(expect.arrayContaining(await packed()));
+    expect(await shown(await restored(), all)).toEqual(model);
+
+    // An hour on, what dead passes left behind is gone too.
+    wait(61);
+    await runCron();
+    expect([await shown(api, all), await packed()]).toEqual([model, live.sort()]);
+    const text = await bucketText();
+    expect(all.filter((trace) => text.includes(traceId(trace)))).toEqual(
+      Object.keys(model).map(Number),
+    );
+    expect((await objectKeys()).length).toBe(await count("objects"));
+    expect(await count("objects")).toBe(2 * (await count("packs")));
+  },
+);
