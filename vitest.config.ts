@@ -1,6 +1,6 @@
 import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-pool-workers";
 import { defineConfig } from "vitest/config";
-import { workerConfig } from "./cli/project.ts";
+import { rateLimiters, workerConfig } from "./cli/project.ts";
 
 const timeouts = { testTimeout: 120_000, hookTimeout: 120_000 };
 
@@ -21,6 +21,7 @@ export default defineConfig({
               compatibilityFlags: workerConfig.compatibility_flags,
               // The second is for restoring into.
               d1Databases: ["DB", "SPARE"],
+              ratelimits: rateLimiters,
               r2Buckets: ["ARCHIVE"],
               bindings: {
                 MIGRATIONS: await readD1Migrations("migrations"),

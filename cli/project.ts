@@ -10,7 +10,12 @@ export const workerConfig = parse(readFileSync(join(ROOT, "wrangler.toml"), "utf
   main: string;
   compatibility_date: string;
   compatibility_flags: string[];
+  ratelimits: { name: string; simple: { limit: number; period: 10 | 60 } }[];
 };
+
+export const rateLimiters = Object.fromEntries(
+  workerConfig.ratelimits.map(({ name, simple }) => [name, { simple }]),
+);
 
 /**
  * Bundles a Worker in memory. wrangler does the same with the same esbuild, but takes seconds and

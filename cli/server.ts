@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Miniflare, type MiniflareOptions } from "miniflare";
 import type { Variables } from "../src/settings.ts";
 import { migrate } from "./migrate.ts";
-import { workerConfig } from "./project.ts";
+import { rateLimiters, workerConfig } from "./project.ts";
 
 export interface ServerOptions {
   /** A bundled Worker. */
@@ -55,6 +55,7 @@ export async function startServer({
     unsafeDirectSockets: [{ host: common.host, port }],
     modules: [{ type: "ESModule", path: "worker.js", contents: script }],
     r2Buckets: { ARCHIVE: "spanloft-archive" },
+    ratelimits: rateLimiters,
     r2Persist: join(dataDir, "archive"),
     bindings: { ...variables, SPANLOFT_ON_LOOPBACK: true },
   });

@@ -1,3 +1,13 @@
+CREATE TABLE `api_keys` (
+	`hash` text PRIMARY KEY NOT NULL,
+	`id` text NOT NULL,
+	`name` text NOT NULL,
+	`scopes` text NOT NULL,
+	`experiment_id` integer,
+	`created_ms` integer NOT NULL,
+	FOREIGN KEY (`experiment_id`) REFERENCES `experiments`(`id`) ON UPDATE no action ON DELETE no action
+) WITHOUT ROWID;
+--> statement-breakpoint
 CREATE TABLE `assessments` (
 	`sequence` integer PRIMARY KEY NOT NULL,
 	`trace_id` blob NOT NULL,
@@ -12,6 +22,7 @@ CREATE TABLE `assessments` (
 	`created_ms` integer NOT NULL,
 	`updated_ms` integer NOT NULL,
 	`early_ms` integer,
+	`early_for` integer,
 	`value` text NOT NULL,
 	`error` text,
 	`rationale` text,
@@ -56,7 +67,8 @@ CREATE TABLE `experiments` (
 	`artifact_location` text,
 	`created_ms` integer NOT NULL,
 	`updated_ms` integer NOT NULL,
-	`is_deleted` integer DEFAULT false NOT NULL
+	`is_deleted` integer DEFAULT false NOT NULL,
+	`policy` text
 );
 --> statement-breakpoint
 CREATE UNIQUE INDEX `experiments_name_unique` ON `experiments` (`name`);--> statement-breakpoint
@@ -66,6 +78,7 @@ CREATE TABLE `labels` (
 	`key` text NOT NULL,
 	`value` text,
 	`early_ms` integer,
+	`early_for` integer,
 	PRIMARY KEY(`trace_id`, `kind`, `key`)
 ) WITHOUT ROWID;
 --> statement-breakpoint

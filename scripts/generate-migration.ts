@@ -14,6 +14,7 @@ const WITHOUT_ROWID = [
   "labels",
   "run_metrics",
   "records",
+  "api_keys",
   "server_state",
 ];
 const SEED = `--> statement-breakpoint

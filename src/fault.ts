@@ -8,6 +8,7 @@ export type FaultKind =
   | "wrongMethod"
   | "exists"
   | "tooLarge"
+  | "tooFast"
   | "unsupportedMedia"
   | "unavailable";
 

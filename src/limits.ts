@@ -1,15 +1,21 @@
 export const KiB = 1024;
 export const MiB = 1024 * KiB;
 
+const EARLY_ITEMS = 20_000;
+
 /** The limits that users meet. docs/limits.md lists the same ones. */
 export const limits = {
   protobufBodyBytes: 32 * MiB,
   jsonBodyBytes: 16 * MiB,
   apiBodyBytes: 1 * MiB,
+  traceInfoBodyBytes: 4 * MiB,
+  publicBodyBytes: 16 * KiB,
+  /** Spans or log records. More would take longer than an invocation's CPU time. */
+  itemsInRequest: 100_000,
   nesting: 100,
   /** A resource is stored with each of its traces, so a huge one multiplies the work. */
   repeatedResourceBytes: 512 * MiB,
-  /** Request bodies held at once by one isolate, which has 128 MB for everything. */
+  /** Data held at once by one isolate, which has 128 MB for everything. */
   bytesInFlight: 48 * MiB,
   readableSpans: 200_000,
   pageSize: 500,
@@ -28,8 +34,14 @@ export const limits = {
   explanationChars: 100_000,
   tracesSearchedByResponseId: 2000,
   /** Assessments that wait for their trace, and apart from them tags and links; and how long. */
-  earlyItems: 20_000,
+  earlyItems: EARLY_ITEMS,
   earlyDays: 7,
+  /** A key that anyone may hold stops well short of the others, so that it cannot shut them out. */
+  allowance: { earlyItems: EARLY_ITEMS, bytesOfTrace: 8 * MiB },
+  publicAllowance: { earlyItems: EARLY_ITEMS / 2, bytesOfTrace: 128 * KiB },
+  tagsOfExperiment: 1000,
+  keys: 1000,
+  policyItems: 100,
   /** Of the tags, and of the metadata, that a client states with a trace. */
   statedTextChars: 100_000,
   labelsOfTrace: 1000,

@@ -3,6 +3,7 @@ import { Fault } from "./fault.ts";
 
 export const VARIABLE_NAMES = [
   "SPANLOFT_ADMIN_KEY",
+  "SPANLOFT_CORS_ORIGINS",
   "SPANLOFT_ARCHIVE_AFTER",
   "SPANLOFT_DELETE_AFTER",
   "SPANLOFT_DATABASE_LIMIT",
@@ -18,6 +19,8 @@ export type Variables = Partial<Record<(typeof VARIABLE_NAMES)[number], string>>
 export interface Env extends Variables {
   DB: D1Database;
   ARCHIVE?: R2Bucket;
+  RATE_LIMITER?: RateLimit;
+  PUBLIC_RATE_LIMITER?: RateLimit;
   /** Set by the local launcher alone. As a boolean, no secret or text variable can stand for it. */
   SPANLOFT_ON_LOOPBACK?: boolean;
 }
@@ -40,6 +43,12 @@ const S3_URL = /^s3:\/\/([a-z0-9][a-z0-9._-]*)(?:\/(.*))?$/i;
 /** A key pasted from a file often ends in a line break, which no header can carry. */
 export function adminKeyOf(variables: Variables): string | undefined {
   return variables.SPANLOFT_ADMIN_KEY?.trim() || undefined;
+}
+
+/** As a browser spells them, whatever case or last slash they were typed with. */
+export function corsOriginsOf(variables: Variables): string[] {
+  const listed = variables.SPANLOFT_CORS_ORIGINS?.split(/[\s,]+/).filter(Boolean) ?? [];
+  return listed.map((origin) => origin.toLowerCase().replace(/\/$/, ""));
 }
 
 export function archiveAfterOf(variables: Variables): string {
@@ -102,6 +111,9 @@ export function s3SettingsOf(url: string, variables: Variables): S3Settings {
 export function checkSettings(variables: Variables): void {
   archiveAfterOf(variables);
   deleteAfterMsOf(variables);
+  if (!corsOriginsOf(variables).every((origin) => /^https?:\/\/[^/*]+$/.test(origin))) {
+    throw badSetting("SPANLOFT_CORS_ORIGINS must list origins such as https://app.example.com.");
+  }
   if (databaseLimitOf(variables) === undefined) {
     throw badSetting("SPANLOFT_DATABASE_LIMIT must be a size such as 500MB or 10GB.");
   }

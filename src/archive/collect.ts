@@ -1,4 +1,5 @@
-import { firstWithin } from "../group.ts";
+import { firstWithin, sumOf } from "../group.ts";
+import type { Lease } from "../in-flight.ts";
 import { refreshStale } from "../ingest/totals.ts";
 import { MiB } from "../limits.ts";
 import { type DueTrace, loadUnarchived, loadWinners } from "../store/backlog.ts";
@@ -19,7 +20,11 @@ export function weighContent(content: ContentRef): number {
  * Loads as much of the due traces as one pack takes. A trace larger than that gives its first
  * revisions, and the next pack goes on from there.
  */
-export async function collectForPack(db: Database, due: DueTrace[]): Promise<PackInput[]> {
+export async function collectForPack(
+  db: Database,
+  due: DueTrace[],
+  lease: Lease,
+): Promise<PackInput[]> {
   const chosen = firstWithin(
     due,
     PACK_BYTES,
@@ -30,10 +35,9 @@ export async function collectForPack(db: Database, due: DueTrace[]): Promise<Pac
   await refreshStale(db, traces);
 
   const loaded: PackInput["contents"] = [];
-  for await (const [ref, data] of fetchContents(
-    db,
-    firstWithin(contents, PACK_BYTES, weighContent),
-  )) {
+  const taken = firstWithin(contents, PACK_BYTES, weighContent);
+  lease.take(sumOf(taken, weighContent));
+  for await (const [ref, data] of fetchContents(db, taken)) {
     loaded.push({ ...ref, data });
   }
   const contentsByTrace = Map.groupBy(loaded, (content) => content.traceKey);

@@ -20,12 +20,13 @@ export async function writeFile(
 }
 
 export async function readFile(
-  { db, archive }: Services,
+  { db, archive, lease }: Services,
   owner: Owner,
   name: string,
 ): Promise<Buffer> {
   const file = (await listFiles(db, owner, name)).find((each) => each.name === name);
   if (file === undefined) throw new Fault("notFound", `${owner.id} has no file '${name}'.`);
+  lease.grow(file.size);
   const bytes = await archive.get(file);
   if (bytes === undefined) throw archive.missing(file);
   return bytes;

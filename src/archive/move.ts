@@ -20,7 +20,7 @@ export const NOTHING_MOVED: Readonly<Moved> = { packs: 0, traces: 0, spans: 0, b
 
 /** Moves as much of the due traces as one pack takes. `weight` is what it read to do so. */
 export async function movePack(
-  { db, archive }: Services,
+  { db, archive, lease }: Services,
   experimentId: number,
   due: DueTrace[],
   nowMs: number,
@@ -31,7 +31,7 @@ export async function movePack(
   // Before the traces are read, so that an edit or a deletion from then on knows of this pack.
   const manifestId = await beginUpload(db, { kind: "record", ...manifest }, nowMs);
 
-  const inputs = await collectForPack(db, due);
+  const inputs = await collectForPack(db, due, lease);
   const weight = sumOf(inputs, ({ contents }) => sumOf(contents, weighContent));
   const { bytes, entries, unreadable } = buildPack(inputs);
   await markUnarchivable(db, unreadable);

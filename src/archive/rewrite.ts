@@ -14,7 +14,7 @@ import { holesBetween, located } from "./holes.ts";
  * roughly how many bytes that took.
  */
 export async function rewritePack(
-  { db, archive }: Services,
+  { db, archive, lease }: Services,
   version: Version,
   manifest: ObjectLocation & { id: number },
 ): Promise<number> {
@@ -38,6 +38,7 @@ export async function rewritePack(
   let pack: ObjectLocation = old;
   if (sumOf(kept, ({ length }) => length) < old.size) {
     pack = { archiveUrl: old.archiveUrl, path: versionPath(family, PACK_EXTENSION) };
+    lease.take(2 * old.size);
     const whole = await archive.get(old);
     const id = whole && (await beginPack(db, manifest.id, pack.path));
     if (whole === undefined || id === undefined) {

@@ -1,7 +1,7 @@
 import { runsWithin, sumOf } from "../group.ts";
 import type { Span } from "../otlp/span.ts";
 import type { Database } from "../store/database.ts";
-import { loadPrices } from "../store/prices.ts";
+import { loadRules } from "../store/rules.ts";
 import { type ArchivePlace, writeTraces } from "../store/write.ts";
 import type { Cost } from "../translate/cost.ts";
 import { WINDOW_BYTES, weighSpan } from "./ingest.ts";
@@ -20,7 +20,7 @@ export async function ingestArchived(
   experimentId: number,
   pieces: Iterable<ArchivedPiece>,
 ): Promise<void> {
-  const prices = await loadPrices(db);
+  const { prices } = await loadRules(db);
   let last: string | undefined;
   // One write takes a trace once, so a trace's further pieces each get a window of their own.
   const weigh = ({ spans }: ArchivedPiece): number => {
@@ -30,9 +30,9 @@ export async function ingestArchived(
   };
   for (const window of runsWithin(pieces, WINDOW_BYTES, weigh)) {
     const writes = window.map(({ spans, costOf, place }) => ({
-      ...prepareTrace(spans, prices.list, costOf),
+      ...prepareTrace(spans, prices, costOf),
       place,
     }));
-    await writeTraces(db, experimentId, writes, prices, 0);
+    await writeTraces(db, experimentId, writes, 0);
   }
 }

@@ -4,14 +4,18 @@ import { decodeLogRecords, type LogRecord } from "../otlp/logs.ts";
 import { LogsData } from "../otlp/messages.ts";
 import type { Span } from "../otlp/span.ts";
 import { validateRequest } from "../otlp/validate.ts";
-import { insertAssessments } from "../store/assessments.ts";
+import type { NewAssessment } from "../store/assessments.ts";
 import type { Database } from "../store/database.ts";
 import { findRespondingSpans } from "../store/responses.ts";
 import { asFeedback, EVALUATION_EVENT, type Evaluation } from "../translate/evaluation.ts";
 import { hashResponseId } from "../translate/summary.ts";
 import { asText } from "../translate/values.ts";
+import { checkAmount } from "./amount.ts";
+import { addAssessments } from "./annotations.ts";
 
-const RECORDS_PER_RUN = 2000;
+const RUN_BYTES = 2 * MiB;
+/** What a record's row weighs in a run, which bounds the count of tiny ones. */
+const ROW_BYTES = 1024;
 
 export interface LogsOutcome {
   /** Records that are no evaluation. */
@@ -28,34 +32,36 @@ export async function ingestLogs(
   nowMs: number,
 ): Promise<LogsOutcome> {
   validateRequest(data, LogsData);
+  checkAmount(data);
   const outcome = { others: 0, unusable: 0 };
-  for (const records of runsWithin(decodeLogRecords(data, MiB), RECORDS_PER_RUN, () => 1)) {
+  for (const records of runsWithin(
+    decodeLogRecords(data, MiB),
+    RUN_BYTES,
+    ({ size }) => size + ROW_BYTES,
+  )) {
     const evaluations = records.filter((record) => record.eventName === EVALUATION_EVENT);
-    const stored = await store(db, await withSpans(db, experimentId, evaluations), nowMs);
+    const feedback = asAssessments(await withSpans(db, experimentId, evaluations), nowMs);
+    const { refused } = await addAssessments(db, feedback, { likelyOwner: experimentId });
+    // One that has been edited since it first came is stored all the same.
+    const stored = feedback.length - refused.filter(({ reason }) => reason !== "idTaken").length;
     outcome.others += records.length - evaluations.length;
     outcome.unusable += evaluations.length - stored;
   }
   return outcome;
 }
 
-/** Stores the evaluations among these spans' events as feedback on their spans. */
-export async function ingestEvaluationEvents(
-  db: Database,
-  spans: Span[],
-  nowMs: number,
-): Promise<void> {
+/** The evaluations among these spans' events, as feedback on their spans. */
+export function evaluationsIn(spans: Span[], nowMs: number): NewAssessment[] {
   const evaluations = spans.flatMap(({ traceId, spanId, scope, events }) =>
     events()
       .filter((event) => event.name === EVALUATION_EVENT)
       .map(({ timeNs, attributes }) => ({ traceId, spanId, scope, timeNs, attributes })),
   );
-  await store(db, evaluations, nowMs);
+  return asAssessments(evaluations, nowMs);
 }
 
-async function store(db: Database, evaluations: Evaluation[], nowMs: number): Promise<number> {
-  const feedback = evaluations.flatMap((evaluation) => asFeedback(evaluation, nowMs) ?? []);
-  await insertAssessments(db, feedback, nowMs);
-  return feedback.length;
+function asAssessments(evaluations: Evaluation[], nowMs: number): NewAssessment[] {
+  return evaluations.flatMap((evaluation) => asFeedback(evaluation, nowMs) ?? []);
 }
 
 /** A record outside any trace may still name the response that it judges. */

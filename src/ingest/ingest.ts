@@ -1,15 +1,16 @@
-import { Fault } from "../fault.ts";
-import { runsWithin, sumOf } from "../group.ts";
-import { limits, MiB } from "../limits.ts";
-import { decodeGroups, decodeSpans } from "../otlp/decode.ts";
+import { runsWithin } from "../group.ts";
+import { MiB } from "../limits.ts";
+import { decodeSpans } from "../otlp/decode.ts";
 import { TracesData } from "../otlp/messages.ts";
 import { type Span, scopeSize } from "../otlp/span.ts";
 import { validateRequest } from "../otlp/validate.ts";
 import type { Database } from "../store/database.ts";
 import { link, writeLabels } from "../store/labels.ts";
-import { isPricesChanged, type KnownPrices, lastSeenPrices, loadPrices } from "../store/prices.ts";
+import { insertAssessments } from "../store/new-assessments.ts";
+import { expectingOwner, loadOwners, type Rules, withRules } from "../store/rules.ts";
 import { writeTraces } from "../store/write.ts";
-import { ingestEvaluationEvents } from "./evaluations.ts";
+import { checkAmount } from "./amount.ts";
+import { evaluationsIn } from "./evaluations.ts";
 import { prepareTrace } from "./prepare.ts";
 import { refreshAfterWrite } from "./totals.ts";
 
@@ -29,73 +30,98 @@ export interface Destination {
   runId?: string | undefined;
 }
 
+/** How many spans were left out, by cause. */
+export interface Rejected {
+  withoutId: number;
+  /** Their trace is in an experiment that the key may not write to. */
+  foreign: number;
+}
+
 /**
- * The one write path for spans: stores an OTLP `TracesData`, and gives the number of spans left
- * out for lack of a valid ID. If it fails, some spans may be stored, and a retry is safe.
+ * The one write path for spans: stores an OTLP `TracesData`. If it fails, some spans may be stored,
+ * and a retry is safe.
  */
 export async function ingest(
   db: Database,
   to: Destination,
   data: Buffer,
   nowMs: number,
-): Promise<{ rejectedSpans: number }> {
+): Promise<Rejected> {
   validateRequest(data, TracesData);
-  checkRepeatedResources(data);
+  checkAmount(data);
 
-  let rejectedSpans = 0;
+  const rejected = { withoutId: 0, foreign: 0 };
   for (const window of runsWithin(decodeSpans(data, MAX_TEXT_BYTES), WINDOW_BYTES, weighSpan)) {
     const valid = window.filter((span) => span.traceId !== "" && span.spanId !== "");
-    rejectedSpans += window.length - valid.length;
+    rejected.withoutId += window.length - valid.length;
     if (valid.length === 0) continue;
-    try {
-      await storeWindow(db, to, valid, lastSeenPrices(), nowMs);
-    } catch (error) {
-      if (!isPricesChanged(error)) throw error;
-      await storeWindow(db, to, valid, await loadPrices(db), nowMs);
-    }
+    rejected.foreign += await withRules(db, (guarded, rules) =>
+      storeByOwner(guarded, rules, to, valid, nowMs),
+    );
   }
-  return { rejectedSpans };
+  return rejected;
 }
 
 export function weighSpan(span: Span): number {
   return span.bytes.length + scopeSize(span.scope) + ROW_BYTES;
 }
 
-async function storeWindow(
+/** A span joins its trace, and follows that experiment's policy. Gives how many the key may not. */
+async function storeByOwner(
   db: Database,
+  rules: Rules,
   to: Destination,
   spans: Span[],
-  prices: KnownPrices,
+  nowMs: number,
+): Promise<number> {
+  if (rules.policies.size === 0 && db.confinedTo === undefined) {
+    await store(db, rules, to, spans, nowMs);
+    return 0;
+  }
+  const idsOf = (some: Span[]): string[] => [...new Set(some.map(({ traceId }) => traceId))];
+  const owners = await loadOwners(db, idsOf(spans));
+  let foreign = 0;
+  for (const [experimentId, own] of Map.groupBy(
+    spans,
+    ({ traceId }) => owners.get(traceId) ?? to.experimentId,
+  )) {
+    if (experimentId !== (db.confinedTo ?? experimentId)) {
+      foreign += own.length;
+      continue;
+    }
+    const kept = rules.policies.get(experimentId)?.spans(own, nowMs);
+    const keptSpans = kept ? [...decodeSpans(kept.data, MAX_TEXT_BYTES)] : own;
+    await store(
+      expectingOwner(db, idsOf(own), experimentId),
+      rules,
+      { ...to, experimentId },
+      keptSpans,
+      nowMs,
+    );
+    await insertAssessments(db, kept?.findings ?? [], nowMs);
+  }
+  return foreign;
+}
+
+async function store(
+  db: Database,
+  { prices }: Rules,
+  to: Destination,
+  spans: Span[],
   nowMs: number,
 ): Promise<void> {
+  const { experimentId, runId } = to;
   const byTrace = Map.groupBy(spans, (span) => span.traceId);
-  const writes = Array.from(byTrace.values(), (own) => prepareTrace(own, prices.list));
-  const written = await writeTraces(db, to.experimentId, writes, prices, nowMs);
-  const { runId } = to;
+  const writes = Array.from(byTrace.values(), (own) => prepareTrace(own, prices));
+  const written = await writeTraces(db, experimentId, writes, nowMs);
   if (runId)
     await writeLabels(
       db,
       Array.from(byTrace.keys(), (id) => link(id, "run", runId)),
       nowMs,
     );
-  await ingestEvaluationEvents(db, spans, nowMs);
+  // One that its trace has no room for is still in its span.
+  await insertAssessments(db, evaluationsIn(spans, nowMs), nowMs);
   const rooted = writes.filter(({ spans: rows }) => rows[0]?.parentId === null);
-  await refreshAfterWrite(
-    db,
-    written,
-    new Set(rooted.map(({ trace }) => trace.leadRank)),
-    prices.list,
-  );
-}
-
-function checkRepeatedResources(data: Buffer): void {
-  const groups = decodeGroups(data, 0, () => undefined);
-  const bytes = sumOf(groups, ({ scope, count }) => scopeSize(scope) * count);
-  if (bytes <= limits.repeatedResourceBytes) return;
-  throw new Fault(
-    "tooLarge",
-    "The size of the resource and scope, times the number of spans, is over the limit of " +
-      `${limits.repeatedResourceBytes / MiB} MiB. Shorten OTEL_RESOURCE_ATTRIBUTES or lower ` +
-      "OTEL_BSP_MAX_EXPORT_BATCH_SIZE.",
-  );
+  await refreshAfterWrite(db, written, new Set(rooted.map(({ trace }) => trace.leadRank)), prices);
 }

@@ -1,7 +1,7 @@
 import { Fault } from "../fault.ts";
 import { firstWithin, runsWithin } from "../group.ts";
 import { type Database, DatabaseFull } from "../store/database.ts";
-import { loadPrices } from "../store/prices.ts";
+import { loadRules } from "../store/rules.ts";
 import { listStale, loadTotalsSources, saveTotals, type Totals } from "../store/totals.ts";
 import type { StoredTrace } from "../store/traces.ts";
 import type { WrittenTrace } from "../store/write.ts";
@@ -40,7 +40,7 @@ export async function refreshAfterWrite(
 export async function refreshStale(db: Database, traces: StoredTrace[]): Promise<boolean> {
   const stale = traces.filter((trace) => trace.totalsRevision < trace.revision);
   if (stale.length === 0) return false;
-  const { list: prices } = await loadPrices(db);
+  const { prices } = await loadRules(db);
   for (const run of runsWithin(stale, SPANS_PER_CALL, (trace) => trace.spanCount)) {
     const totals = await recompute(db, run, prices);
     for (const trace of run) {
@@ -54,7 +54,7 @@ export async function refreshStale(db: Database, traces: StoredTrace[]): Promise
 export async function refreshExperiments(db: Database, experimentIds: number[]): Promise<void> {
   const stale = await listStale(db, experimentIds, STALE_PER_QUERY + 1);
   if (stale.length === 0) return;
-  const { list: prices } = await loadPrices(db);
+  const { prices } = await loadRules(db);
   const runs = [...runsWithin(stale, SPANS_PER_CALL, (trace) => trace.spanCount)];
   for (const run of runs.slice(0, CALLS_PER_QUERY)) await recompute(db, run, prices);
   if (stale.length > STALE_PER_QUERY || runs.length > CALLS_PER_QUERY) {

@@ -4,6 +4,7 @@ import { encodeSpans } from "../otlp/encode.ts";
 import { protobufFromTracesJson } from "../otlp/from-traces-json.ts";
 import type { Span } from "../otlp/span.ts";
 import type { Database } from "../store/database.ts";
+import { foreignTrace } from "../store/early.ts";
 import { ownerNotFound } from "../store/files.ts";
 import { loadStoredCopies } from "../store/snapshot.ts";
 import { fidelityOf } from "../translate/fidelity.ts";
@@ -27,16 +28,17 @@ export async function ingestUpload(
     return copy?.endNs === span.endNs && copy.fidelity > fidelityOf(span);
   };
   const news = [...decodeSpans(data)].filter((span) => !wouldLose(span));
-  const { rejectedSpans } = await ingest(
+  const { withoutId, foreign } = await ingest(
     db,
     { experimentId },
     Buffer.concat(encodeSpans(news)),
     nowMs,
   );
-  if (rejectedSpans > 0) {
+  if (foreign > 0) throw foreignTrace(traceId);
+  if (withoutId > 0) {
     throw new Fault(
       "invalid",
-      `${rejectedSpans} spans have no span_id of 8 bytes in base64. The others were stored.`,
+      `${withoutId} spans have no span_id of 8 bytes in base64. The others were stored.`,
     );
   }
 }

@@ -15,6 +15,8 @@ export interface Encoding {
   name: string;
   contentType: string;
   maxBodyBytes: number;
+  /** How many forms of a body are held at once. */
+  copies: number;
   toProtobuf(body: Buffer, request: Message): Buffer;
   /** An export response. */
   success(partial?: PartialSuccess): Uint8Array | string;
@@ -26,6 +28,7 @@ export const protobuf: Encoding = {
   name: "protobuf",
   contentType: "application/x-protobuf",
   maxBodyBytes: limits.protobufBodyBytes,
+  copies: 1,
   toProtobuf: (body) => body,
   success(partial) {
     const writer = new PbfWriter();
@@ -39,6 +42,7 @@ export const json: Encoding = {
   name: "JSON",
   contentType: "application/json",
   maxBodyBytes: limits.jsonBodyBytes,
+  copies: 3,
   toProtobuf: (body, request) => protobufFromJson(decodeUtf8(body), request),
   success: (partial) =>
     JSON.stringify({

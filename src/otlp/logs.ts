@@ -11,6 +11,8 @@ export interface LogRecord {
   timeNs: bigint;
   attributes: Attributes;
   scope: Scope;
+  /** In bytes, as it was sent. */
+  size: number;
 }
 
 /** Walks a validated `LogsData`. Attribute text is cut at `maxTextBytes`. */
@@ -20,7 +22,15 @@ export function* decodeLogRecords(data: Buffer, maxTextBytes: number): Generator
 
 function decodeRecord(field: Fields, scope: Scope, maxTextBytes: number): LogRecord {
   const attributes = new Attributes(maxTextBytes);
-  const record = { eventName: "", traceId: "", spanId: "", timeNs: 0n, attributes, scope };
+  const record = {
+    eventName: "",
+    traceId: "",
+    spanId: "",
+    timeNs: 0n,
+    attributes,
+    scope,
+    size: field.end - field.start,
+  };
   let observedNs = 0n;
   for (const fields = field.message(); fields.next(); ) {
     if (fields.number === 6) attributes.add(fields.message());

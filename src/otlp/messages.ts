@@ -79,7 +79,7 @@ export const STATUS_CODES: readonly string[] = [
 ];
 
 export const AnyValue: Message = new Message();
-const KeyValue: Message = new Message().one(1, "key", "string").one(2, "value", AnyValue);
+export const KeyValue: Message = new Message().one(1, "key", "string").one(2, "value", AnyValue);
 
 AnyValue.one(1, "stringValue", "string")
   .one(2, "boolValue", "bool")

@@ -18,6 +18,9 @@ const WINDOW_BYTES = 4 * MiB;
 /** What a decoded span weighs beyond its bytes. */
 const SPAN_OVERHEAD_BYTES = 1024;
 
+/** As bytes, as values and as the text of the answer. */
+const COPIES_IN_MEMORY = 3;
+
 export interface StoredSpan {
   span: Span;
   cost: Cost;
@@ -32,8 +35,13 @@ export async function* readSpans(
   services: Services,
   snapshot: Snapshot,
 ): AsyncGenerator<StoredSpan[]> {
+  const windows = [...runsWithin(snapshot.spans, WINDOW_BYTES, weighSpan)];
+  // For the largest at once, while a refusal can still be a status.
+  services.lease.grow(
+    COPIES_IN_MEMORY * Math.max(0, ...windows.map((refs) => sumOf(refs, weighSpan))),
+  );
   let located = snapshot;
-  for (const refs of runsWithin(snapshot.spans, WINDOW_BYTES, weighSpan)) {
+  for (const refs of windows) {
     let window = await readWindow(services, located, refs);
     if (!Array.isArray(window)) {
       // A pass may have moved the content since the snapshot was taken.

@@ -1,7 +1,8 @@
 import { gunzipSync, inflateRawSync, inflateSync, type ZlibOptions } from "node:zlib";
 import { Fault } from "../fault.ts";
+import { type Lease, tooBusy } from "../in-flight.ts";
 import { KiB } from "../limits.ts";
-import { Lease } from "./in-flight.ts";
+import type { AppContext } from "./context.ts";
 
 const CHUNK_BYTES = 256 * KiB;
 const DISCARD_MS = 1000;
@@ -24,12 +25,16 @@ const INFLATERS = new Map<string, Inflate>([
 
 export interface BodyLimit {
   maxBytes: number;
+  /** How many times its size a body takes in memory while it is worked on. */
+  weight: number;
   /** The message for a body that is larger, before or after decompression. */
   refusal: string;
 }
 
-/** Reads a request's body into one buffer, decompressed. */
-export async function readBody(request: Request, limit: BodyLimit, lease?: Lease): Promise<Buffer> {
+/** Reads a request's body into one buffer, decompressed, within the isolate's memory. */
+export async function readBody(c: AppContext, limit: BodyLimit): Promise<Buffer> {
+  const request = c.req.raw;
+  const { lease } = c.var.services;
   const coding = request.headers.get("content-encoding")?.trim().toLowerCase() || "identity";
   const inflate = INFLATERS.get(coding);
   if (inflate === undefined) {
@@ -43,42 +48,31 @@ export async function readBody(request: Request, limit: BodyLimit, lease?: Lease
   const sent = await readStream(request, { ...limit, maxBytes: maxSent }, lease);
   if (sent.length === 0) return sent;
 
+  const maxOutputLength = Math.min(limit.maxBytes, Math.floor(lease.room / limit.weight));
   let body: Buffer;
   try {
-    body = inflate(sent, { maxOutputLength: limit.maxBytes });
+    body = inflate(sent, { maxOutputLength });
   } catch (error) {
-    if (error instanceof RangeError) throw new Fault("tooLarge", limit.refusal);
+    if (error instanceof RangeError) {
+      throw maxOutputLength < limit.maxBytes ? tooBusy() : new Fault("tooLarge", limit.refusal);
+    }
     throw new Fault(
       "invalid",
       `The body is not valid ${coding}, which its Content-Encoding names.`,
     );
   }
-  lease?.resize(body.length);
+  lease.grow(body.length * limit.weight);
   return body;
 }
 
-/** Reads a body that may be large, and counts it against the isolate's memory while it is used. */
-export async function withLargeBody<T>(
-  request: Request,
-  limit: BodyLimit,
-  use: (body: Buffer) => Promise<T>,
-): Promise<T> {
-  const lease = new Lease();
-  try {
-    return await use(await readBody(request, limit, lease));
-  } finally {
-    lease.release();
-  }
-}
-
-async function readStream(request: Request, limit: BodyLimit, lease?: Lease): Promise<Buffer> {
+async function readStream(request: Request, limit: BodyLimit, lease: Lease): Promise<Buffer> {
   let buffer = Buffer.alloc(0);
   let filled = 0;
   const reserve = (needed: number, wanted: number): void => {
     if (needed > limit.maxBytes) throw new Fault("tooLarge", limit.refusal);
     if (needed <= buffer.length) return;
     const size = Math.min(Math.max(needed, wanted), limit.maxBytes);
-    lease?.resize(size);
+    lease.grow(size * limit.weight);
     const larger = Buffer.allocUnsafe(size);
     buffer.copy(larger, 0, 0, filled);
     buffer = larger;

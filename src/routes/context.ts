@@ -1,10 +1,16 @@
 import { type Context, Hono } from "hono";
 import type { Services } from "../services.ts";
 import type { Env } from "../settings.ts";
+import type { Access } from "./access.ts";
 
 export interface AppEnv {
   Bindings: Env;
-  Variables: { services: Services };
+  Variables: {
+    services: Services;
+    access: Access;
+    /** Set by a handler whose response goes on reading after it returns. */
+    isStreaming?: boolean;
+  };
 }
 
 export type AppContext = Context<AppEnv>;

@@ -25,6 +25,12 @@ const ANSWERS: Record<FaultKind, Answer> = {
   outOfScope: { status: 501, mlflowCode: "NOT_IMPLEMENTED", grpcCode: 12 },
   wrongMethod: { status: 405, mlflowCode: "BAD_REQUEST", grpcCode: 12, headers: { allow: "POST" } },
   tooLarge: { status: 413, mlflowCode: "INVALID_PARAMETER_VALUE", grpcCode: 3 },
+  tooFast: {
+    status: 429,
+    mlflowCode: "REQUEST_LIMIT_EXCEEDED",
+    grpcCode: 8,
+    headers: { "retry-after": "5" },
+  },
   unsupportedMedia: { status: 415, mlflowCode: "BAD_REQUEST", grpcCode: 3 },
   // The JavaScript exporter gives up at once if the wait is longer than its 10 s budget allows.
   unavailable: {
@@ -48,7 +54,8 @@ export function respondToError(error: unknown, c: AppContext): Response {
   }
   const encoding = encodingOf(c.req.header("content-type")) ?? json;
   return new Response(encoding.failure(grpcCode, message), {
-    status,
+    // Python's exporter would drop its spans at a 429.
+    status: kind === "tooFast" ? ANSWERS.unavailable.status : status,
     headers: { ...headers, "content-type": encoding.contentType },
   });
 }

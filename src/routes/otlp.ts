@@ -8,7 +8,7 @@ import { countDataPoints } from "../otlp/metrics.ts";
 import { validateRequest } from "../otlp/validate.ts";
 import type { Database } from "../store/database.ts";
 import { EVALUATION_EVENT } from "../translate/evaluation.ts";
-import { type BodyLimit, withLargeBody } from "./body.ts";
+import { type BodyLimit, readBody } from "./body.ts";
 import { type AppContext, router } from "./context.ts";
 import { parseExperimentId } from "./ids.ts";
 
@@ -31,11 +31,16 @@ const SIGNALS: Record<string, Signal> = {
     request: TracesData,
     countName: "rejectedSpans",
     batchSetting: "OTEL_BSP_MAX_EXPORT_BATCH_SIZE",
-    accept: async (db, to, data) => [
-      (await ingest(db, to, data, Date.now())).rejectedSpans,
-      "A span needs a trace ID of 16 bytes and a span ID of 8 bytes, neither all zeros. " +
-        "Spans without them were left out, and the rest were stored.",
-    ],
+    async accept(db, to, data) {
+      const { withoutId, foreign } = await ingest(db, to, data, Date.now());
+      const reasons = [
+        withoutId > 0 &&
+          "A span needs a trace ID of 16 bytes and a span ID of 8 bytes, neither all zeros.",
+        foreign > 0 && "A span must not join a trace that is outside the key's experiment.",
+        "Other spans were stored.",
+      ];
+      return [withoutId + foreign, reasons.filter(Boolean).join(" ")];
+    },
   },
   "/v1/logs": {
     request: LogsData,
@@ -48,7 +53,7 @@ const SIGNALS: Record<string, Signal> = {
           `${others} records were not kept: Spanloft keeps only ${EVALUATION_EVENT} events.`,
         unusable > 0 &&
           `${unusable} evaluations were not kept: each needs gen_ai.evaluation.name, and a trace ID ` +
-            "or the gen_ai.response.id of a recently stored span.",
+            "or the gen_ai.response.id of a recently stored span, and a trace that takes it.",
       ];
       return [others + unusable, reasons.filter(Boolean).join(" ")];
     },
@@ -83,19 +88,16 @@ async function receive(c: AppContext, signal: Signal): Promise<Response> {
         "set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf.",
     );
   }
-  const experimentId = parseExperimentId(c.req.header(EXPERIMENT_HEADER) || "0", EXPERIMENT_HEADER);
+  const { access, services } = c.var;
+  const named = c.req.header(EXPERIMENT_HEADER) || String(access.experimentId ?? 0);
+  const experimentId = access.reach(parseExperimentId(named, EXPERIMENT_HEADER));
   const runId = c.req.header(RUN_HEADER) || undefined;
   if (runId !== undefined && runId.length > limits.keyChars) {
     throw new Fault("invalid", `${RUN_HEADER} must be a run's ID.`);
   }
 
-  const [count, message] = await withLargeBody(c.req.raw, bodyLimit(encoding, signal), (body) =>
-    signal.accept(
-      c.var.services.db,
-      { experimentId, runId },
-      encoding.toProtobuf(body, signal.request),
-    ),
-  );
+  const data = encoding.toProtobuf(await readBody(c, bodyLimit(encoding, signal)), signal.request);
+  const [count, message] = await signal.accept(services.db, { experimentId, runId }, data);
   const reply = encoding.success(
     count > 0 ? { countName: signal.countName, count, message } : undefined,
   );
@@ -103,9 +105,10 @@ async function receive(c: AppContext, signal: Signal): Promise<Response> {
   return new Response(reply, { headers: { "content-type": encoding.contentType } });
 }
 
-function bodyLimit({ name, maxBodyBytes }: Encoding, { batchSetting }: Signal): BodyLimit {
+function bodyLimit({ name, maxBodyBytes, copies }: Encoding, { batchSetting }: Signal): BodyLimit {
   return {
     maxBytes: maxBodyBytes,
+    weight: copies,
     refusal:
       `The body is over the limit of ${maxBodyBytes / MiB} MiB of ${name}, after decompression. ` +
       `Send less at a time: lower ${batchSetting} in the SDK, or send_batch_max_size in the ` +

@@ -1,15 +1,14 @@
 import { z } from "zod";
 import { Fault } from "../fault.ts";
-import { limits, MiB } from "../limits.ts";
+import { KiB, limits } from "../limits.ts";
 import { decodeUtf8, snakeCase } from "../text.ts";
-import { type BodyLimit, readBody, withLargeBody } from "./body.ts";
+import { readBody } from "./body.ts";
 import type { AppContext } from "./context.ts";
 import { parseExactJson } from "./exact-json.ts";
 import { parseExperimentId, traceIdHex } from "./ids.ts";
 
-function bodyLimit(maxBytes: number): BodyLimit {
-  return { maxBytes, refusal: `The body is over the limit of ${maxBytes / MiB} MiB.` };
-}
+/** A tree of JSON values takes many times the size of its text. */
+const TREE_WEIGHT = 12;
 
 /** A message in protobuf JSON: a name may be camelCase, and null stands for unset. */
 export function message<Shape extends z.ZodRawShape>(
@@ -71,21 +70,14 @@ export function oneOrMany<T>(item: z.ZodType<T>, max: number): z.ZodType<T | T[]
   return z.union([item, z.array(item).min(1).max(max)]);
 }
 
-export async function bodyOf<T>(c: AppContext, shape: z.ZodType<T>): Promise<T> {
-  return parseBody(await readBody(c.req.raw, bodyLimit(limits.apiBodyBytes)), shape);
-}
-
-export function largeBodyOf<T>(
+export async function bodyOf<T>(
   c: AppContext,
   shape: z.ZodType<T>,
-  use: (body: T) => Promise<Response>,
-): Promise<Response> {
-  return withLargeBody(c.req.raw, bodyLimit(limits.jsonBodyBytes), (body) =>
-    use(parseBody(body, shape)),
-  );
-}
-
-function parseBody<T>(body: Buffer, shape: z.ZodType<T>): T {
+  limit: number = limits.apiBodyBytes,
+): Promise<T> {
+  const maxBytes = c.var.access.isPublic ? limits.publicBodyBytes : limit;
+  const refusal = `The body is over the limit of ${maxBytes / KiB} KiB.`;
+  const body = await readBody(c, { maxBytes, refusal, weight: TREE_WEIGHT });
   return validate(parseExactJson(decodeUtf8(body)), shape);
 }
 

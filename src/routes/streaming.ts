@@ -1,5 +1,6 @@
 import { describeForLog } from "../fault.ts";
 import { MiB } from "../limits.ts";
+import type { AppContext } from "./context.ts";
 
 const HELD_BYTES = 8 * MiB;
 
@@ -8,6 +9,7 @@ const HELD_BYTES = 8 * MiB;
  * Only a larger response is streamed, and a failure then breaks the connection.
  */
 export async function respondWith(
+  c: AppContext,
   chunks: AsyncGenerator<Uint8Array>,
   contentType: string,
 ): Promise<Response> {
@@ -19,16 +21,20 @@ export async function respondWith(
     held.push(value);
     size += value.length;
   }
+  const { lease } = c.var.services;
+  c.set("isStreaming", true);
   const stream = new ReadableStream<Uint8Array>({
     async pull(controller) {
       try {
         const chunk = held.shift() ?? (await chunks.next()).value;
-        if (chunk) controller.enqueue(chunk);
-        else controller.close();
+        if (chunk) return controller.enqueue(chunk);
+        controller.close();
       } catch (error) {
         controller.error(new Error(`A response was cut short: ${describeForLog(error)}`));
       }
+      lease.release();
     },
+    cancel: () => lease.release(),
   });
   return new Response(stream, { headers });
 }

@@ -5,6 +5,8 @@ import { invalidAt, type PatternOperator, type Word } from "./syntax.ts";
 // Patterns are matched here and not in SQL: D1 has no REGEXP, takes 50 bytes of a LIKE pattern,
 // and folds the case of ASCII alone.
 
+const MAX_REGEX_STEPS = 5000;
+
 type Matcher = (text: string) => boolean;
 
 export function compilePattern(operator: PatternOperator, word: Word): Matcher {
@@ -17,11 +19,25 @@ export function longestRun(pattern: string, runs: RegExp): string {
   return all.reduce((longest, run) => (run.length > longest.length ? run : longest), "");
 }
 
-/** Finds each piece between the `%` at its first place. One expression for all could backtrack. */
 function like(pattern: string, ignoresCase: boolean): Matcher {
-  const sources = pattern
-    .split("%")
-    .map((piece) => piece.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replaceAll("_", "."));
+  return inTurn(
+    pattern.split("%").map((piece) => escaped(piece).replaceAll("_", ".")),
+    ignoresCase,
+  );
+}
+
+/** Matches any of these names, in any case, with `*` for any text. */
+export function wildcards(names: string[]): Matcher {
+  const matchers = names.map((name) => inTurn(name.split("*").map(escaped), true));
+  return (text) => matchers.some((matches) => matches(text));
+}
+
+function escaped(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+}
+
+/** Finds each piece at its first place after the last. One expression for all could backtrack. */
+function inTurn(sources: string[], ignoresCase: boolean): Matcher {
   const pieces = sources.flatMap((source, index) => {
     if (source === "" && sources.length > 1) return [];
     const end = index === sources.length - 1 ? "$" : "";
@@ -39,18 +55,28 @@ function like(pattern: string, ignoresCase: boolean): Matcher {
 }
 
 function regularExpression(word: Word): Matcher {
-  if (word.text.length > limits.regexChars) {
-    throw invalidAt(word, `a regular expression may have at most ${limits.regexChars} characters`);
+  const problem = regexProblem(word.text);
+  if (problem !== undefined) throw invalidAt(word, problem);
+  const compiled = compileRegex(word.text);
+  return (text) => compiled.test(text);
+}
+
+/** RE2 takes linear time whatever the pattern. */
+export function compileRegex(source: string): RE2JS {
+  return RE2JS.compile(source, RE2JS.LOOKBEHINDS);
+}
+
+export function regexProblem(source: string): string | undefined {
+  if (source.length > limits.regexChars) {
+    return `a regular expression may have at most ${limits.regexChars} characters`;
   }
   try {
-    // RE2 takes linear time whatever the pattern.
-    const compiled = RE2JS.compile(word.text, RE2JS.LOOKBEHINDS);
-    return (text) => compiled.test(text);
+    // Counted repeats multiply, and each step of the program is work for each character.
+    return compileRegex(source).programSize() > MAX_REGEX_STEPS
+      ? "this expression repeats too much"
+      : undefined;
   } catch (error) {
     if (!(error instanceof RE2JSException)) throw error;
-    throw invalidAt(
-      word,
-      `${error.message} (the syntax is RE2's: no lookahead, no backreferences)`,
-    );
+    return `${error.message} (the syntax is RE2's: no lookahead, no backreferences)`;
   }
 }

@@ -43,13 +43,41 @@ export function explainSize(name: string, what: string): (error: unknown) => nev
 
 /** The one way to D1. No error leaves it with bound values, which Drizzle's messages hold. */
 export class Database {
-  /** An invocation may make 1,000. */
-  calls = 0;
-
   constructor(
     private readonly d1: D1Database,
     readonly limitBytes: number,
+    /** The one experiment that the request's key reaches, if it is limited to one. */
+    readonly confinedTo?: number,
+    private readonly guards: D1PreparedStatement[] = [],
+    private readonly tally = { calls: 0 },
   ) {}
+
+  /** An invocation may make 1,000. */
+  get calls(): number {
+    return this.tally.calls;
+  }
+
+  /** A view in which the traces and runs of other experiments do not exist. */
+  confine(experimentId: number | undefined): Database {
+    return new Database(this.d1, this.limitBytes, experimentId, this.guards, this.tally);
+  }
+
+  /** SQL for whether the experiment in this column is within reach. */
+  reaches(column: string): string {
+    // The plus keeps SQLite from walking the experiment's index.
+    return this.confinedTo === undefined ? "true" : `(+${column} = ${this.confinedTo})`;
+  }
+
+  /** A view that starts each batch with a statement which may abort it. */
+  guardedBy(guard: D1PreparedStatement): Database {
+    return new Database(
+      this.d1,
+      this.limitBytes,
+      this.confinedTo,
+      [...this.guards, guard],
+      this.tally,
+    );
+  }
 
   statement(query: string, ...values: (string | number | null)[]): D1PreparedStatement {
     return this.d1.prepare(query).bind(...values);
@@ -60,7 +88,11 @@ export class Database {
     statements: T,
   ): Promise<{ [K in keyof T]: Row[] }> {
     // D1 refuses an empty batch.
-    const results = statements.length === 0 ? [] : await this.call(this.d1.batch<Row>(statements));
+    const all =
+      statements.length === 0
+        ? []
+        : await this.call(this.d1.batch<Row>([...this.guards, ...statements]));
+    const results = all.slice(this.guards.length);
     lastSeenBytes = results.at(-1)?.meta.size_after ?? lastSeenBytes;
     return results.map(({ results: rows }) => rows) as { [K in keyof T]: Row[] };
   }
@@ -88,7 +120,7 @@ export class Database {
   }
 
   private call<T>(answer: Promise<T>): Promise<T> {
-    this.calls++;
+    this.tally.calls++;
     return answer.catch(rethrowSafely);
   }
 }

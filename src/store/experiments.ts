@@ -2,9 +2,11 @@ import { eq, type SQL, sql } from "drizzle-orm";
 import { ARCHIVE_NOW_TAG } from "../archive/policy.ts";
 import { Fault } from "../fault.ts";
 import { inOrder } from "../group.ts";
+import { limits } from "../limits.ts";
 import { type Database, violates } from "./database.ts";
 import { CATALOG, touchSql } from "./records.ts";
 import { experiments, experimentTags } from "./schema.ts";
+import { touchRules } from "./state.ts";
 
 export type ExperimentTag = typeof experimentTags.$inferSelect;
 export type Experiment = typeof experiments.$inferSelect & { tags: ExperimentTag[] };
@@ -92,6 +94,20 @@ export async function updateExperiment(
   if (updated.length === 0) throw experimentNotFound(id);
 }
 
+export async function setPolicy(
+  db: Database,
+  id: number,
+  policy: Experiment["policy"],
+): Promise<void> {
+  const sql = "UPDATE experiments SET policy = ?2 WHERE id = ?1 RETURNING 1";
+  const [updated] = await db.batch([
+    db.statement(sql, id, policy && JSON.stringify(policy)),
+    touchExperiment(db, id),
+    touchRules(db),
+  ]);
+  if (updated.length === 0) throw experimentNotFound(id);
+}
+
 export async function getExperiment(db: Database, id: number): Promise<Experiment> {
   const [experiment] = await findExperiments(db, eq(experiments.id, id));
   if (experiment === undefined) throw experimentNotFound(id);
@@ -100,8 +116,9 @@ export async function getExperiment(db: Database, id: number): Promise<Experimen
 
 export async function getExperimentByName(db: Database, name: string): Promise<Experiment> {
   const [experiment] = await findExperiments(db, eq(experiments.name, name));
-  if (experiment === undefined) throw new Fault("notFound", `No experiment is named '${name}'.`);
-  return experiment;
+  if (experiment !== undefined && experiment.id === (db.confinedTo ?? experiment.id))
+    return experiment;
+  throw new Fault("notFound", `No experiment is named '${name}'.`);
 }
 
 /** In the order asked for. */
@@ -127,14 +144,18 @@ async function findExperiments(db: Database, where: SQL): Promise<Experiment[]> 
 
 export async function setExperimentTag(db: Database, tag: ExperimentTag): Promise<void> {
   const { experimentId, key, value, setMs } = tag;
-  const upsert =
-    "INSERT OR REPLACE INTO experiment_tags (experiment_id, key, value, set_ms) VALUES (?1, ?2, ?3, ?4)";
-  await db
+  const upsert = `
+    INSERT OR REPLACE INTO experiment_tags (experiment_id, key, value, set_ms) SELECT ?1, ?2, ?3, ?4
+    WHERE ${limits.tagsOfExperiment} > (SELECT count(*) FROM experiment_tags WHERE experiment_id = ?1 AND key <> ?2)
+    RETURNING 1`;
+  const [stored] = await db
     .batch([
       db.statement(upsert, experimentId, key, value, setMs),
       touchExperiment(db, experimentId, key),
     ])
     .catch(explainNoExperiment(experimentId));
+  if (stored.length > 0) return;
+  throw new Fault("invalid", `An experiment may have at most ${limits.tagsOfExperiment} tags.`);
 }
 
 /** False if there was no such tag. With `setMs`, a tag that was set again since is left alone. */

@@ -2,7 +2,14 @@ import { Fault } from "../fault.ts";
 import { limits } from "../limits.ts";
 import { BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
 import type { Database, Row } from "./database.ts";
-import { earlyMs, hasRoom, tooManyEarly } from "./early.ts";
+import {
+  earlyValues,
+  foreignTrace,
+  hasRoom,
+  isForeign,
+  isReachable,
+  tooManyEarly,
+} from "./early.ts";
 import { touchTracesOfRows } from "./records.ts";
 import { labels } from "./schema.ts";
 
@@ -21,15 +28,22 @@ const IS_STORED = `EXISTS (
 const TRACE_IS_FULL = `
   (SELECT count(*) FROM labels WHERE trace_id = ${ROW_TRACE}) >= ${limits.labelsOfTrace}`;
 
-const UPSERT = `
-  INSERT INTO labels (early_ms, ${columns.names()})
-  SELECT ${earlyMs(ROW_TRACE, "?2")}, ${columns.fromJson("j.value")} FROM ${BOUND_ROWS} j
-  WHERE ${IS_STORED} OR (${hasRoom("labels", ROW_TRACE)} AND NOT ${TRACE_IS_FULL})
-  ON CONFLICT DO UPDATE SET value = excluded.value WHERE value IS NOT excluded.value`;
+function upsertSql(db: Database): string {
+  return `
+    INSERT INTO labels (early_ms, early_for, ${columns.names()})
+    SELECT ${earlyValues(db, ROW_TRACE, "?2")}, ${columns.fromJson("j.value")} FROM ${BOUND_ROWS} j
+    WHERE NOT ${isForeign(db, ROW_TRACE)}
+      AND (${IS_STORED} OR (${hasRoom("labels", ROW_TRACE)} AND NOT ${TRACE_IS_FULL}))
+    ON CONFLICT DO UPDATE SET value = excluded.value, early_for = excluded.early_for
+    WHERE (value IS NOT excluded.value OR (early_ms AND early_for IS NOT excluded.early_for))
+      AND ${isReachable(db, "labels")}`;
+}
 
-const FIND_REFUSED = `
-  SELECT j.value ->> 0 AS traceId, ${TRACE_IS_FULL} AS isFull FROM ${BOUND_ROWS} j
-  WHERE NOT ${IS_STORED} LIMIT 1`;
+function findRefusedSql(db: Database): string {
+  return `
+    SELECT j.value ->> 0 AS traceId, ${isForeign(db, ROW_TRACE)} AS isForeign, ${TRACE_IS_FULL} AS isFull
+    FROM ${BOUND_ROWS} j WHERE isForeign OR NOT ${IS_STORED} LIMIT 1`;
+}
 
 export function link(traceId: string, kind: "run" | "prompt", key: string): Label {
   return { traceId, kind, key, value: null };
@@ -38,8 +52,8 @@ export function link(traceId: string, kind: "run" | "prompt", key: string): Labe
 /** For a batch whose rows then go to `checkLabelsStored`. */
 export function labelStatements(db: Database, all: Label[], nowMs: number): D1PreparedStatement[] {
   return jsonBatches(all.map((label) => columns.encode(label))).flatMap((rows) => [
-    db.statement(UPSERT, rows, nowMs),
-    db.statement(FIND_REFUSED, rows),
+    db.statement(upsertSql(db), rows, nowMs),
+    db.statement(findRefusedSql(db), rows),
     ...touchTracesOfRows(db, rows),
   ]);
 }
@@ -47,13 +61,14 @@ export function labelStatements(db: Database, all: Label[], nowMs: number): D1Pr
 /** For a restore, whose traces exist and whose manifests are not behind. */
 export function labelUpserts(db: Database, all: Label[]): D1PreparedStatement[] {
   return jsonBatches(all.map((label) => columns.encode(label))).map((rows) =>
-    db.statement(UPSERT, rows, 0),
+    db.statement(upsertSql(db), rows, 0),
   );
 }
 
 export function checkLabelsStored(results: Row[][]): void {
   const [refused] = results.flat();
   if (refused === undefined) return;
+  if (refused.isForeign) throw foreignTrace(refused.traceId as string);
   if (!refused.isFull) throw tooManyEarly("tags and links");
   throw new Fault(
     "invalid",
@@ -72,7 +87,7 @@ export async function deleteEarlyLabel(
   db: Database,
   { traceId, kind, key }: Label,
 ): Promise<boolean> {
-  const sql =
-    "DELETE FROM labels WHERE trace_id = unhex(?1) AND kind = ?2 AND key = ?3 AND early_ms IS NOT NULL RETURNING 1";
+  const sql = `DELETE FROM labels WHERE trace_id = unhex(?1) AND kind = ?2 AND key = ?3
+    AND early_ms IS NOT NULL AND ${isReachable(db, "labels")} RETURNING 1`;
   return (await db.all(db.statement(sql, traceId, kind, key))).length > 0;
 }

@@ -40,7 +40,9 @@ export function touchTracesSql(where: string): string[] {
 }
 
 export function touchTraces(db: Database, where: string, ...values: Values): D1PreparedStatement[] {
-  return touchTracesSql(where).map((sql) => db.statement(sql, ...values));
+  return touchTracesSql(`${where} AND ${db.reaches("t.experiment_id")}`).map((sql) =>
+    db.statement(sql, ...values),
+  );
 }
 
 /** For rows that `jsonBatches` made, each of which starts with a trace's ID. */

@@ -1,13 +1,15 @@
 import { Fault } from "../fault.ts";
-import { type ChainedAssessment, chainedStatements } from "./assessments.ts";
+import type { ChainedAssessment } from "./assessments.ts";
 import { BOUND_IDS, Columns } from "./columns.ts";
 import { type Database, violates } from "./database.ts";
 import type { Experiment } from "./experiments.ts";
 import { type Label, labelUpserts } from "./labels.ts";
+import { chainedStatements } from "./new-assessments.ts";
 import { type Adopted, adoptObjects } from "./objects.ts";
 import { IS_UNSAVED } from "./records.ts";
 import type { Run } from "./runs.ts";
 import { experiments, runs } from "./schema.ts";
+import { touchRules } from "./state.ts";
 import { type Statement, statementUpserts } from "./statements.ts";
 
 // Writes what a restore has read. Each is safe to repeat.
@@ -19,6 +21,7 @@ const experimentColumns = new Columns(experiments, [
   "createdMs",
   "updatedMs",
   "isDeleted",
+  "policy",
 ]);
 
 /** Refuses where another experiment has its ID or its name, rather than mix two. */
@@ -50,6 +53,7 @@ export async function putExperiment(db: Database, experiment: Experiment): Promi
         createdMs,
         JSON.stringify(tags),
       ),
+      touchRules(db),
     ])
     .catch((error) => Promise.reject(violates(error, "experiments.name") ? clash : error));
   if (stored.length === 0) throw clash;

@@ -93,7 +93,7 @@ export function inputsByKey(inputs: DatasetInput[]): Run["inputs"] {
 }
 
 function selectRuns(db: Database, ids: string[]): D1PreparedStatement {
-  return db.statement(SELECT, JSON.stringify(ids));
+  return db.statement(`${SELECT} AND ${db.reaches("experiment_id")}`, JSON.stringify(ids));
 }
 
 function decode({ isGone, ...row }: Record<string, unknown>): Run {
@@ -137,6 +137,8 @@ export async function createRun(
 /** All of the change or none of it. Safe to repeat. Gives the run as it then is. */
 export async function changeRun(db: Database, id: string, change: RunChange): Promise<Run> {
   const json = JSON.stringify(change);
+  // A run never changes its experiment, so this need not be in the transaction.
+  if (db.confinedTo !== undefined) await getRun(db, id);
   if (change.isDeleted === undefined) await db.checkRoom();
   const [[changedParam], , , stored] = await db
     .batch([

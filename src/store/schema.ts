@@ -12,6 +12,7 @@ import {
   uniqueIndex,
 } from "drizzle-orm/sqlite-core";
 import { limits } from "../limits.ts";
+import type { PolicySpec } from "../policy/spec.ts";
 import type { Cost } from "../translate/cost.ts";
 import type { Usage } from "../translate/usage.ts";
 import { packText, unpackText } from "./packed-text.ts";
@@ -66,6 +67,20 @@ export const experiments = sqliteTable("experiments", {
   createdMs: integer("created_ms").notNull(),
   updatedMs: integer("updated_ms").notNull(),
   isDeleted: integer("is_deleted", { mode: "boolean" }).notNull().default(false),
+  policy: json<PolicySpec>("policy"),
+});
+
+export const SCOPES = ["ingest", "feedback", "read", "admin"] as const;
+export type Scope = (typeof SCOPES)[number];
+
+export const apiKeys = sqliteTable("api_keys", {
+  /** SHA-256, in hex. */
+  hash: text("hash").primaryKey(),
+  id: text("id").notNull(),
+  name: text("name").notNull(),
+  scopes: json<Scope[]>("scopes").notNull(),
+  experimentId: integer("experiment_id").references(() => experiments.id),
+  createdMs: integer("created_ms").notNull(),
 });
 
 export const experimentTags = sqliteTable(
@@ -252,6 +267,7 @@ export const assessments = sqliteTable(
     updatedMs: integer("updated_ms").notNull(),
     /** When it came, if its trace had not yet. The next pass clears this once the trace is there. */
     earlyMs: integer("early_ms"),
+    earlyFor: integer("early_for"),
     /** JSON text, kept as text so that 64-bit integers stay exact. */
     value: text("value").notNull(),
     error: json<Partial<Texts>>("error"),
@@ -280,6 +296,7 @@ export const labels = sqliteTable(
     /** Null on a link, and on a deleted tag, which hides the one that came with the trace. */
     value: text("value"),
     earlyMs: integer("early_ms"),
+    earlyFor: integer("early_for"),
   },
   (label) => [
     primaryKey({ columns: [label.traceId, label.kind, label.key] }),

@@ -20,3 +20,10 @@ export class State<T> {
     await db.all(db.statement("DELETE FROM server_state WHERE key = ?1", this.key));
   }
 }
+
+/** SQL for a text that changes whenever a price or a policy does. See store/rules.ts. */
+export const RULES_VERSION = "coalesce((SELECT value FROM server_state WHERE key = 'rules'), '')";
+
+export function touchRules(db: Database): D1PreparedStatement {
+  return db.statement("INSERT OR REPLACE INTO server_state VALUES ('rules', hex(randomblob(8)))");
+}

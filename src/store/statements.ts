@@ -1,6 +1,7 @@
 import { sumOf } from "../group.ts";
 import { BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
 import { type Database, explainSize } from "./database.ts";
+import { dropMisplaced } from "./early.ts";
 import { activeExperiment, explainNoExperiment } from "./experiments.ts";
 import { checkLabelsStored, type Label, labelStatements } from "./labels.ts";
 import { touchTrace } from "./records.ts";
@@ -78,6 +79,7 @@ export async function writeStatement(
   const results = await db
     .batch([
       ...statementUpserts(db, experimentId, [statement], nowMs),
+      ...dropMisplaced(db, [traceId]),
       ...touchTrace(db, traceId),
       ...labelStatements(db, links, nowMs),
       ...selectTracesById(db, [traceId]),

@@ -104,7 +104,11 @@ export function selectTracesById(
   db: Database,
   traceIds: string[],
 ): ReturnType<typeof selectTraces> {
-  return selectTraces(db, `t.trace_id IN ${BOUND_IDS}`, JSON.stringify(traceIds));
+  return selectTraces(
+    db,
+    `t.trace_id IN ${BOUND_IDS} AND ${db.reaches("t.experiment_id")}`,
+    JSON.stringify(traceIds),
+  );
 }
 
 /** In the order asked for, without those that do not exist. */

@@ -4,8 +4,8 @@ import { USAGE_KEYS } from "../translate/usage.ts";
 import { BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
 import { type Codec, contentColumns, contentId, MAX_ROW_BYTES, uploadParts } from "./contents.ts";
 import type { Database } from "./database.ts";
+import { dropMisplaced } from "./early.ts";
 import { activeExperiment, explainNoExperiment } from "./experiments.ts";
-import { abortIfPricesChanged, type KnownPrices } from "./prices.ts";
 import { STATED, spans, traces } from "./schema.ts";
 import { isStated, type StatedKey } from "./statements.ts";
 import { TOTALS_KEYS } from "./totals.ts";
@@ -183,7 +183,6 @@ export async function writeTraces(
   db: Database,
   experimentId: number,
   writes: TraceWrite[],
-  pricedWith: KnownPrices,
   nowMs: number,
 ): Promise<WrittenTrace[]> {
   const traceRows = writes.map(({ trace, copies }) => [
@@ -198,11 +197,14 @@ export async function writeTraces(
   );
   await db.checkRoom();
   const statements = [
-    abortIfPricesChanged(db, pricedWith),
     ...jsonBatches(traceRows).map((rows) => db.statement(UPSERT_TRACES, rows, experimentId, nowMs)),
     ...jsonBatches(places).map((rows) => db.statement(POINT_AT_ARCHIVE, rows)),
     ...(await contentStatements(db, writes, nowMs)),
     ...jsonBatches(spanRows).map((rows) => db.statement(UPSERT_SPANS, rows)),
+    ...dropMisplaced(
+      db,
+      writes.map(({ trace }) => trace.traceId),
+    ),
   ];
   const results = await db.batch(statements).catch(explainNoExperiment(experimentId));
   // Only the upserts of traces return rows.

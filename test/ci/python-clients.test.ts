@@ -32,6 +32,7 @@ const SCENARIOS = {
     path: "test_shared_provider.py",
     env: { MLFLOW_USE_DEFAULT_TRACER_PROVIDER: "false" },
   },
+  "keys-and-policy": { path: "test_keys_and_policy.py" },
   "dual-export": { path: "test_dual_export.py" },
 };
 

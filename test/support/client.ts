@@ -101,6 +101,10 @@ export function client(fetch) {
       const body = { assessment: { assessment_name: "quality", ...assessment } };
       return (await ok("POST", `${TRACES}/${mlflowId(trace)}/assessments`, body)).assessment;
     },
+    createKey: async (scopes, experiment_id) =>
+      (await ok("POST", "/api/v1/keys", { name: "test", scopes, experiment_id })).key,
+    setPolicy: (policy, experiment = "0") =>
+      ok("PUT", `/api/v1/experiments/${experiment}/policy`, policy),
     status: () => ok("GET", "/api/v1/status"),
     async restore() {
       for (;;) {

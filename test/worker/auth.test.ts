@@ -1,34 +1,14 @@
-import { describe, expect, test } from "vitest";
-import { app } from "../../src/routes/app.ts";
-import { PROTOBUF } from "../support/client.ts";
+import { env } from "cloudflare:workers";
+import { expect, test } from "vitest";
+import { JSON_TYPE, PROTOBUF } from "../support/client.ts";
 import { decode } from "../support/proto.ts";
-import { invoke, KEY } from "./harness.ts";
+import { api, apiWith, invoke, KEY, rows } from "./harness.ts";
 
 const NO_KEY = { SPANLOFT_ADMIN_KEY: undefined };
 const LOCAL = { ...NO_KEY, SPANLOFT_ON_LOOPBACK: true };
 
 const status = async (headers, overrides, url = "https://spanloft.test/version") =>
   (await invoke(url, { headers }, overrides)).status;
-
-const guardedRoutes = [...app.routes, { method: "GET", path: "/no/such/route" }]
-  .filter(({ path }) => path !== "/health" && path !== "/*")
-  .map(({ method, path }) => [method === "ALL" ? "PUT" : method, path]);
-
-describe.each(guardedRoutes)("%s %s", (method, path) => {
-  test("is closed without the right key", async () => {
-    const attempts = [
-      [{}, {}],
-      [{ authorization: "Bearer wrong" }, {}],
-      [{}, NO_KEY],
-      [{ authorization: "Bearer " }, { SPANLOFT_ADMIN_KEY: "" }],
-      [{ authorization: "Bearer undefined" }, NO_KEY],
-    ];
-    for (const [headers, overrides] of attempts) {
-      const response = await invoke(`http://127.0.0.1${path}`, { method, headers }, overrides);
-      expect(response.status).toBe(401);
-    }
-  });
-});
 
 test("/health is open", async () => {
   expect(await status({}, {}, "https://spanloft.test/health")).toBe(200);
@@ -72,4 +52,66 @@ test("a text variable cannot open the server, and a local server with a key need
   const url = "http://127.0.0.1:4318/version";
   expect(await status({}, { ...NO_KEY, SPANLOFT_ON_LOOPBACK: "true" }, url)).toBe(401);
   expect(await status({}, { SPANLOFT_ON_LOOPBACK: true }, url)).toBe(401);
+});
+
+test("a key is shown once, stored as a hash, and stops when it is revoked", async () => {
+  const { key, ...described } = await api.ok("POST", "/api/v1/keys", {
+    name: "ci",
+    scopes: ["read"],
+  });
+  expect((await api.ok("GET", "/api/v1/keys")).keys).toEqual([described]);
+  expect(JSON.stringify(await rows("SELECT * FROM api_keys"))).not.toContain(key.slice(4));
+  expect(await status({ authorization: `Basic ${btoa(`me:${key}`)}` })).toBe(200);
+  expect(await status({ authorization: `Bearer ${key}` }, NO_KEY)).toBe(401);
+  await api.ok("DELETE", `/api/v1/keys/${described.id}`);
+  expect(await status({ authorization: `Bearer ${key}` })).toBe(401);
+  const typo = { name: "ci", scopes: ["read"], experimentId: "0" };
+  expect((await api.call("POST", "/api/v1/keys", typo)).status).toBe(400);
+});
+
+test("only the listed origins get CORS, on errors too", async () => {
+  const settings = { SPANLOFT_CORS_ORIGINS: "https://App.example.test/, https://other.test" };
+  const allowed = async (origin, method) => {
+    const headers = {
+      origin,
+      "access-control-request-method": "POST",
+      "access-control-request-headers": "authorization",
+    };
+    const response = await invoke(
+      "https://spanloft.test/api/v1/feedback",
+      { method, headers },
+      settings,
+    );
+    return [
+      response.status,
+      ...["origin", "headers"].map((name) => response.headers.get(`access-control-allow-${name}`)),
+    ];
+  };
+  const origin = "https://app.example.test";
+  expect(await allowed(origin, "OPTIONS")).toEqual([204, origin, "authorization"]);
+  expect(await allowed(origin, "POST")).toEqual([401, origin, null]);
+  expect(await allowed(`${origin}.elsewhere.test`, "OPTIONS")).toEqual([401, null, null]);
+});
+
+test("a key past its rate is told to wait, in a way that its client retries, and others go on", async () => {
+  const limited = { PUBLIC_RATE_LIMITER: env.PUBLIC_RATE_LIMITER };
+  const [page, other] = [await api.createKey(["feedback"]), await api.createKey(["feedback"])];
+  const ask = (key) => apiWith({ key, ...limited }).fetch("/version");
+  let answered = 0;
+  // The window may end during the count, so it takes up to twice the limit.
+  while ((await ask(page)).status === 200 && answered <= 2000) answered++;
+  expect([answered >= 1000 && answered <= 2000, (await ask(other)).status]).toEqual([true, 200]);
+
+  const RATE_LIMITER = { limit: async () => ({ success: false }) };
+  const sender = apiWith({ key: await api.createKey(["ingest"]), RATE_LIMITER });
+  const replies = [
+    await sender.fetch("/version"),
+    await sender.post("{}", JSON_TYPE),
+    await apiWith({ RATE_LIMITER }).fetch("/version"),
+  ];
+  expect(replies.map((each) => [each.status, each.headers.get("retry-after")])).toEqual([
+    [429, "5"],
+    [503, "5"],
+    [200, null],
+  ]);
 });

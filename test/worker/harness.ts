@@ -45,14 +45,18 @@ export function runCron(overrides = {}) {
   return worker.scheduled({}, environment(overrides));
 }
 
-export function apiWith(overrides) {
+export function apiWith({ key = KEY, ...overrides }) {
   return client((path, init = {}) => {
-    const headers = { authorization: `Bearer ${KEY}`, ...init.headers };
+    const headers = { authorization: `Bearer ${key}`, ...init.headers };
     return invoke(`https://spanloft.test${path}`, { ...init, headers }, overrides);
   });
 }
 
 export const api = apiWith({});
+
+export async function apiWithKey(scopes, experiment) {
+  return apiWith({ key: await api.createKey(scopes, experiment) });
+}
 
 /** What D1 bills for the requests that `use` makes through the API that it is given. */
 export async function metered(use) {
@@ -112,12 +116,14 @@ export async function bucketText() {
 
 export const TABLES = (
   "spans contents content_parts uploads assessments labels objects packs records tombstones " +
-  "server_state run_metrics runs traces prices experiment_tags"
+  "server_state api_keys run_metrics runs traces prices experiment_tags"
 ).split(" ");
 
 export async function emptyDatabase(d1) {
   const deletes = [...TABLES, "experiments WHERE id > 0"].map((table) => `DELETE FROM ${table}`);
-  await d1.batch(deletes.map((sql) => d1.prepare(sql)));
+  await d1.batch(
+    [...deletes, "UPDATE experiments SET policy = NULL"].map((sql) => d1.prepare(sql)),
+  );
 }
 
 export async function emptyStorage() {

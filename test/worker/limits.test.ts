@@ -2,7 +2,7 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test, vi } from "vitest";
 import { protobufFromJson } from "../../src/otlp/from-json.ts";
 import { delimitedHeader } from "../../src/otlp/wire.ts";
-import { JSON_TYPE, PROTOBUF } from "../support/client.ts";
+import { JSON_TYPE, PROTOBUF, TRACES } from "../support/client.ts";
 import { decode, decodeRequest, encodeRequest } from "../support/proto.ts";
 import {
   chat,
@@ -13,6 +13,7 @@ import {
   request,
   span,
   Typed,
+  traceId,
   usageOf,
 } from "../support/spans.ts";
 import { api, apiWith, count, objectKeys, readObject, runCron, writesTraces } from "./harness.ts";
@@ -225,4 +226,58 @@ test("a second large request gets 503 while the first is held, and small ones go
   statuses.push((await apiWith({ watch }).post(large, PROTOBUF)).status);
   statuses.push((await api.post(large, PROTOBUF)).status);
   expect(statuses).toEqual([503, 200, 200]);
+});
+
+test("while a large request is held, a gzip bomb and a large read get 503, and then work", async () => {
+  await api.send([span({ attributes: { image: noise(12 * MiB) } })]);
+  const bomb = gzipSync(
+    encodeRequest(request([span({ trace: 2, attributes: { text: "x".repeat(30 * MiB) } })])),
+  );
+  const statuses = async () => [
+    (await api.post(bomb, { ...PROTOBUF, "content-encoding": "gzip" })).status,
+    (
+      await api
+        .fetch(`/api/v1/traces/${traceId(1)}/otlp`)
+        .then(async (each) => (await each.arrayBuffer()) && each)
+    ).status,
+  ];
+  let during: number[] | undefined;
+  async function watch(queries, run) {
+    if (writesTraces(queries)) during ??= await statuses();
+    return run();
+  }
+  await apiWith({ watch }).send([span({ trace: 3, attributes: { text: "y".repeat(25 * MiB) } })]);
+  expect([during, await statuses()]).toEqual([
+    [503, 503],
+    [200, 200],
+  ]);
+});
+
+test("more spans than an invocation has time for are refused before any is stored", async () => {
+  const one = encodeRequest(request([span()], {}));
+  const response = await api.post(Buffer.concat(Array(100_001).fill(one)), PROTOBUF);
+  expect([response.status, await count("traces")]).toEqual([413, 0]);
+});
+
+test("a trace takes a bounded number of tags and of assessment bytes", async () => {
+  await api.send([span()]);
+  const rationale = "x".repeat(900_000);
+  const add = () =>
+    api.call("POST", "/api/v1/feedback", { trace_id: traceId(1), name: "n", value: 1, rationale });
+  for (let index = 0; index < 10; index++) expect((await add()).status).toBe(200);
+  expect((await add()).status).toBe(413);
+
+  const link = (from) => ({
+    trace_id: traceId(1),
+    prompt_versions: Array.from({ length: 500 }, (_, index) => ({
+      name: "p",
+      version: String(from + index),
+    })),
+  });
+  for (const from of [0, 500]) await api.ok("POST", `${TRACES}/link-prompts`, link(from));
+  const { status, body } = await api.call("PATCH", `${TRACES}/${traceId(1)}/tags`, {
+    key: "k",
+    value: "v",
+  });
+  expect([status, body.message]).toEqual([400, expect.stringContaining("1000")]);
 });

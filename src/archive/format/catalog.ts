@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { policySpec } from "../../policy/spec.ts";
 import type { Experiment } from "../../store/experiments.ts";
 import type { Metric, Run } from "../../store/runs.ts";
 import type { DatasetInput } from "../../store/schema.ts";
@@ -13,6 +14,7 @@ export const experimentEntry = z.object({
   created_ms: z.int(),
   updated_ms: z.int(),
   deleted: z.boolean(),
+  policy: policySpec.nullable(),
   tags: texts,
 });
 type ExperimentEntry = z.output<typeof experimentEntry>;
@@ -66,6 +68,7 @@ export function toExperimentEntry(experiment: Experiment): ExperimentEntry {
     created_ms: experiment.createdMs,
     updated_ms: experiment.updatedMs,
     deleted: experiment.isDeleted,
+    policy: experiment.policy,
     tags: Object.fromEntries(tags.map(({ key, value }) => [key, value])),
   };
 }
@@ -79,6 +82,7 @@ export function fromExperimentEntry(entry: ExperimentEntry): Experiment {
     createdMs: entry.created_ms,
     updatedMs: entry.updated_ms,
     isDeleted: entry.deleted,
+    policy: entry.policy,
     tags: Object.entries(entry.tags).map(([key, value]) => ({
       experimentId: id,
       key,

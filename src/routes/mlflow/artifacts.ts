@@ -1,13 +1,15 @@
 import { z } from "zod";
 import { readFile, writeFile } from "../../archive/files.ts";
 import { Fault } from "../../fault.ts";
+import { addAttachment } from "../../ingest/annotations.ts";
 import { ingestUpload } from "../../ingest/upload.ts";
 import { limits, MiB } from "../../limits.ts";
+import { json } from "../../otlp/encodings.ts";
 import { readTrace } from "../../read/traces.ts";
 import { deleteFiles, listFiles, type Owner, ownerNotFound } from "../../store/files.ts";
 import { getRun } from "../../store/runs.ts";
 import { decodeUtf8 } from "../../text.ts";
-import { withLargeBody } from "../body.ts";
+import { type BodyLimit, readBody } from "../body.ts";
 import { type AppContext, router } from "../context.ts";
 import { message, queryOf } from "../request.ts";
 import { respondWith } from "../streaming.ts";
@@ -40,7 +42,7 @@ const listOfRunRequest = message({ run_id: z.string(), path: z.string().default(
 export const artifactRoutes = router();
 
 artifactRoutes.get(PROXY, async (c) => {
-  const { owner, name } = placeOf(queryOf(c, listRequest).path);
+  const { owner, name } = placeOf(c, queryOf(c, listRequest).path);
   return c.json({ files: await entriesOf(c, owner, name) });
 });
 
@@ -48,33 +50,31 @@ artifactRoutes.get("/mlflow/artifacts/list", async (c) => {
   const { run_id, path } = queryOf(c, listOfRunRequest);
   const { id, experimentId } = await getRun(c.var.services.db, run_id);
   const root = `${experimentId}/${id}/artifacts`;
-  const { owner, name } = placeOf(`${root}/${path}`);
+  const { owner, name } = placeOf(c, `${root}/${path}`);
   const files = await entriesOf(c, owner, name, name && `${name}/`);
   return c.json({ root_uri: `mlflow-artifacts:/${root}`, files });
 });
 
 artifactRoutes.get(`${PROXY}/:path{.+}`, async (c) => {
-  const { owner, name, traceId } = placeOf(c.req.param("path"));
+  const { owner, name, traceId } = placeOf(c, c.req.param("path"));
   if (traceId === undefined || name !== SPANS_FILE) {
     return new Response(await readFile(c.var.services, owner, name), { headers: FILE_HEADERS });
   }
   const open = await readTrace(c.var.services, traceId, { waits: true });
   if (open.trace.experimentId !== owner.experimentId) throw ownerNotFound(owner);
-  return respondWith(printTracesJson(open), "application/json");
+  return respondWith(c, printTracesJson(open), "application/json");
 });
 
 artifactRoutes.put(`${PROXY}/:path{.+}`, async (c) => {
   const { services } = c.var;
-  const { owner, name, traceId } = placeOf(c.req.param("path"));
+  const { owner, name, traceId } = placeOf(c, c.req.param("path"));
   if (traceId !== undefined && name === SPANS_FILE) {
     const trace = { experimentId: owner.experimentId, traceId };
-    await withLargeBody(c.req.raw, bodyLimit(SPANS_FILE, limits.jsonBodyBytes), (body) =>
-      ingestUpload(services.db, trace, decodeUtf8(body), Date.now()),
-    );
+    const body = await readBody(c, bodyLimit(SPANS_FILE, json.maxBodyBytes, json.copies + 1));
+    await ingestUpload(services.db, trace, decodeUtf8(body), Date.now());
   } else if (traceId === undefined ? name !== "" : ATTACHMENT.test(name)) {
-    await withLargeBody(c.req.raw, bodyLimit("A file", limits.fileBytes), (body) =>
-      writeFile(services, owner, name, body),
-    );
+    const body = await readBody(c, bodyLimit("A file", limits.fileBytes, 2));
+    await (traceId === undefined ? writeFile : addAttachment)(services, owner, name, body);
   } else {
     throw new Fault(
       "invalid",
@@ -85,7 +85,7 @@ artifactRoutes.put(`${PROXY}/:path{.+}`, async (c) => {
 });
 
 artifactRoutes.delete(`${PROXY}/:path{.+}`, async (c) => {
-  const { owner, name, traceId } = placeOf(c.req.param("path"));
+  const { owner, name, traceId } = placeOf(c, c.req.param("path"));
   if (traceId !== undefined && name === SPANS_FILE) {
     throw new Fault("invalid", `${SPANS_FILE} is built from the spans. Delete the trace instead.`);
   }
@@ -93,11 +93,11 @@ artifactRoutes.delete(`${PROXY}/:path{.+}`, async (c) => {
   return c.json({});
 });
 
-function bodyLimit(what: string, maxBytes: number): { maxBytes: number; refusal: string } {
-  return { maxBytes, refusal: `${what} may have at most ${maxBytes / MiB} MiB.` };
+function bodyLimit(what: string, maxBytes: number, weight: number): BodyLimit {
+  return { maxBytes, weight, refusal: `${what} may have at most ${maxBytes / MiB} MiB.` };
 }
 
-function placeOf(path: string): Place {
+function placeOf(c: AppContext, path: string): Place {
   const [, experiment, trace, run, rest = ""] = PATH.exec(path) ?? [];
   const parts = rest.split("/").filter((part) => part !== "" && part !== ".");
   const name = parts.join("/");
@@ -113,7 +113,11 @@ function placeOf(path: string): Place {
   if (name.length > limits.nameChars) {
     throw new Fault("invalid", `A file's name may have at most ${limits.nameChars} characters.`);
   }
-  return { owner: { experimentId: Number(experiment), id }, name, traceId: trace?.slice(3) };
+  return {
+    owner: { experimentId: c.var.access.reach(Number(experiment)), id },
+    name,
+    traceId: trace?.slice(3),
+  };
 }
 
 /** What lies directly in a folder. A file has no entries, which is how clients know it for one. */

@@ -1,12 +1,12 @@
 import { Fault } from "../../fault.ts";
+import { addAssessments, changeAssessment } from "../../ingest/annotations.ts";
 import {
   type Assessment,
   assessmentNotFound,
   deleteAssessment,
-  insertAssessment,
   loadAssessment,
-  updateAssessment,
 } from "../../store/assessments.ts";
+import { explainRefusal } from "../../store/new-assessments.ts";
 import { type AppContext, router } from "../context.ts";
 import { traceIdOf } from "../ids.ts";
 import { bodyOf, message } from "../request.ts";
@@ -21,7 +21,13 @@ assessmentRoutes.post("/", async (c) => {
   const nowMs = Date.now();
   const { assessment } = await bodyOf(c, createRequest);
   const sent = toNewAssessment(assessment, traceIdOf(c), nowMs);
-  return respond(c, await insertAssessment(c.var.services.db, sent, nowMs));
+  const { access, services } = c.var;
+  access.checkMayAdd([sent]);
+  const options = { allowance: access.allowance, readsBack: access.has("read") };
+  const { refused, stored } = await addAssessments(services.db, [sent], options);
+  if (refused[0]) throw explainRefusal(refused[0]);
+  // After a retry the stored one may have been edited, which a key that cannot read must not see.
+  return respond(c, stored ?? { ...sent, chain: "", valid: true });
 });
 
 assessmentRoutes.get("/:id", async (c) => {
@@ -34,7 +40,7 @@ assessmentRoutes.get("/:id", async (c) => {
 assessmentRoutes.patch("/:id", async (c) => {
   const id = c.req.param("id");
   const change = toChange(await bodyOf(c, updateRequest), Date.now());
-  const stored = await updateAssessment(c.var.services.db, traceIdOf(c), id, change);
+  const stored = await changeAssessment(c.var.services.db, traceIdOf(c), id, change);
   if (stored === undefined) throw assessmentNotFound(traceIdOf(c), id);
   if (change.kind !== undefined && change.kind !== stored.kind) {
     throw new Fault(

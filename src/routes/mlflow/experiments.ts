@@ -45,6 +45,9 @@ export const experimentRoutes = router();
 
 experimentRoutes.post("/create", async (c) => {
   const { name, artifact_location, tags } = await bodyOf(c, createRequest);
+  if (c.var.access.experimentId !== undefined) {
+    throw new Fault("forbidden", "A key for one experiment cannot create another.");
+  }
   tags.forEach(checkArchiveTag);
   const id = await createExperiment(
     c.var.services.db,
@@ -55,7 +58,7 @@ experimentRoutes.post("/create", async (c) => {
 });
 
 experimentRoutes.get("/get", async (c) => {
-  const { experiment_id } = queryOf(c, idRequest);
+  const { experiment_id } = reached(c, queryOf(c, idRequest));
   return c.json({ experiment: shapeOf(c, await getExperiment(c.var.services.db, experiment_id)) });
 });
 
@@ -74,6 +77,7 @@ experimentRoutes.on(["GET", "POST"], "/search", async (c) => {
     filter: parseFilters([request.filter]),
     orderings: request.order_by,
     isDeleted: wantsDeleted(request.view_type),
+    onlyId: c.var.access.experimentId,
   });
   const page = { limit: request.max_results, after: request.page_token };
   const { ids, next } = await findPage(db, search, page);
@@ -85,7 +89,7 @@ experimentRoutes.on(["GET", "POST"], "/search", async (c) => {
 });
 
 experimentRoutes.post("/update", async (c) => {
-  const { experiment_id, new_name } = await bodyOf(c, renameRequest);
+  const { experiment_id, new_name } = reached(c, await bodyOf(c, renameRequest));
   await updateExperiment(c.var.services.db, experiment_id, {
     name: new_name,
     updatedMs: Date.now(),
@@ -94,7 +98,7 @@ experimentRoutes.post("/update", async (c) => {
 });
 
 experimentRoutes.post("/delete", async (c) => {
-  const { experiment_id } = await bodyOf(c, idRequest);
+  const { experiment_id } = reached(c, await bodyOf(c, idRequest));
   if (experiment_id === 0) {
     throw new Fault(
       "invalid",
@@ -106,13 +110,13 @@ experimentRoutes.post("/delete", async (c) => {
 });
 
 experimentRoutes.post("/restore", async (c) => {
-  const { experiment_id } = await bodyOf(c, idRequest);
+  const { experiment_id } = reached(c, await bodyOf(c, idRequest));
   await setExperimentDeleted(c.var.services, experiment_id, false);
   return c.json({});
 });
 
 experimentRoutes.post("/set-experiment-tag", async (c) => {
-  const { experiment_id, ...tag } = await bodyOf(c, setTagRequest);
+  const { experiment_id, ...tag } = reached(c, await bodyOf(c, setTagRequest));
   checkArchiveTag(tag);
   await setExperimentTag(c.var.services.db, {
     experimentId: experiment_id,
@@ -123,12 +127,17 @@ experimentRoutes.post("/set-experiment-tag", async (c) => {
 });
 
 experimentRoutes.post("/delete-experiment-tag", async (c) => {
-  const { experiment_id, key } = await bodyOf(c, deleteTagRequest);
+  const { experiment_id, key } = reached(c, await bodyOf(c, deleteTagRequest));
   if (await deleteExperimentTag(c.var.services.db, { experimentId: experiment_id, key })) {
     return c.json({});
   }
   throw new Fault("notFound", `Experiment ${experiment_id} has no tag '${key}'.`);
 });
+
+function reached<T extends { experiment_id: number }>(c: AppContext, request: T): T {
+  c.var.access.reach(request.experiment_id);
+  return request;
+}
 
 function shapeOf(c: AppContext, experiment: Experiment): object {
   const { id, tags } = experiment;
@@ -139,7 +148,10 @@ function shapeOf(c: AppContext, experiment: Experiment): object {
     lifecycle_stage: lifecycleStage(experiment),
     creation_time: experiment.createdMs,
     last_update_time: experiment.updatedMs,
-    tags: tags.length > 0 ? tags.map(({ key, value }) => ({ key, value })) : undefined,
+    tags:
+      tags.length > 0 && c.var.access.has("read")
+        ? tags.map(({ key, value }) => ({ key, value }))
+        : undefined,
     effective_trace_archival_retention: retentionOf(tags, archiveAfterOf(c.env)),
   };
 }

@@ -53,7 +53,7 @@ metricRoutes.post("/metrics", async (c) => {
   const points = await queryMetric(
     c.var.services.db,
     {
-      experimentIds: query.experiment_ids,
+      experimentIds: c.var.access.reachAll(query.experiment_ids),
       view,
       metric,
       dimensions,

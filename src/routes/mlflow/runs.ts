@@ -14,9 +14,10 @@ import {
   loadRuns,
   type Metric,
   RUN_NAME_TAG,
+  type Run,
   type RunChange,
 } from "../../store/runs.ts";
-import { router } from "../context.ts";
+import { type AppContext, router } from "../context.ts";
 import { pageToken, searchFields, tokenOf } from "../paging.ts";
 import {
   bodyOf,
@@ -94,7 +95,7 @@ runRoutes.post("/runs/create", async (c) => {
   const given = byKey(request.tags);
   const run = await createRun(c.var.services.db, {
     id,
-    experimentId: request.experiment_id,
+    experimentId: c.var.access.reach(request.experiment_id),
     userId: request.user_id,
     status: "RUNNING",
     startMs: request.start_time ?? Date.now(),
@@ -107,14 +108,18 @@ runRoutes.post("/runs/create", async (c) => {
 });
 
 runRoutes.get("/runs/get", async (c) =>
-  c.json({ run: runShape(await getRun(c.var.services.db, queryOf(c, getRequest).run_id)) }),
+  c.json({
+    run: runShape(visible(c, await getRun(c.var.services.db, queryOf(c, getRequest).run_id))),
+  }),
 );
 
 runRoutes.post("/runs/update", async (c) => {
   const { run_id, status, end_time, run_name } = await bodyOf(c, updateRequest);
   const change: RunChange = { status, endMs: end_time };
   if (run_name) change.tags = { [RUN_NAME_TAG]: run_name };
-  return c.json({ run_info: runInfoShape(await changeRun(c.var.services.db, run_id, change)) });
+  return c.json({
+    run_info: runInfoShape(visible(c, await changeRun(c.var.services.db, run_id, change))),
+  });
 });
 
 runRoutes.post("/runs/delete-tag", async (c) => {
@@ -131,7 +136,7 @@ runRoutes.post("/runs/search", async (c) => {
   const { db } = c.var.services;
   const { max_results: limit, page_token: after, ...request } = await bodyOf(c, searchRequest);
   const search = new Search(RUNS, {
-    experimentIds: request.experiment_ids,
+    experimentIds: c.var.access.reachAll(request.experiment_ids),
     filter: parseFilters([request.filter]),
     orderings: request.order_by,
     isDeleted: wantsDeleted(request.run_view_type),
@@ -146,10 +151,18 @@ runRoutes.post("/runs/search", async (c) => {
 runRoutes.get("/metrics/get-history", async (c) => {
   const { run_id, metric_key, max_results: limit, page_token } = queryOf(c, historyRequest);
   const [offset] = page_token ?? [0];
+  await getRun(c.var.services.db, run_id);
   const points = await loadMetricHistory(c.var.services.db, run_id, metric_key, { offset, limit });
   const next = points.length === limit ? [offset + limit] : undefined;
   return c.json({ metrics: points.map(metricShape), next_page_token: pageToken(next) });
 });
+
+/** A key that cannot read gets what a client needs to end the run. */
+function visible(c: AppContext, run: Run): Run {
+  return c.var.access.has("read")
+    ? run
+    : { ...run, userId: "", tags: {}, params: {}, metrics: {}, inputs: {} };
+}
 
 /** Adds a route that changes a run and answers with nothing. */
 function onChange<Shape extends z.ZodRawShape>(

@@ -30,7 +30,9 @@ export const searchRoutes = router();
 searchRoutes.post("/search", async (c) => {
   const { locations, filter, order_by, max_results, page_token } = await bodyOf(c, searchRequest);
   const question = {
-    experimentIds: locations.map((location) => location.mlflow_experiment.experiment_id),
+    experimentIds: locations.map((location) =>
+      c.var.access.reach(location.mlflow_experiment.experiment_id),
+    ),
     filter: parseFilters([filter]),
     orderings: order_by,
   };
@@ -44,7 +46,7 @@ searchRoutes.post("/calculate-filter-correlation", async (c) => {
   const { experiment_ids, base_filter, ...filters } = await bodyOf(c, correlationRequest);
   const { npmi, smoothed, ...counts } = await correlate(
     c.var.services,
-    experiment_ids,
+    c.var.access.reachAll(experiment_ids),
     parseFilters([base_filter]),
     parseFilters([base_filter, filters.filter_string1]),
     parseFilters([base_filter, filters.filter_string2]),

@@ -1,14 +1,15 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
+import { addAssessments, addStatement } from "../../ingest/annotations.ts";
 import { refreshStale } from "../../ingest/totals.ts";
 import { limits } from "../../limits.ts";
 import { member, type Value } from "../../otlp/value.ts";
 import { parseJson } from "../../otlp/value-json.ts";
 import { loadFreshTrace } from "../../read/traces.ts";
-import { explainRefusal, insertAssessments, type NewAssessment } from "../../store/assessments.ts";
-import { link } from "../../store/labels.ts";
+import type { NewAssessment } from "../../store/assessments.ts";
+import { explainRefusal } from "../../store/new-assessments.ts";
 import type { Texts } from "../../store/schema.ts";
-import { type Statement, writeStatement } from "../../store/statements.ts";
+import type { Statement } from "../../store/statements.ts";
 import { awaitsSpans } from "../../store/traces.ts";
 import { cut, entriesWithin } from "../../text.ts";
 import { costFromDollars } from "../../translate/cost.ts";
@@ -16,9 +17,9 @@ import { METADATA, STORAGE_TAGS, TAGS } from "../../translate/trace-keys.ts";
 import { combineReports, USAGE_KEYS, USAGE_NAMES } from "../../translate/usage.ts";
 import { asAmount, asCount } from "../../translate/values.ts";
 import { router } from "../context.ts";
-import { experimentId, largeBodyOf, message, stringMap, time, traceId } from "../request.ts";
+import { bodyOf, experimentId, message, stringMap, time, traceId } from "../request.ts";
 import { newAssessment, toNewAssessment } from "./assessment-request.ts";
-import { traceInfoShape } from "./trace-info-shape.ts";
+import { traceInfoShape, whereaboutsShape } from "./trace-info-shape.ts";
 
 // A client that this call refuses never sends its spans, so text that is too long is cut instead.
 
@@ -52,30 +53,32 @@ const NOT_STORED_AS_METADATA: ReadonlySet<string> = new Set(
 
 export const startTraceRoutes = router();
 
-startTraceRoutes.post("/", (c) =>
-  largeBodyOf(c, request, async ({ trace: { trace_info: info } }) => {
-    const { db } = c.var.services;
-    const nowMs = Date.now();
-    const statement = statementOf(info);
-    const runId = statement.metadata?.[METADATA.sourceRun];
-    const links = runId ? [link(info.trace_id, "run", runId)] : [];
-    const { experiment_id } = info.trace_location.mlflow_experiment;
-    let trace = await writeStatement(db, experiment_id, statement, links, nowMs);
-    if (info.assessments.length > 0) {
-      const [refusal] = await insertAssessments(db, assessmentsOf(info, nowMs), nowMs);
-      // One that has been updated since is no reason to fail a retry.
-      if (refusal?.reason === "nothingToOverride") throw explainRefusal(refusal);
-      trace = await loadFreshTrace(db, info.trace_id);
-    }
-    await refreshStale(db, [trace]);
+startTraceRoutes.post("/", async (c) => {
+  const {
+    access,
+    services: { db },
+  } = c.var;
+  const info = (await bodyOf(c, request, limits.traceInfoBodyBytes)).trace.trace_info;
+  const experimentId = access.reach(info.trace_location.mlflow_experiment.experiment_id);
+  const assessments = assessmentsOf(info, Date.now());
+  access.checkMayAdd(assessments);
 
-    const shape = traceInfoShape(trace);
-    // Python uploads the spans unless it is told that they are stored. It would not notice that
-    // an OTLP request had failed, so it is told only once all are.
-    if (awaitsSpans(trace)) shape.tags[TAGS.spansLocation] = undefined;
-    return c.json({ trace: { trace_info: shape } });
-  }),
-);
+  let trace = await addStatement(db, experimentId, statementOf(info));
+  if (assessments.length > 0) {
+    const { refused } = await addAssessments(db, assessments);
+    // One that has been updated since is no reason to fail a retry.
+    const refusal = refused.find(({ reason }) => reason !== "idTaken");
+    if (refusal) throw explainRefusal(refusal);
+    trace = await loadFreshTrace(db, info.trace_id);
+  }
+  await refreshStale(db, [trace]);
+
+  const shape = access.has("read") ? traceInfoShape(trace) : whereaboutsShape(trace);
+  // Python uploads the spans unless it is told that they are stored. It would not notice that an
+  // OTLP request had failed, so it is told only once all are.
+  if (awaitsSpans(trace)) shape.tags[TAGS.spansLocation] = undefined;
+  return c.json({ trace: { trace_info: shape } });
+});
 
 function statementOf(info: TraceInfo): Statement {
   const { trace_metadata: metadata, tags, state, request_time: startMs } = info;

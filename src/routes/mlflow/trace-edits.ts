@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { deleteTraces } from "../../archive/deletion.ts";
 import { Fault } from "../../fault.ts";
+import { addLabels } from "../../ingest/annotations.ts";
 import { limits } from "../../limits.ts";
 import { retryArchival } from "../../store/backlog.ts";
-import { deleteEarlyLabel, type Label, link, writeLabels } from "../../store/labels.ts";
+import { deleteEarlyLabel, type Label, link } from "../../store/labels.ts";
 import { getRun } from "../../store/runs.ts";
 import { loadTraces, traceNotFound } from "../../store/traces.ts";
 import { STORAGE_TAGS, TAGS } from "../../translate/trace-keys.ts";
@@ -40,7 +41,7 @@ export const traceEditRoutes = router();
 traceEditRoutes.patch("/:traceId/tags", async (c) => {
   const { key, value } = await bodyOf(c, setTagRequest);
   const tag = tagOf(c, key, value);
-  if (!STORAGE_TAGS.has(key)) await writeLabels(c.var.services.db, [tag], Date.now());
+  if (!STORAGE_TAGS.has(key)) await addLabels(c.var.services.db, [tag]);
   return c.json({});
 });
 
@@ -57,7 +58,7 @@ traceEditRoutes.delete("/:traceId/tags", async (c) => {
     throw new Fault("notFound", `Trace tr-${tag.traceId} has no tag '${key}'.`);
   }
   if (key === TAGS.archivalFailure) await retryArchival(db, trace);
-  else if (!STORAGE_TAGS.has(key)) await writeLabels(db, [tag], Date.now());
+  else if (!STORAGE_TAGS.has(key)) await addLabels(db, [tag]);
   return c.json({});
 });
 
@@ -66,7 +67,7 @@ traceEditRoutes.post("/link-to-run", async (c) => {
   const { trace_ids, run_id } = await bodyOf(c, linkToRunRequest);
   await getRun(db, run_id);
   const links = trace_ids.map((id) => link(id, "run", run_id));
-  await writeLabels(db, links, Date.now());
+  await addLabels(db, links);
   return c.json({});
 });
 
@@ -75,13 +76,14 @@ traceEditRoutes.post("/link-prompts", async (c) => {
   const links = prompt_versions.map((each) =>
     link(trace_id, "prompt", `${each.name}/${each.version}`),
   );
-  await writeLabels(c.var.services.db, links, Date.now());
+  await addLabels(c.var.services.db, links);
   return c.json({});
 });
 
 traceEditRoutes.post("/delete-traces", async (c) => {
   const request = await bodyOf(c, deleteRequest);
-  const { experiment_id: experimentId, max_timestamp_millis: untilMs, max_traces } = request;
+  const experimentId = c.var.access.reach(request.experiment_id);
+  const { max_timestamp_millis: untilMs, max_traces } = request;
   const byId = request.request_ids.length > 0;
   if (byId === (untilMs !== undefined) || (byId && max_traces !== undefined)) {
     throw new Fault(

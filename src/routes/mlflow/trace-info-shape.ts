@@ -3,23 +3,33 @@ import { printValue } from "../../otlp/value-json.ts";
 import type { Texts } from "../../store/schema.ts";
 import { isIncomplete, type StoredTrace, stateOf } from "../../store/traces.ts";
 import { NO_COST, namedCost } from "../../translate/cost.ts";
-import { METADATA, TAGS } from "../../translate/trace-keys.ts";
+import { METADATA, STORAGE_TAGS, TAGS } from "../../translate/trace-keys.ts";
 import { NO_USAGE, namedUsage } from "../../translate/usage.ts";
 import { assessmentShape } from "./assessment-shape.ts";
 
 // store/query/trace-fields.ts gives the same values in SQL.
 
-/** MLflow's `TraceInfoV3`. What is undefined here is left out of the JSON. */
-export function traceInfoShape(
-  trace: StoredTrace,
-): { tags: Partial<Texts> } & Record<string, unknown> {
+type Shape = { tags: Partial<Texts> } & Record<string, unknown>;
+
+/** What a client needs to go on logging, for a key that may not read. */
+export function whereaboutsShape(trace: StoredTrace): Shape {
+  const tags = Object.entries(tagsOf(trace)).filter(([key]) => STORAGE_TAGS.has(key));
+  return { ...identityOf(trace), tags: Object.fromEntries(tags) };
+}
+
+function identityOf({ traceId, experimentId }: StoredTrace): object {
+  const mlflow_experiment = { experiment_id: String(experimentId) };
   return {
-    trace_id: `tr-${trace.traceId}`,
+    trace_id: `tr-${traceId}`,
+    trace_location: { type: "MLFLOW_EXPERIMENT", mlflow_experiment },
+  };
+}
+
+/** MLflow's `TraceInfoV3`. What is undefined here is left out of the JSON. */
+export function traceInfoShape(trace: StoredTrace): Shape {
+  return {
+    ...identityOf(trace),
     client_request_id: trace.clientRequestId ?? undefined,
-    trace_location: {
-      type: "MLFLOW_EXPERIMENT",
-      mlflow_experiment: { experiment_id: String(trace.experimentId) },
-    },
     request_time: new Date(trace.startMs).toISOString(),
     execution_duration: `${(Math.max(trace.endMs - trace.startMs, 0) / 1000).toFixed(3)}s`,
     state: stateOf(trace, Date.now()),

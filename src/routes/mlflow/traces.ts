@@ -12,7 +12,7 @@ import { router } from "../context.ts";
 import { knownTraceIds, parseTraceId, traceIdOf } from "../ids.ts";
 import { bodyOf, message, queryOf } from "../request.ts";
 import { respondWith } from "../streaming.ts";
-import { traceInfoShape } from "./trace-info-shape.ts";
+import { traceInfoShape, whereaboutsShape } from "./trace-info-shape.ts";
 import { printTrace } from "./trace-shape.ts";
 
 const getRequest = message({
@@ -28,13 +28,13 @@ export const traceRoutes = router();
 traceRoutes.get("/get", async (c) => {
   const { trace_id, allow_partial } = queryOf(c, getRequest);
   const trace = await readTrace(c.var.services, parseTraceId(trace_id), { waits: !allow_partial });
-  return respondWith(printTraces('{"trace":', [trace], "}"), "application/json");
+  return respondWith(c, printTraces('{"trace":', [trace], "}"), "application/json");
 });
 
 traceRoutes.get("/batchGet", (c) => {
   const { trace_ids } = queryOf(c, batchRequest, ["trace_ids"]);
   const traces = readTraces(c.var.services, trace_ids, { waits: true });
-  return respondWith(printTraces('{"traces":[', traces, "]}"), "application/json");
+  return respondWith(c, printTraces('{"traces":[', traces, "]}"), "application/json");
 });
 
 traceRoutes.post("/batchGetInfos", async (c) => {
@@ -47,7 +47,8 @@ traceRoutes.post("/batchGetInfos", async (c) => {
 
 traceRoutes.get("/:traceId", async (c) => {
   const trace = await loadFreshTrace(c.var.services.db, traceIdOf(c));
-  return c.json({ trace: { trace_info: traceInfoShape(trace) } });
+  const shape = c.var.access.has("read") ? traceInfoShape : whereaboutsShape;
+  return c.json({ trace: { trace_info: shape(trace) } });
 });
 
 async function* printTraces(

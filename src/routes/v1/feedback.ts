@@ -1,6 +1,7 @@
 import { z } from "zod";
+import { addAssessments } from "../../ingest/annotations.ts";
 import { limits } from "../../limits.ts";
-import { explainRefusal, insertAssessments } from "../../store/assessments.ts";
+import { explainRefusal } from "../../store/new-assessments.ts";
 import { assessmentId, sourceType, toNewAssessment } from "../mlflow/assessment-request.ts";
 import { oneOrMany, stringMap, traceId } from "../request.ts";
 import { endpoint } from "./endpoint.ts";
@@ -51,8 +52,12 @@ export const feedbackEndpoint = endpoint({
         nowMs,
       ),
     );
-    const [refusal] = await insertAssessments(c.var.services.db, assessments, nowMs);
-    if (refusal) throw explainRefusal(refusal);
+    const { access, services } = c.var;
+    access.checkMayAdd(assessments);
+    const { refused } = await addAssessments(services.db, assessments, {
+      allowance: access.allowance,
+    });
+    if (refused[0]) throw explainRefusal(refused[0]);
     return { feedback: assessments.map(({ id, traceId }) => ({ id, trace_id: `tr-${traceId}` })) };
   },
 });

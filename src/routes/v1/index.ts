@@ -2,7 +2,9 @@ import { z } from "zod";
 import { archiveEndpoints } from "./archive.ts";
 import { type Endpoint, endpoint, openApiDocument, routesOf } from "./endpoint.ts";
 import { feedbackEndpoint } from "./feedback.ts";
+import { keyEndpoints } from "./keys.ts";
 import { otlpEndpoint } from "./otlp.ts";
+import { policyEndpoints } from "./policy.ts";
 import { priceEndpoints } from "./prices.ts";
 import { sessionsEndpoint } from "./sessions.ts";
 import { usageEndpoint } from "./usage.ts";
@@ -12,6 +14,8 @@ const endpoints: Endpoint[] = [
   sessionsEndpoint,
   otlpEndpoint,
   usageEndpoint,
+  ...keyEndpoints,
+  ...policyEndpoints,
   ...priceEndpoints,
   ...archiveEndpoints,
   endpoint({

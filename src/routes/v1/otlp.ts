@@ -19,7 +19,7 @@ export const otlpEndpoint = endpoint({
     const contentType = accepts(c, { header: "Accept", supports, default: json.contentType });
     const messages = asMessages(trace);
     const chunks = contentType === protobuf.contentType ? messages : jsonFromProtobuf(messages);
-    return respondWith(chunks, contentType);
+    return respondWith(c, chunks, contentType);
   },
 });
 

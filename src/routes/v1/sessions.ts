@@ -11,7 +11,7 @@ export const sessionsEndpoint = endpoint({
   path: "/sessions",
   summary: "An experiment's sessions with their totals, the latest active first",
   query: z.strictObject({
-    experiment_id: experimentId.prefault("0"),
+    experiment_id: experimentId.optional().describe("The key's own, or else 0, unless given"),
     since_ms: integer.default(0).describe("Only sessions with a trace that started since"),
     max_results: pageSize,
     page_token: tokenOf(z.tuple([z.int(), z.string()])),
@@ -32,9 +32,11 @@ export const sessionsEndpoint = endpoint({
   }),
   async handle(c, { query: { experiment_id, since_ms, max_results, page_token } }) {
     const { db } = c.var.services;
-    await refreshExperiments(db, [experiment_id]);
+    const { access } = c.var;
+    const experimentId = access.reach(experiment_id ?? access.experimentId ?? 0);
+    await refreshExperiments(db, [experimentId]);
     // One more than the page tells whether there is a next.
-    const wanted = { experimentId: experiment_id, sinceMs: since_ms, limit: max_results + 1 };
+    const wanted = { experimentId, sinceMs: since_ms, limit: max_results + 1 };
     const found = await listSessions(db, wanted, page_token);
     const last = found.length > max_results ? found[max_results - 1] : undefined;
     return {

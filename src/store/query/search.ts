@@ -25,6 +25,7 @@ export interface Question {
   orderings: Ordering[];
   /** For rows that belong to an experiment. */
   experimentIds?: number[];
+  onlyId?: number | undefined;
   /** For rows that can be restored. Undefined is "either". */
   isDeleted?: boolean | undefined;
 }
@@ -47,12 +48,13 @@ export class Search {
 
   constructor(
     private readonly subject: Subject,
-    { filter, orderings, experimentIds, isDeleted }: Question,
+    { filter, orderings, experimentIds, isDeleted, onlyId }: Question,
   ) {
     const compiler = new Compiler(subject);
     this.compiler = compiler;
     const stage = isDeleted === undefined ? [] : [exactly(`${subject.isDeleted} = ${isDeleted}`)];
-    this.condition = combine("and", [...stage, compiler.compile(filter)]);
+    const only = onlyId === undefined ? [] : [exactly(`${subject.id} = ${onlyId}`)];
+    this.condition = combine("and", [...stage, ...only, compiler.compile(filter)]);
     this.experiments = experimentIds && compiler.bindings.table([...new Set(experimentIds)]);
     const asked = orderings.map((ordering) => this.sortKey(ordering, orderings));
     const others = subject.tiebreak.filter(({ sql }) => !asked.some((key) => key.sql === sql));

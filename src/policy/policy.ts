@@ -1,0 +1,156 @@
+import { createHash } from "node:crypto";
+import { encodeSpans } from "../otlp/encode.ts";
+import { encodePlainSpans, type PlainSpan } from "../otlp/plain.ts";
+import type { Span } from "../otlp/span.ts";
+import { parseJson, printValue, valueAsText } from "../otlp/value-json.ts";
+import { wildcards } from "../search/patterns.ts";
+import type { AssessmentChange, NewAssessment } from "../store/assessments.ts";
+import type { Label } from "../store/labels.ts";
+import type { Texts } from "../store/schema.ts";
+import type { Statement } from "../store/statements.ts";
+import { redactOtlp } from "./redact-otlp.ts";
+import { Redactor } from "./redactor.ts";
+import { sourceOf } from "./sources.ts";
+import type { PolicySpec } from "./spec.ts";
+import { metadataOf, placeholder } from "./strip.ts";
+
+/** MLflow's clients copy the start of the root's inputs and outputs into these. */
+const CONTENT_METADATA = ["mlflow.traceInputs", "mlflow.traceOutputs"];
+
+/** What an experiment may store. Each method gives what is left of one kind of input. */
+export class Policy {
+  private readonly redactor: Redactor | undefined;
+  private readonly isApproved: (source: string) => boolean;
+  /** Whether it takes anything out, and does not only flag. */
+  private readonly removes: boolean;
+
+  constructor(private readonly spec: PolicySpec) {
+    this.redactor = spec.redact && new Redactor(spec.redact, spec.keep_attachments);
+    this.isApproved = wildcards(spec.sources?.approved ?? ["*"]);
+    this.removes =
+      spec.metadata_only || spec.redact !== undefined || spec.sources?.others === "drop";
+  }
+
+  /** Gives a `TracesData`, and an assessment for each source of each trace that is not approved. */
+  spans(spans: Span[], nowMs: number): { data: Buffer; findings: NewAssessment[] } {
+    const findings = new Map<string, NewAssessment>();
+    const whole: Span[] = [];
+    const changed: PlainSpan[] = [];
+    for (const span of spans) {
+      const source = sourceOf(span);
+      const verdict = this.isApproved(source) ? undefined : this.spec.sources?.others;
+      if (verdict)
+        findings.set(span.traceId + source, this.finding(span.traceId, source, verdict, nowMs));
+      if (verdict === "drop") changed.push(placeholder(span, `dropped: ${source}`));
+      else if (this.spec.metadata_only) changed.push(metadataOf(span));
+      else whole.push(span);
+    }
+    const data = Buffer.concat([...encodeSpans(whole), encodePlainSpans(changed)]);
+    return {
+      data: this.redactor ? redactOtlp(data, this.redactor) : data,
+      findings: [...findings.values()],
+    };
+  }
+
+  /** A client's previews are cut mid-secret and belong to no span, so the spans' own are used. */
+  statement(statement: Statement): Statement {
+    if (!this.removes) return statement;
+    const metadata = Object.entries(statement.metadata ?? {}).filter(
+      ([key]) => !CONTENT_METADATA.includes(key),
+    );
+    return {
+      ...statement,
+      requestPreview: null,
+      responsePreview: null,
+      name: this.text(statement.name),
+      session: this.member("session.id", statement.session),
+      user: this.member("user.id", statement.user),
+      clientRequestId: this.text(statement.clientRequestId),
+      statedTags: statement.statedTags && this.texts(statement.statedTags),
+      metadata: this.texts(Object.fromEntries(metadata)),
+    };
+  }
+
+  label(label: Label): Label {
+    return { ...label, key: this.text(label.key), value: this.member(label.key, label.value) };
+  }
+
+  /** A judgement's value is kept under metadata-only, and the words around it are not. */
+  assessment<T extends Partial<NewAssessment> | AssessmentChange>(assessment: T): T {
+    const { name, value, error, rationale, metadata, sourceId } =
+      assessment as Partial<NewAssessment>;
+    const isBare = this.spec.metadata_only;
+    const keptError = isBare && error ? { error_code: error.error_code } : error;
+    const keptMetadata = Object.entries(metadata ?? {}).filter(
+      ([key]) => !isBare || key.startsWith("mlflow."),
+    );
+    const kept = {
+      name: name && this.text(name),
+      value: value && this.json(value),
+      error: keptError && this.texts(JSON.parse(JSON.stringify(keptError))),
+      rationale: rationale && (isBare ? null : this.text(rationale)),
+      metadata: metadata && this.texts(Object.fromEntries(keptMetadata)),
+      sourceId: sourceId && this.text(sourceId),
+    };
+    return {
+      ...assessment,
+      ...Object.fromEntries(Object.entries(kept).filter(([key]) => key in assessment)),
+    };
+  }
+
+  /** Undefined if it may not be stored. Nothing tells which span or attribute it came from. */
+  attachment(bytes: Buffer): Buffer | undefined {
+    if (this.removes && !this.spec.keep_attachments) return undefined;
+    return this.redactor?.bytes(bytes) ?? bytes;
+  }
+
+  private text<T extends string | null>(text: T): T {
+    return (text && (this.redactor?.text(text) ?? text)) as T;
+  }
+
+  private json(text: string): string {
+    const value = parseJson(text);
+    const redacted = this.redactor?.value(value) ?? value;
+    return Object.is(redacted, value) ? text : printValue(redacted);
+  }
+
+  private member<T extends string | null>(key: string, text: T): T {
+    if (text === null || this.redactor === undefined) return text;
+    return valueAsText(this.redactor.entry(key, text)[1], Number.POSITIVE_INFINITY) as T;
+  }
+
+  private texts(texts: Texts): Texts {
+    return Object.fromEntries(
+      Object.entries(texts).map(([key, text]) => [this.text(key), this.member(key, text)]),
+    );
+  }
+
+  private finding(
+    traceId: string,
+    source: string,
+    verdict: "drop" | "flag",
+    nowMs: number,
+  ): NewAssessment {
+    const value = JSON.stringify(this.text(source));
+    return {
+      traceId,
+      // No client's ID can have a tilde, so none can take this one first.
+      id: `policy~${createHash("sha256")
+        .update(verdict + value)
+        .digest("hex")
+        .slice(0, 16)}`,
+      name: "unapproved_source",
+      kind: "feedback",
+      value,
+      rationale: `The experiment's policy ${verdict === "drop" ? "dropped" : "flagged"} this source's spans.`,
+      sourceType: "CODE",
+      sourceId: "spanloft.policy",
+      spanId: null,
+      overrides: null,
+      error: null,
+      metadata: {},
+      createdMs: nowMs,
+      updatedMs: nowMs,
+    };
+  }
+}

@@ -1,0 +1,34 @@
+import { PbfWriter } from "pbf";
+import { writeKeyValue, writeToken } from "../otlp/json-scalars.ts";
+import { KeyValue, type Message, TracesData } from "../otlp/messages.ts";
+import { decodeValue, splitKeyValue } from "../otlp/value.ts";
+import { asBuffer, Fields } from "../otlp/wire.ts";
+import type { Redactor } from "./redactor.ts";
+
+/** Redacts every text and attribute of a validated `TracesData`, wherever it stands. */
+export function redactOtlp(data: Buffer, redactor: Redactor): Buffer {
+  const writer = new PbfWriter(new Uint8Array(data.length + 64));
+  const copy = (fields: Fields, message: Message): void => {
+    while (fields.next()) {
+      const field = message.byNumber[fields.number];
+      // A field that is not known cannot be looked into, so it is left out.
+      if (field === undefined) continue;
+      const { number, type } = field;
+      if (type === KeyValue) {
+        const [key, encoded] = splitKeyValue(fields.message());
+        const value = encoded ? decodeValue(encoded, Number.POSITIVE_INFINITY) : null;
+        writeKeyValue(writer, number, ...redactor.entry(key, value));
+      } else if (type === "string") writeToken(writer, field, redactor.text(fields.text()));
+      else if (typeof type === "object")
+        writer.writeMessage(number, () => copy(fields.message(), type), null);
+      else {
+        const whole = fields.whole();
+        writer.realloc(whole.length);
+        writer.buf.set(whole, writer.pos);
+        writer.pos += whole.length;
+      }
+    }
+  };
+  copy(new Fields(data), TracesData);
+  return asBuffer(writer.finish());
+}

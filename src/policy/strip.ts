@@ -1,0 +1,67 @@
+import type { Attributes } from "../otlp/attributes.ts";
+import { type PlainSpan, toPlainSpan } from "../otlp/plain.ts";
+import type { Span } from "../otlp/span.ts";
+import type { Value, ValueMap } from "../otlp/value.ts";
+import { namedCost } from "../translate/cost.ts";
+import { responseIdOf, sessionOf, statedCostOf, traceNameOf, userOf } from "../translate/facts.ts";
+import { logLevelOf } from "../translate/log-level.ts";
+import { MLFLOW_KEYS } from "../translate/schemas/mlflow.ts";
+import { summarizeSpan } from "../translate/summary.ts";
+import { TAGS } from "../translate/trace-keys.ts";
+import { namedUsage } from "../translate/usage.ts";
+
+// Both list what stays. Content hides under too many keys for a list of what goes.
+
+const KEPT_OF_SPAN = /^mlflow\.(?:traceRequestId$|traceTag\.)/;
+const KEPT_OF_RESOURCE = /^(?:service|telemetry\.sdk|deployment)\./;
+const KEPT_OF_EVENT =
+  /^(?:(?:exception|error)\.type|gen_ai\.evaluation\.(?:name|score\.(?:value|label)))$/;
+
+function only(keys: RegExp, attributes: Attributes): ValueMap {
+  const kept = [...attributes.keys()].filter((key) => keys.test(key));
+  return new Map(kept.map((key) => [key, attributes.raw(key) ?? null]));
+}
+
+/** A span's place and times alone. It stands in for a dropped span, so that the tree stays whole. */
+export function placeholder(span: Span, name: string): PlainSpan {
+  return {
+    ...toPlainSpan(span),
+    name,
+    statusMessage: "",
+    resource: only(KEPT_OF_RESOURCE, span.scope.resource.attributes),
+    attributes: only(/^mlflow\.traceRequestId$/, span.attributes),
+    events: [],
+    links: [],
+  };
+}
+
+/** What the index and the totals are made from, under MLflow's keys whichever it came under. */
+export function metadataOf(span: Span): PlainSpan {
+  const summary = summarizeSpan(span);
+  const cost = statedCostOf(span);
+  const usage = namedUsage(summary).map(([name, count]): [string, Value] => [name, BigInt(count)]);
+  const logLevel = logLevelOf(span);
+  const facts: [string, Value][] = [
+    [MLFLOW_KEYS.type, summary.type],
+    [MLFLOW_KEYS.model, summary.model],
+    [MLFLOW_KEYS.provider, summary.provider],
+    [MLFLOW_KEYS.usage, usage.length > 0 ? new Map(usage) : null],
+    [MLFLOW_KEYS.cost, cost ? new Map(namedCost(cost)) : null],
+    [MLFLOW_KEYS.logLevel, logLevel === null ? null : BigInt(logLevel)],
+    [`mlflow.traceTag.${TAGS.name}`, traceNameOf(span)],
+    ["gen_ai.response.id", summary.responseHash === null ? null : responseIdOf(span)],
+    ["session.id", sessionOf(span)],
+    ["user.id", userOf(span)],
+  ];
+  return {
+    ...placeholder(span, span.name),
+    attributes: new Map([
+      ...facts.filter(([, value]) => value !== null),
+      ...only(KEPT_OF_SPAN, span.attributes),
+    ]),
+    events: span
+      .events()
+      .map((event) => ({ ...event, attributes: only(KEPT_OF_EVENT, event.attributes) })),
+    links: span.links().map((link) => ({ ...link, attributes: new Map() })),
+  };
+}

@@ -1,0 +1,63 @@
+import { Fault } from "../fault.ts";
+import { limits } from "../limits.ts";
+import type { NewAssessment } from "../store/assessments.ts";
+import type { Allowance } from "../store/new-assessments.ts";
+import type { Scope } from "../store/schema.ts";
+
+/** What a route needs. `edit` is for changing what is stored, which takes reading and writing. */
+export type Need = Scope | "edit";
+
+/** What the key of one request may do. */
+export class Access {
+  constructor(
+    readonly scopes: readonly Scope[],
+    /** Undefined for a key that reaches every experiment. */
+    readonly experimentId: number | undefined,
+    /** Undefined for the admin key. */
+    readonly keyId?: string,
+  ) {}
+
+  has(need: Need): boolean {
+    if (need === "edit") return this.has("read") && (this.has("ingest") || this.has("feedback"));
+    return this.scopes.includes("admin") || this.scopes.includes(need);
+  }
+
+  /** A key that can only add feedback may be in a web page, where anyone can take it. */
+  get isPublic(): boolean {
+    return !this.has("ingest") && !this.has("read");
+  }
+
+  get allowance(): Allowance {
+    return this.isPublic ? limits.publicAllowance : limits.allowance;
+  }
+
+  /** Gives the ID, if the key reaches that experiment. */
+  reach(experimentId: number): number {
+    if (experimentId === (this.experimentId ?? experimentId)) return experimentId;
+    throw new Fault("forbidden", `This key is for experiment ${this.experimentId} alone.`);
+  }
+
+  reachAll(experimentIds: number[]): number[] {
+    return experimentIds.map((id) => this.reach(id));
+  }
+
+  checkMayAdd(assessments: NewAssessment[]): void {
+    if (!this.has("edit") && assessments.some(({ overrides }) => overrides !== null)) {
+      throw new Fault("forbidden", "To override an assessment, a key needs the scope read too.");
+    }
+    // MLflow's own metadata can make one assessment count for a whole session or run.
+    const isPlain = ({ traceId, kind, sourceType, metadata }: NewAssessment): boolean =>
+      traceId === assessments[0]?.traceId &&
+      kind === "feedback" &&
+      sourceType === "HUMAN" &&
+      !Object.keys(metadata).some((key) => key.startsWith("mlflow."));
+    if (this.isPublic && !assessments.every(isPlain)) {
+      throw new Fault(
+        "forbidden",
+        "A feedback key adds only feedback of the source HUMAN, to one trace at a time, without mlflow.* metadata.",
+      );
+    }
+  }
+}
+
+export const ADMIN = new Access(["admin"], undefined);
