@@ -1,7 +1,9 @@
-import { resolve } from "node:path";
+import { mkdirSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { adminKeyOf, checkSettings, VARIABLE_NAMES, type Variables } from "../src/settings.ts";
+import { buildPages } from "../web/build.ts";
 import { bundle } from "./project.ts";
 import { type LocalServer, startServer } from "./server.ts";
 
@@ -34,7 +36,10 @@ export async function serve(args: string[]): Promise<void> {
   checkSettings(variables);
   if (process.env.npm_lifecycle_event === "start") exitWithParent();
 
-  const server = await startServer({ script: await bundle(), port, dataDir, variables });
+  mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+  const pagesDir = join(dataDir, ".viewer-build");
+  const [script] = await Promise.all([bundle(), buildPages(pagesDir)]);
+  const server = await startServer({ script, port, dataDir, pagesDir, variables });
   console.log(welcome(server.url, dataDir, adminKeyOf(variables) !== undefined));
   await keepSchedule(server);
 }

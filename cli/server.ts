@@ -11,6 +11,8 @@ export interface ServerOptions {
   /** Zero picks a free one. */
   port: number;
   dataDir: string;
+  /** The built viewer. */
+  pagesDir?: string;
   variables: Variables;
 }
 
@@ -26,39 +28,50 @@ export async function startServer({
   script,
   port,
   dataDir,
+  pagesDir,
   variables,
 }: ServerOptions): Promise<LocalServer> {
   // The folder will hold people's prompts.
   mkdirSync(dataDir, { recursive: true, mode: 0o700 });
-  const common = {
-    host: "127.0.0.1",
+  const host = "127.0.0.1";
+  const shared = {
+    host,
     port: 0,
     // Otherwise Miniflare fetches a sample `request.cf` from Cloudflare.
     cf: false,
+    d1Persist: join(dataDir, "database"),
+    r2Persist: join(dataDir, "archive"),
+  };
+  const empty = {
     compatibilityDate: workerConfig.compatibility_date,
     compatibilityFlags: workerConfig.compatibility_flags,
-    d1Databases: { DB: "spanloft" },
-    d1Persist: join(dataDir, "database"),
+    modules: true as const,
+    script: "export default {}",
   };
+  const d1Databases = { DB: "spanloft" };
 
   // Before the port opens, so that a healthy server is a ready one.
-  const migrator = await start({ ...common, modules: true, script: "export default {}" });
+  const migrator = await start({ ...shared, ...empty, d1Databases });
   try {
     await migrate((await migrator.getD1Database("DB")) as unknown as D1Database);
   } finally {
     await migrator.dispose();
   }
 
-  const miniflare = await start({
-    ...common,
+  const worker = {
+    ...empty,
     // Miniflare's own port is a proxy, which costs a hop and gzips every answer over loopback.
-    unsafeDirectSockets: [{ host: common.host, port }],
-    modules: [{ type: "ESModule", path: "worker.js", contents: script }],
+    unsafeDirectSockets: [{ host, port }],
+    modules: [{ type: "ESModule" as const, path: "worker.js", contents: script }],
+    d1Databases,
     r2Buckets: { ARCHIVE: "spanloft-archive" },
     ratelimits: rateLimiters,
-    r2Persist: join(dataDir, "archive"),
+    serviceBindings: { ASSETS: "pages" },
     bindings: { ...variables, SPANLOFT_ON_LOOPBACK: true },
-  });
+  };
+  // On a Worker of their own, as Miniflare would put two more hops before every API call.
+  const pages = { ...empty, name: "pages", assets: pagesDir ? { directory: pagesDir } : undefined };
+  const miniflare = await start({ ...shared, workers: [worker, pages] });
   return {
     url: (await miniflare.unsafeGetDirectURL()).origin,
     async fireSchedule() {

@@ -18,6 +18,7 @@ export type Variables = Partial<Record<(typeof VARIABLE_NAMES)[number], string>>
 
 export interface Env extends Variables {
   DB: D1Database;
+  ASSETS: Fetcher;
   ARCHIVE?: R2Bucket;
   RATE_LIMITER?: RateLimit;
   PUBLIC_RATE_LIMITER?: RateLimit;

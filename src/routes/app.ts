@@ -8,6 +8,7 @@ import { router } from "./context.ts";
 import { respondToError } from "./errors.ts";
 import { mlflowRoutes, outOfScope } from "./mlflow/index.ts";
 import { otlpRoutes } from "./otlp.ts";
+import { pageRoutes } from "./pages.ts";
 import { checkPermitted } from "./permissions.ts";
 import { V1 } from "./v1/endpoint.ts";
 import { v1Routes } from "./v1/index.ts";
@@ -26,6 +27,7 @@ app.use((c, next) => {
 });
 
 app.get("/health", (c) => c.text("OK"));
+app.route("/", pageRoutes);
 
 // Everything below this line needs a key, unknown paths included.
 app.use(async (c, next) => {
