@@ -24,10 +24,14 @@ export async function readFile(
   owner: Owner,
   name: string,
 ): Promise<Buffer> {
-  const file = (await listFiles(db, owner, name)).find((each) => each.name === name);
-  if (file === undefined) throw new Fault("notFound", `${owner.id} has no file '${name}'.`);
-  lease.grow(file.size);
-  const bytes = await archive.get(file);
-  if (bytes === undefined) throw archive.missing(file);
-  return bytes;
+  // A file that is gone may just have been replaced or deleted.
+  for (let missed: string | undefined; ; ) {
+    const file = (await listFiles(db, owner, name)).find((each) => each.name === name);
+    if (file === undefined) throw new Fault("notFound", `${owner.id} has no file '${name}'.`);
+    if (file.path === missed) throw archive.missing(file);
+    lease.grow(file.size);
+    const bytes = await archive.get(file);
+    if (bytes !== undefined) return bytes;
+    missed = file.path;
+  }
 }

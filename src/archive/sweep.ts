@@ -1,8 +1,7 @@
 import { runsWithin } from "../group.ts";
 import type { Services } from "../services.ts";
-import { type Condemned, condemnAbandoned, forgetObjects } from "../store/objects.ts";
+import { type Condemned, condemnAbandoned, forgetObjects, isLive } from "../store/objects.ts";
 import { listSpentTombstones, markTombstonesRemoved } from "../store/tombstones.ts";
-import type { Archive } from "./archive.ts";
 
 const MAX_OBJECTS = 2000;
 const MAX_TOMBSTONES = 200;
@@ -14,23 +13,19 @@ const AT_ONCE = 6;
  * there is more. An object that cannot be deleted holds up no other.
  */
 export async function sweepObjects(
-  { db, archive }: Services,
+  services: Services,
   abandonedBeforeMs: number,
 ): Promise<boolean> {
+  const { db, archive } = services;
   const condemned = await condemnAbandoned(db, abandonedBeforeMs, MAX_OBJECTS);
   const gone: number[] = [];
   const failures: unknown[] = [];
   for (const own of Map.groupBy(condemned, ({ archiveUrl }) => archiveUrl).values()) {
     for (const run of runsWithin(own, AT_ONCE, () => 1)) {
-      const results = await Promise.allSettled(run.map((object) => remove(archive, object)));
+      const results = await Promise.allSettled(run.map((object) => remove(services, object)));
       const failed = results.filter((result) => result.status === "rejected");
       failures.push(...failed.map(({ reason }) => reason));
-      // An upload that may yet land keeps its row, and is deleted again later.
-      gone.push(
-        ...run
-          .filter((each, at) => each.isFinal && results[at]?.status === "fulfilled")
-          .map(({ id }) => id),
-      );
+      gone.push(...results.flatMap((each) => (each.status === "fulfilled" ? each.value : [])));
       if (failed.length === AT_ONCE) break;
     }
   }
@@ -43,11 +38,17 @@ export async function sweepObjects(
   return gone.length === MAX_OBJECTS || spent.length === MAX_TOMBSTONES;
 }
 
-async function remove(archive: Archive, object: Condemned): Promise<void> {
+/** Gives the object's ID if its row can go too. */
+async function remove({ db, archive }: Services, object: Condemned): Promise<number[]> {
   const { liveUrl: archiveUrl, livePath: path } = object;
   // A database that was rolled back has forgotten that this upload replaced the one it calls live.
-  if (archiveUrl !== null && path !== null && !path.startsWith("files/")) {
-    if (!(await archive.has({ archiveUrl, path }))) throw archive.missing({ archiveUrl, path });
+  const isSuspect = archiveUrl !== null && path !== null && !path.startsWith("files/");
+  if (isSuspect && !(await archive.has({ archiveUrl, path }))) {
+    if (await isLive(db, object.family, path)) throw archive.missing({ archiveUrl, path });
+    // Another pass has just replaced it, so the next one looks again.
+    return [];
   }
   await archive.delete(object);
+  // An upload that may yet land keeps its row, and is deleted again later.
+  return object.isFinal ? [object.id] : [];
 }

@@ -13,6 +13,7 @@ export type Upload = Pick<StoredObject, "id" | "size">;
 
 export interface Condemned extends ObjectLocation {
   id: number;
+  family: string;
   /** Whether its upload can no longer be under way. */
   isFinal: number;
   /** For an upload that nobody settled: where the live version of the same thing is. */
@@ -128,7 +129,8 @@ export async function condemnAbandoned(
       createdBeforeMs,
     ),
     db.statement(
-      `SELECT o.id, o.archive_url AS archiveUrl, o.path, o.is_settled OR o.created_ms < ?1 AS isFinal,
+      `SELECT o.id, o.family, o.archive_url AS archiveUrl, o.path,
+         o.is_settled OR o.created_ms < ?1 AS isFinal,
          live.archive_url AS liveUrl, live.path AS livePath
        FROM objects o LEFT JOIN objects live ON NOT o.is_settled
          AND live.family = o.family AND live.kind = o.kind AND live.state = 'live'
@@ -139,6 +141,11 @@ export async function condemnAbandoned(
     ),
   ]);
   return condemned as unknown as Condemned[];
+}
+
+export async function isLive(db: Database, family: string, path: string): Promise<boolean> {
+  const sql = "SELECT 1 FROM objects WHERE family = ?1 AND path = ?2 AND state = 'live'";
+  return (await db.all(db.statement(sql, family, path))).length > 0;
 }
 
 export async function forgetObjects(db: Database, ids: number[]): Promise<void> {

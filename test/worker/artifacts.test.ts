@@ -1,8 +1,18 @@
 // MLflow's TypeScript packages do not install here. The requests below follow their public source.
+import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
 import { ARTIFACTS, EXPERIMENTS, mlflowId, traceFile } from "../support/client.ts";
 import { plainAttributes, START_NS, span, spanId, traceId, usageOf } from "../support/spans.ts";
-import { api, count, emptyStorage, objectKeys, rows } from "./harness.ts";
+import {
+  api,
+  apiWith,
+  bucketWith,
+  count,
+  emptyStorage,
+  objectKeys,
+  rows,
+  runCron,
+} from "./harness.ts";
 
 const ATTACHMENT = "attachments/0b8f6c1e-4d0a-4c55-9a57-3c6f4f1f2a10";
 const base64 = (hex) => Buffer.from(hex, "hex").toString("base64");
@@ -206,4 +216,19 @@ test("a path reaches only the trace or run that it names", async () => {
   }
   expect((await put(traceFile("notes.txt"), "")).status).toBe(400);
   expect([await count("objects WHERE state = 'live'"), await count("spans")]).toEqual([1, 1]);
+});
+
+test("a file that is replaced while it is being read is read in its new version", async () => {
+  await api.send([span()]);
+  await put(traceFile(ATTACHMENT), "old");
+  let reads = 0;
+  async function getAfterReplacement(...args) {
+    if (reads++ === 0) {
+      await put(traceFile(ATTACHMENT), "new");
+      await runCron();
+    }
+    return env.ARCHIVE.get(...args);
+  }
+  const slow = apiWith({ ARCHIVE: bucketWith({ get: getAfterReplacement }) });
+  expect(await (await slow.fetch(traceFile(ATTACHMENT))).text()).toBe("new");
 });

@@ -252,6 +252,26 @@ test("a database that is rolled back to the middle of a rewrite deletes nothing 
   expect(await (await restored()).find("")).toEqual([2]);
 });
 
+test("a manifest that another pass has just replaced is not taken for a rolled-back database", async () => {
+  await api.send([span({ trace: 1 })]);
+  await api.archiveNow();
+  await api.tag("k", "a");
+  const dies = () => Promise.reject(new Error("killed"));
+  await expect(runCron({ ARCHIVE: bucketWith({ put: dies }) })).rejects.toThrow(/bucket failed/);
+  wait(2 * 3_600_000);
+  let overtaken = 0;
+  async function getAfterAnotherPass(...args) {
+    if (overtaken++ === 0) {
+      await api.tag("k", "b");
+      await runCron();
+    }
+    return env.ARCHIVE.get(...args);
+  }
+  await runCron({ ARCHIVE: bucketWith({ get: getAfterAnotherPass }) });
+  expect(overtaken).toBeGreaterThan(0);
+  expect(await (await restored()).find("tag.k = 'b'")).toEqual([1]);
+});
+
 test("the tests empty every table", async () => {
   const all = await rows(
     "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB '[_d]*' AND name NOT GLOB 'sqlite*'",
