@@ -47,6 +47,7 @@ CREATE TABLE `contents` (
 	`span_count` integer NOT NULL,
 	`raw_size` integer NOT NULL,
 	`stored_size` integer NOT NULL,
+	`sketch` blob NOT NULL,
 	`upload_id` text,
 	`data` blob,
 	CONSTRAINT "content_is_somewhere" CHECK(data IS NOT NULL OR upload_id IS NOT NULL)

@@ -3,6 +3,7 @@ import { msFromNs } from "../duration.ts";
 import { limits } from "../limits.ts";
 import { encodeSpans, totalLength } from "../otlp/encode.ts";
 import { type Scope, type Span, STATUS_ERROR } from "../otlp/span.ts";
+import { sketchOf } from "../search/sketch.ts";
 import { compressContent } from "../store/compression.ts";
 import type { SpanRow, TraceRow, TraceWrite } from "../store/write.ts";
 import { cut } from "../text.ts";
@@ -69,7 +70,9 @@ export function prepareTrace(
     ...timeSpanOf(copies),
     ...totals,
   };
-  return { trace, spans: rows, copies: copies.map(({ row }) => row), ...compressContent(pieces) };
+  const { codec, parts } = compressContent(pieces);
+  const sketch = sketchOf(pieces, totalLength(parts));
+  return { trace, spans: rows, copies: copies.map(({ row }) => row), codec, parts, sketch };
 }
 
 function asCopy(span: Span, prices: PriceList): Copy {

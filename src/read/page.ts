@@ -1,9 +1,11 @@
 import type { Database } from "../store/database.ts";
-import type { Candidate, Position, Search } from "../store/query/search.ts";
+import type { Position } from "../store/query/order.ts";
+import type { Candidate, Search } from "../store/query/search.ts";
 
-/** Where SQL cannot decide, it is asked for this many rows at a time, this many times a page. */
+/** Where SQL cannot decide, it is asked for this many rows at a time. */
 const CANDIDATES_PER_CALL = 500;
-const CALLS_PER_PAGE = 100;
+/** To D1. A correlation reads three pages in one invocation. */
+const CALLS_PER_PAGE = 200;
 
 export interface PageRequest {
   limit: number;
@@ -31,16 +33,17 @@ export async function findPage(
   const count = search.isExact ? limit + 1 : Math.max(limit + 1, CANDIDATES_PER_CALL);
   const ids: string[] = [];
   let next = after;
-  for (let call = 0; call < CALLS_PER_PAGE; call++) {
-    const candidates = await search.candidates(db, count, next);
+  for (const maxCalls = db.calls + CALLS_PER_PAGE; db.calls < maxCalls && ids.length < limit; ) {
+    const { candidates, next: rest } = await search.candidates(db, count, next);
     let seen = 0;
     for await (const matches of decide(candidates)) {
       const { id, position } = candidates[seen++] as Candidate;
       next = position;
       if (matches && ids.push(id) === limit) break;
     }
-    if (seen === candidates.length && seen < count) return { ids, next: undefined };
-    if (seen < candidates.length || ids.length === limit) break;
+    if (seen < candidates.length) break;
+    next = rest;
+    if (next === undefined) break;
   }
   return { ids, next };
 }

@@ -5,7 +5,7 @@ import { valueAsText } from "../otlp/value-json.ts";
 import type { Cost } from "../translate/cost.ts";
 import { isDerived, mlflowAttribute } from "../translate/mlflow-attributes.ts";
 import { asNumber } from "../translate/values.ts";
-import { compilePattern, longestRun } from "./patterns.ts";
+import { compilePattern } from "./patterns.ts";
 import {
   type Comparison,
   invalidAt,
@@ -23,9 +23,14 @@ type BytesTest = (bytes: Buffer) => boolean;
 
 export interface ContentTest {
   matches(stored: { span: Span; cost: Cost }): boolean;
+  /** Each of these is in the bytes of a span that matches, in some case. */
+  words: string[];
   /** False only for OTLP bytes in which no span can match. Undefined if bytes cannot tell. */
   mayHold: BytesTest | undefined;
 }
+
+/** JSON never escapes these, so they stand in the bytes as they are. */
+const WORD = /[a-z0-9]+/gi;
 
 const ORDERS = {
   "<": (a: number, b: number) => a < b,
@@ -40,6 +45,7 @@ export function attributeTest(key: string, comparison: Comparison): ContentTest 
   const holdsValue = bytesTest(comparison) ?? (() => true);
   return {
     matches: ({ span, cost }) => test(mlflowAttribute(span, cost, key) ?? null),
+    words: mustBeSent ? [...wordsOf(comparison), ...(key.match(WORD) ?? [])] : [],
     mayHold: mustBeSent ? (bytes) => bytes.includes(key) && holdsValue(bytes) : undefined,
   };
 }
@@ -48,6 +54,7 @@ export function eventTest(comparison: Comparison): ContentTest {
   const test = valueTest(comparison);
   return {
     matches: ({ span }) => span.events().some(({ name }) => test(name)),
+    words: wordsOf(comparison),
     mayHold: bytesTest(comparison),
   };
 }
@@ -64,20 +71,25 @@ export function textTest(comparison: Comparison): ContentTest {
       const texts = [...textsOf(span)];
       return matches(texts.join("\n")) || texts.some(matches);
     },
+    words: wordsOf(comparison),
     mayHold,
   };
 }
 
-function bytesTest({ operator, values: [value] }: Comparison): BytesTest | undefined {
-  if (!value || !["=", "LIKE", "ILIKE"].includes(operator) || value.text.includes("\\"))
-    return undefined;
-  // JSON never escapes these, so they stand in the bytes as they are, unless they spell no text.
-  const run = longestRun(value.text, /[a-z0-9]+/gi);
-  if (/^[\de]*$/i.test(run) || "true false null nan infinity".includes(run.toLowerCase())) {
-    return undefined;
-  }
-  if (operator !== "ILIKE") return (bytes) => bytes.includes(run);
-  const anyCase = new RegExp(run, "i");
+function wordsOf({ operator, values: [value] }: Comparison): string[] {
+  if (!value || !["=", "LIKE", "ILIKE"].includes(operator) || value.text.includes("\\")) return [];
+  // A number or a boolean is not stored as its text.
+  return (value.text.match(WORD) ?? []).filter(
+    (word) =>
+      !/^[\de]*$/i.test(word) && !"true false null nan infinity".includes(word.toLowerCase()),
+  );
+}
+
+function bytesTest(comparison: Comparison): BytesTest | undefined {
+  const [longest] = wordsOf(comparison).sort((a, b) => b.length - a.length);
+  if (longest === undefined) return undefined;
+  if (comparison.operator !== "ILIKE") return (bytes) => bytes.includes(longest);
+  const anyCase = new RegExp(longest, "i");
   return (bytes) => anyCase.test(bytes.toString("latin1"));
 }
 

@@ -1,5 +1,6 @@
 import { runsWithin } from "../group.ts";
 import { KiB, MiB } from "../limits.ts";
+import { marksOf, PLACE_BITS } from "../search/sketch.ts";
 import { Columns } from "./columns.ts";
 import type { Database, Row } from "./database.ts";
 import { contents } from "./schema.ts";
@@ -19,6 +20,17 @@ export function contentId(traceKey: string, revision: string): string {
 /** A condition for the content rows `c` of the trace `t`, up to a revision. */
 export function contentOfTrace(through = "t.revision"): string {
   return `c.id BETWEEN ${contentId("t.key", "1")} AND ${contentId("t.key", through)}`;
+}
+
+/** SQL for whether the trace `t` may hold all these words in one span. The archive has no sketches. */
+export function mayHoldWords(words: string[]): string | undefined {
+  const tests = marksOf(words).map(
+    ({ place, bit }) =>
+      `unicode(substr(sketch,1+(${place}*length(sketch)>>${PLACE_BITS}),1))&${bit}`,
+  );
+  if (tests.length === 0) return undefined;
+  return `(t.archived_revision > 0 OR EXISTS (
+    SELECT 1 FROM contents c WHERE ${contentOfTrace()} AND ${tests.join(" AND ")}))`;
 }
 
 export const contentColumns = new Columns(contents, [

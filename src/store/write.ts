@@ -67,6 +67,7 @@ export interface TraceWrite {
   codec: Codec;
   /** The compressed content, in parts of at most `MAX_ROW_BYTES`. */
   parts: Buffer[];
+  sketch: Buffer;
   /** Set by a restore. */
   place?: ArchivePlace;
 }
@@ -154,8 +155,9 @@ const POINT_AT_ARCHIVE = `
 /** Where the revision did not move, its row exists already or has been archived. */
 function insertContents(uploadId: string, data: string): string {
   return `
-    INSERT INTO contents (id, ${contentColumns.names()}, upload_id, data)
-    SELECT ${contentId("t.key", "t.revision")}, ${contentColumns.fromJson("j.value")}, ${uploadId}, ${data}
+    INSERT INTO contents (id, ${contentColumns.names()}, sketch, upload_id, data)
+    SELECT ${contentId("t.key", "t.revision")}, ${contentColumns.fromJson("j.value")},
+      unhex(j.value ->> ${contentColumns.length + 1}), ${uploadId}, ${data}
     FROM ${BOUND_ROWS} j CROSS JOIN traces t ON t.trace_id = unhex(j.value ->> ${contentColumns.length})
     WHERE t.revision > t.archived_revision
     ON CONFLICT (id) DO NOTHING`;
@@ -246,5 +248,6 @@ function storedSizeOf(write: TraceWrite): number {
 function contentRow(write: TraceWrite): unknown[] {
   const { codec, trace } = write;
   const sizes = { rawSize: trace.contentBytes, storedSize: storedSizeOf(write) };
-  return [...contentColumns.encode({ codec, spanCount: trace.spanCount, ...sizes }), trace.traceId];
+  const columns = contentColumns.encode({ codec, spanCount: trace.spanCount, ...sizes });
+  return [...columns, trace.traceId, write.sketch.toString("hex")];
 }

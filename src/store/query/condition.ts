@@ -1,4 +1,5 @@
 import type { ContentTest } from "../../search/content.ts";
+import { mayHoldWords } from "../contents.ts";
 
 // SQL decides most conditions. For a pattern, or a condition on content, it narrows the rows and
 // selects what the Worker needs to decide the rest.
@@ -26,8 +27,10 @@ export interface Condition {
   must: string;
   /** Absent where the two are the same. */
   check?: Check;
-  /** Whether an index of its own finds its few rows. */
-  isNarrow?: boolean;
+  /** Set if an index of its own finds its few rows: among all rows, or within an experiment. */
+  index?: "global" | "experiment" | undefined;
+  /** For a condition on spans: SQL that holds for each trace `t` with a span that matches. */
+  ofTrace?: string | undefined;
 }
 
 /** Rows of which a row has several, such as a trace's spans. */
@@ -42,8 +45,8 @@ export function exactly(sql: string): Condition {
   return { may: sql, must: sql };
 }
 
-export function narrowly(sql: string): Condition {
-  return { ...exactly(sql), isNarrow: true };
+export function narrowly(sql: string, index: Condition["index"] = "global"): Condition {
+  return { ...exactly(sql), index };
 }
 
 export function byText(may: string, text: string, test: (text: string) => boolean): Condition {
@@ -57,7 +60,8 @@ export function byText(may: string, text: string, test: (text: string) => boolea
 /** For the span `s`. */
 export function byContent(test: ContentTest, may = "1"): Condition {
   const judge: Judge = (span) => (span ? test.matches(span) : undefined);
-  return { may, must: "0", check: { probe: NO_PROBE, judge: () => judge, contentTests: [test] } };
+  const check = { probe: NO_PROBE, judge: () => judge, contentTests: [test] };
+  return { may, must: "0", check, ofTrace: mayHoldWords(test.words) };
 }
 
 export function checkOf({ check, may }: Condition): Check {
@@ -88,8 +92,13 @@ export function combine(kind: "and" | "or", parts: Condition[]): Condition {
       parts.map((part) => part[of]),
       kind,
     );
-  const isNarrow = kind === "and" && parts.some((part) => part.isNarrow);
-  const combined = { may: sql("may"), must: sql("must"), isNarrow };
+  const index = (["global", "experiment"] as const).find(
+    (each) => kind === "and" && parts.some((part) => part.index === each),
+  );
+  const ofTraces = parts.flatMap((part) => part.ofTrace ?? []);
+  const tellsOfTrace = ofTraces.length >= (kind === "and" ? 1 : parts.length);
+  const ofTrace = tellsOfTrace ? balanced(ofTraces, kind) : undefined;
+  const combined = { may: sql("may"), must: sql("must"), index, ofTrace };
   if (parts.every((part) => part.check === undefined)) return combined;
 
   const checks = parts.map(checkOf);
@@ -120,9 +129,13 @@ function balanced(terms: string[], kind: "and" | "or"): string {
 }
 
 /** Holds where any one of the scope's rows meets the condition. */
-export function anyIn({ rows }: Scope, { may, must, check }: Condition): Condition {
+export function anyIn({ rows }: Scope, { may, must, check, ofTrace }: Condition): Condition {
   const exists = (sql: string): string => `EXISTS (SELECT 1 FROM ${rows} AND ${sql})`;
-  const bounds = { may: exists(may), must: exists(must) };
+  // SQLite tests the terms of a WHERE in an order of its own, but not those of an expression.
+  const bounds = {
+    may: ofTrace ? `iif(${ofTrace}, ${exists(may)}, 0)` : exists(may),
+    must: exists(must),
+  };
   if (check === undefined) return bounds;
   const gather = (each: string): string => `json((SELECT ${each} FROM ${rows} AND ${may}))`;
 

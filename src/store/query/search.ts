@@ -1,14 +1,12 @@
 import { Fault } from "../../fault.ts";
-import { type Filter, invalidAt, type Ordering } from "../../search/syntax.ts";
-import type { Database } from "../database.ts";
+import type { Filter, Ordering } from "../../search/syntax.ts";
+import type { Database, Row } from "../database.ts";
 import { Compiler } from "./compile.ts";
 import { type Condition, combine, exactly, type Judge } from "./condition.ts";
 import type { Catalog } from "./field.ts";
-
-interface SortKey {
-  sql: string;
-  descending: boolean;
-}
+import { Order, type Position, type SortKey } from "./order.ts";
+import { type Range, readSlices } from "./slices.ts";
+import { START, startRangeOf } from "./start-range.ts";
 
 /** A kind of row that can be searched. */
 export interface Subject extends Catalog {
@@ -16,7 +14,6 @@ export interface Subject extends Catalog {
   /** SQL for what names a row to the caller. */
   id: string;
   isDeleted?: string;
-  /** Follows the order asked for. These are never null, and together they are unique. */
   tiebreak: SortKey[];
 }
 
@@ -30,20 +27,24 @@ export interface Question {
   isDeleted?: boolean | undefined;
 }
 
-/** A row's sort keys. Pages go on from one, so that new rows do not shift them. */
-export type Position = (string | number | null)[];
-
 export interface Candidate {
   id: string;
   position: Position;
   judge: Judge;
 }
 
+export interface Candidates {
+  candidates: Candidate[];
+  /** Where to look for more. Undefined if there are none. */
+  next: Position | undefined;
+}
+
 /** The rows that may match a question, in its order. */
 export class Search {
   private readonly compiler: Compiler;
   private readonly condition: Condition;
-  private readonly keys: SortKey[];
+  private readonly order: Order;
+  private readonly range: ReturnType<typeof startRangeOf>;
   private readonly experiments: string | undefined;
 
   constructor(
@@ -56,9 +57,8 @@ export class Search {
     const only = onlyId === undefined ? [] : [exactly(`${subject.id} = ${onlyId}`)];
     this.condition = combine("and", [...stage, ...only, compiler.compile(filter)]);
     this.experiments = experimentIds && compiler.bindings.table([...new Set(experimentIds)]);
-    const asked = orderings.map((ordering) => this.sortKey(ordering, orderings));
-    const others = subject.tiebreak.filter(({ sql }) => !asked.some((key) => key.sql === sql));
-    this.keys = [...asked, ...others];
+    this.order = new Order(compiler, orderings, subject.tiebreak);
+    this.range = startRangeOf(compiler, filter);
   }
 
   get readsTotals(): boolean {
@@ -77,71 +77,84 @@ export class Search {
     return (bytes) => tests.some((test) => test.mayHold?.(bytes));
   }
 
-  async candidates(db: Database, limit: number, after?: Position): Promise<Candidate[]> {
-    if (after !== undefined && after.length !== this.keys.length) {
+  /** There may be fewer than the limit, and still more to come. */
+  async candidates(db: Database, limit: number, after?: Position): Promise<Candidates> {
+    const { order, experiments, condition } = this;
+    if (after !== undefined && after.length !== order.keys.length) {
       throw new Fault("invalid", "page_token belongs to a search with another order.");
     }
-    const { check } = this.condition;
-    const position = JSON.stringify(after ?? []);
-    const rows = await db.all(
-      db.statement(this.sql(after !== undefined), this.compiler.bindings.json, position, limit),
-    );
-    return rows.map(({ id, probe, ...keys }) => ({
-      id: String(id),
-      position: Object.values(keys) as Position,
-      judge: check?.judge(JSON.parse(probe as string)) ?? (() => true),
-    }));
+    const [{ sql: firstKey, descending }] = order.keys;
+    const isByStart = firstKey === START;
+    const range = isByStart && after ? this.rangeAfter(after) : this.range;
+    const where = after ? `${condition.may} AND ${order.isAfter("?5")}` : condition.may;
+    const [bound, ...paging] = [this.compiler.bindings.json, JSON.stringify(after ?? []), limit];
+    const asPage = (candidates: Candidate[], otherwise?: Position): Candidates => ({
+      candidates,
+      next: candidates[limit - 1]?.position ?? otherwise,
+    });
+
+    if (experiments === undefined || condition.index || (isByStart && this.range.isAll)) {
+      const values = [bound, range.fromMs, range.toMs, 0, ...paging];
+      const rows = await db.all(db.statement(this.sql(where, "?2 AND ?3"), ...values));
+      return asPage(rows.map((row) => this.asCandidate(row)));
+    }
+
+    let best: Candidate[] = [];
+    for await (const { rows, lastMs, isLast } of readSlices(db, {
+      ...range,
+      table: this.subject.table,
+      experiments,
+      descending,
+      sql: (bounds) => this.sql(where, bounds),
+      values: [bound, ...paging],
+    })) {
+      const found = rows.map((row) => this.asCandidate(row));
+      // Nulls come last, so this position is past every row of the slice.
+      const past = order.keys.map((_, index) => (index === 0 ? lastMs : null));
+      if (isByStart) return asPage(found, isLast ? undefined : past);
+      // A late span can move a trace into a slice that is yet to be read.
+      const merged = new Map([...best, ...found].map((each) => [each.id, each]));
+      best = [...merged.values()]
+        .sort((a, b) => order.compare(a.position, b.position))
+        .slice(0, limit);
+    }
+    return asPage(best);
   }
 
-  private sql(hasPosition: boolean): string {
+  private rangeAfter(position: Position): Range {
+    const { fromMs, toMs } = this.range;
+    const isPastSlice = Number(position.at(-1) === null);
+    const ms = Number(position[0]) || 0;
+    return this.order.keys[0].descending
+      ? { fromMs, toMs: Math.min(toMs, ms - isPastSlice) }
+      : { fromMs: Math.max(fromMs, ms + isPastSlice), toMs };
+  }
+
+  private asCandidate({ id, probe, ...keys }: Row): Candidate {
+    return {
+      id: String(id),
+      position: Object.values(keys) as Position,
+      judge: this.condition.check?.judge(JSON.parse(probe as string)) ?? (() => true),
+    };
+  }
+
+  private sql(where: string, bounds: string): string {
     const { table, id } = this.subject;
-    const { may, check, isNarrow } = this.condition;
-    const where = hasPosition ? `${may} AND ${this.isAfter()}` : may;
-    const nulls = (key: SortKey): string => (this.isNeverNull(key) ? "" : " NULLS LAST");
-    const order = this.keys.map(
-      (key) => `${key.sql} ${key.descending ? "DESC" : "ASC"}${nulls(key)}`,
-    );
-    const page = `ORDER BY ${order.join()} LIMIT ?3`;
+    const { check, index } = this.condition;
+    const page = `ORDER BY ${this.order.sql} LIMIT ?6`;
     const select = `SELECT ${id} AS id, ${check ? `json_quote(${check.probe})` : "NULL"} AS probe,
-      ${this.keys.map(({ sql }, index) => `${sql} AS key${index}`).join()}`;
+      ${this.order.keys.map(({ sql }, at) => `${sql} AS key${at}`).join()}`;
     if (this.experiments === undefined) return `${select} FROM ${table} t WHERE ${where} ${page}`;
     // The plus keeps SQLite from walking the whole experiment for the sake of its order.
-    if (isNarrow) {
+    if (index === "global") {
       return `${select} FROM ${table} t
         WHERE +t.experiment_id IN (SELECT value FROM ${this.experiments}) AND ${where} ${page}`;
     }
+    // Of several bounds on the start, SQLite uses any one, so the plus hides all but the tightest.
+    const within = index ? where : `${START} BETWEEN ${bounds} AND +(${where})`;
     // Each experiment gives its own first rows from the index, so a page never sorts them all.
     return `${select} FROM ${this.experiments} experiment CROSS JOIN ${table} t ON t.rowid IN (
-      SELECT t.rowid FROM ${table} t WHERE t.experiment_id = experiment.value AND ${where} ${page})
+      SELECT t.rowid FROM ${table} t WHERE t.experiment_id = experiment.value AND ${within} ${page})
       ${page}`;
-  }
-
-  /** Nulls come last in both directions. */
-  private isAfter(): string {
-    const cases = this.keys.map(({ sql, descending }, index) => {
-      const last = `(?2 ->> ${index})`;
-      return `WHEN ${sql} IS NOT ${last}
-        THEN coalesce(${sql} ${descending ? "<" : ">"} ${last}, ${last} IS NOT NULL)`;
-    });
-    const later = `CASE ${cases.join(" ")} END`;
-    const [first] = this.keys as [SortKey];
-    // Said again as a range, which an index can start at.
-    const range = `${first.sql} ${first.descending ? "<=" : ">="} ?2 ->> 0`;
-    return this.isNeverNull(first) ? `${range} AND ${later}` : later;
-  }
-
-  private isNeverNull(key: SortKey): boolean {
-    return this.subject.tiebreak.some(({ sql }) => sql === key.sql);
-  }
-
-  private sortKey({ field: name, descending }: Ordering, all: Ordering[]): SortKey {
-    const { sql, scope } = this.compiler.field(name);
-    if (sql === undefined) throw invalidAt(name, `results cannot be ordered by ${name.text}`);
-    if (all.some(({ field }) => field !== name && field.text === name.text)) {
-      throw invalidAt(name, `${name.text} is named twice`);
-    }
-    // Of a row's several values, the one that would come first.
-    const first = scope && `(SELECT ${descending ? "max" : "min"}(${sql}) FROM ${scope.rows})`;
-    return { sql: first ?? sql, descending };
   }
 }

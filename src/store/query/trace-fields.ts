@@ -66,6 +66,14 @@ function traceId(bindings: Bindings): Field {
   return { sql: TRACE_ID, compare };
 }
 
+function session(bindings: Bindings): Field {
+  const compare = ({ operator, values: [value] }: Comparison): Condition | undefined =>
+    operator === "=" && value
+      ? narrowly(`t.session = ${bindings.value(value.text)}`, "experiment")
+      : undefined;
+  return { sql: "t.session", compare };
+}
+
 /** The metadata that shows a group of totals as JSON. It is equal where input, output and total are. */
 function totalsAsJson<K extends UsageKey | CostKey>(
   names: Record<K, string>,
@@ -91,7 +99,7 @@ function totalsAsJson<K extends UsageKey | CostKey>(
 function metadata(key: string, bindings: Bindings): Field {
   switch (key) {
     case METADATA.session:
-      return text("t.session");
+      return session(bindings);
     case METADATA.user:
       return text("t.user");
     case METADATA.usage:

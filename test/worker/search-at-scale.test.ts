@@ -1,0 +1,118 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { proseWriter, seededRandom } from "../../bench/prose.ts";
+import { span } from "../support/spans.ts";
+import { api, apiWith, metered } from "./harness.ts";
+
+describe("an experiment of several slices", () => {
+  const COUNT = 13_000;
+  const NAMES = ["b", "a", "é", "\u{1F600}", "\uFFFD", "Z"];
+  // More traces share one millisecond than a slice holds.
+  const traces = Array.from({ length: COUNT }, (_, index) => ({
+    trace: index + 1,
+    start: index >= 3000 && index < 7500 ? 3000 : index,
+    duration: (index * 7919) % 1000,
+    name: NAMES[index % NAMES.length],
+    isRare: index % 97 === 0,
+  }));
+  const newestFirst = (a, b) => b.start - a.start || a.trace - b.trace;
+  const rareBy = (compare) =>
+    traces
+      .filter(({ isRare }) => isRare)
+      .sort((a, b) => compare(a, b) || newestFirst(a, b))
+      .map(({ trace }) => trace);
+
+  test("is searched in any order without a gap or a repeat, a bounded query at a time", async () => {
+    await api.send(
+      traces.map(({ trace, start, duration, name, isRare }) =>
+        span({
+          trace,
+          start,
+          end: start + duration,
+          name,
+          status: { code: isRare ? 2 : 1 },
+          attributes: isRare ? { "session.id": `s${trace % 50}`, note: "seldom seen" } : {},
+        }),
+      ),
+    );
+    let mostRead = 0;
+    const watched = apiWith({
+      async watch(_queries, run) {
+        const results = await run();
+        mostRead = Math.max(mostRead, ...results.map(({ meta }) => meta.rows_read ?? 0));
+        return results;
+      },
+    });
+    const orders = {
+      "timestamp DESC": () => 0,
+      "timestamp ASC": (a, b) => a.start - b.start,
+      "execution_time DESC": (a, b) => b.duration - a.duration,
+      "name ASC": (a, b) => Buffer.compare(Buffer.from(a.name), Buffer.from(b.name)),
+      "tag.absent ASC": () => 0,
+    };
+    for (const filter of ["status = 'ERROR'", "text LIKE '%seldom%'"]) {
+      for (const [order, compare] of Object.entries(orders)) {
+        const found = await api.find(filter, { order_by: [order], max_results: 60 });
+        expect(found, `${filter} by ${order}`).toEqual(rareBy(compare));
+      }
+    }
+
+    const sessions = [];
+    for (let token = ""; token !== undefined; ) {
+      const page = await api.ok("GET", `/api/v1/sessions?max_results=45&page_token=${token}`);
+      sessions.push(...page.sessions);
+      token = page.next_page_token;
+    }
+    expect(new Set(sessions.map((each) => each.session_id)).size).toBe(50);
+    expect(sessions.reduce((sum, each) => sum + each.trace_count, 0)).toBe(rareBy(() => 0).length);
+
+    // A slice is 4,000 traces and the rest of its last millisecond, after a walk to find that.
+    expect(await watched.find("client_request_id = 'none'")).toEqual([]);
+    expect(mostRead).toBeLessThan(COUNT);
+  });
+});
+
+describe("text search", () => {
+  const prose = proseWriter(seededRandom(5));
+  const texts = Array.from({ length: 40 }, () => `${prose(1500)}Order A${prose(20)}"é\n42x`);
+  const send = () =>
+    api.send(
+      texts.map((text, index) =>
+        span({ trace: index + 1, attributes: { input: JSON.stringify({ text }) } }),
+      ),
+    );
+
+  test("finds every trace that holds a piece of text, in any case", async () => {
+    await send();
+    const piece = fc
+      .tuple(fc.constantFrom(...texts), fc.nat(), fc.integer({ min: 1, max: 30 }))
+      .map(([text, at, length]) => text.slice(at % text.length).slice(0, length));
+    await fc.assert(
+      fc.asyncProperty(piece, async (text) => {
+        const holders = texts.flatMap((each, index) =>
+          each.toLowerCase().includes(text.toLowerCase()) ? [index + 1] : [],
+        );
+        expect(await api.find(`text ILIKE '%${text.toUpperCase()}%'`)).toEqual(holders);
+      }),
+      { seed: 1, numRuns: 60 },
+    );
+  });
+
+  test("finds text in a late span, of an archived trace too", async () => {
+    await api.send([span({ trace: 1, attributes: { a: "archived words" } })]);
+    await api.archiveNow();
+    await api.send([span({ trace: 1, id: 2, parent: 1, attributes: { a: "belated words" } })]);
+    await api.send([span({ trace: 2, attributes: { a: "first words" } })]);
+    await api.send([span({ trace: 2, id: 2, parent: 1, attributes: { a: "belated words" } })]);
+    expect(await api.find("text LIKE '%archived%'")).toEqual([1]);
+    expect(await api.find("text LIKE '%belated%'")).toEqual([1, 2]);
+    expect(await api.find("NOT text LIKE '%first%'")).toEqual([1]);
+    expect(await api.find("text LIKE '%first%' OR span.name = 'span 2'")).toEqual([1, 2]);
+  });
+
+  test("reads no content for words that are nowhere", async () => {
+    await send();
+    const bill = await metered((server) => server.find("text LIKE '%connection refused%'"));
+    expect(bill.calls).toBe(1);
+  });
+});
