@@ -8,11 +8,13 @@ const WEB = import.meta.dirname;
 export async function buildPages(outDir: string): Promise<void> {
   rmSync(outDir, { recursive: true, force: true });
   await build({
-    entryPoints: [join(WEB, "src/main.tsx")],
+    entryPoints: [join(WEB, "src/main.tsx"), join(WEB, "src/styles/main.css")],
+    entryNames: "[name]",
     outdir: join(outDir, "assets"),
     bundle: true,
     minify: true,
     format: "esm",
+    target: "es2023",
   });
   copyFileSync(join(WEB, "index.html"), join(outDir, "index.html"));
 }

@@ -24,9 +24,6 @@ export async function authenticate(c: AppContext, db: Database): Promise<Access>
   const presented = presentedKey(c.req.header("authorization"))?.trim();
   const isScoped = presented !== undefined && KEY_FORM.test(presented);
   if (adminKey === undefined) {
-    if (c.env.SPANLOFT_ON_LOOPBACK !== true) {
-      throw new Fault("unauthenticated", "This server is closed until SPANLOFT_ADMIN_KEY is set.");
-    }
     checkIsLocal(c, isScoped);
     if (!isScoped) return ADMIN;
   } else if (presented === undefined) {
@@ -44,6 +41,11 @@ export async function authenticate(c: AppContext, db: Database): Promise<Access>
   return new Access(key.scopes, key.experimentId ?? undefined, key.id);
 }
 
+/** Pages hold no data and need no key, but a server without an admin key guards them too. */
+export function checkServesPages(c: AppContext): void {
+  if (adminKeyOf(c.env) === undefined) checkIsLocal(c, false);
+}
+
 /** The admin key has no limit, so that nothing can lock its holder out. */
 export async function checkRate({ env }: AppContext, { keyId, isPublic }: Access): Promise<void> {
   const limiter = isPublic ? env.PUBLIC_RATE_LIMITER : env.RATE_LIMITER;
@@ -58,8 +60,11 @@ function presentedKey(authorization = ""): string | undefined {
   return /^[^:]*:(.*)$/s.exec(Buffer.from(credentials, "base64").toString())?.[1];
 }
 
-/** Any web page can make a browser call loopback, directly or by rebinding its own name to it. */
 function checkIsLocal(c: AppContext, hasKey: boolean): void {
+  if (c.env.SPANLOFT_ON_LOOPBACK !== true) {
+    throw new Fault("unauthenticated", "This server is closed until SPANLOFT_ADMIN_KEY is set.");
+  }
+  // Any web page can make a browser call loopback, directly or by rebinding its own name to it.
   const host = c.req.header("host") ?? new URL(c.req.url).host;
   const origin = c.req.header("origin");
   if (LOOPBACK_HOST.test(host) && (hasKey || origin === undefined || origin === `http://${host}`))

@@ -1,6 +1,52 @@
-import { router } from "./context.ts";
+import { checkServesPages } from "./auth.ts";
+import { type AppContext, router } from "./context.ts";
+
+/** Each is the one index page, which picks its view from the address. */
+const VIEWS = [
+  "/",
+  "/traces",
+  "/traces/:id",
+  "/sessions",
+  "/runs",
+  "/runs/:id",
+  "/overview",
+  "/status",
+];
+
+/** Traces hold other people's text, so a page may neither run nor load anything from elsewhere. */
+const POLICY = [
+  "default-src 'none'",
+  "script-src 'self'",
+  "style-src 'self'",
+  "connect-src 'self'",
+  "img-src data: blob:",
+  "media-src data: blob:",
+  "base-uri 'none'",
+  "form-action 'none'",
+  "frame-ancestors 'none'",
+  "require-trusted-types-for 'script'",
+].join("; ");
+
+const HEADERS = {
+  "content-security-policy": POLICY,
+  "cross-origin-opener-policy": "same-origin",
+  // `no-referrer` would make the Origin of the page's own calls `null`.
+  "referrer-policy": "same-origin",
+  "x-content-type-options": "nosniff",
+  "x-dns-prefetch-control": "off",
+  // The files keep their names from one release to the next.
+  "cache-control": "no-cache",
+};
 
 export const pageRoutes = router();
 
-pageRoutes.get("/", (c) => c.env.ASSETS.fetch(c.req.raw));
-pageRoutes.get("/assets/*", (c) => c.env.ASSETS.fetch(c.req.raw));
+pageRoutes.on("GET", VIEWS, (c) => serve(c, "/"));
+pageRoutes.get("/assets/:name", (c) => serve(c, c.req.path));
+
+async function serve(c: AppContext, path: string): Promise<Response> {
+  checkServesPages(c);
+  const asset = await c.env.ASSETS.fetch(new URL(path, c.req.url), { headers: c.req.raw.headers });
+  const response = new Response(asset.body, asset);
+  for (const [name, value] of Object.entries(HEADERS)) response.headers.set(name, value);
+  return response;
+}

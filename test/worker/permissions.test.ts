@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { app } from "../../src/routes/app.ts";
+import { pageRoutes } from "../../src/routes/pages.ts";
 import {
   ARTIFACTS,
   EXPERIMENTS,
@@ -185,8 +186,10 @@ function routesFor({ experiment_id, run_id, keyId }) {
   };
 }
 
+// These hold no data. pages.test.ts covers who may open the pages.
+const KEYLESS = ["/health", ...pageRoutes.routes.map(({ path }) => path)];
 const SERVED = app.routes
-  .filter(({ path }) => path !== "/*" && path !== "/health")
+  .filter(({ path }) => path !== "/*" && !KEYLESS.includes(path))
   .map(({ method, path }) => `${method} ${path}`);
 
 function requestOf(route, world) {

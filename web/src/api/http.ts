@@ -1,0 +1,83 @@
+const KEY_ITEM = "spanloft.key";
+
+/** Fired on `window` when the server refuses the key, which may be revoked at any time. */
+export const KEY_REFUSED = "spanloft:key-refused";
+
+export class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function hasStatus(error: unknown, status: number): error is ApiError {
+  return error instanceof ApiError && error.status === status;
+}
+
+export function storedKey(): string | null {
+  return sessionStorage.getItem(KEY_ITEM) ?? localStorage.getItem(KEY_ITEM);
+}
+
+export function storeKey(key: string, outlivesTab: boolean): void {
+  forgetKey();
+  (outlivesTab ? localStorage : sessionStorage).setItem(KEY_ITEM, key);
+}
+
+export function forgetKey(): void {
+  for (const storage of [sessionStorage, localStorage]) storage.removeItem(KEY_ITEM);
+}
+
+interface Options {
+  method?: "GET" | "POST" | "DELETE";
+  query?: Record<string, string | number | undefined>;
+  body?: object;
+  signal?: AbortSignal;
+  /** In place of the stored one. */
+  key?: string;
+}
+
+export async function send(path: string, options: Options = {}): Promise<Response> {
+  const { query = {}, body, signal, key = storedKey(), method = body ? "POST" : "GET" } = options;
+  const url = new URL(path, location.origin);
+  for (const [name, value] of Object.entries(query)) {
+    if (value !== undefined) url.searchParams.set(name, String(value));
+  }
+  const headers = new Headers(body && { "content-type": "application/json" });
+  if (key) headers.set("authorization", `Bearer ${key}`);
+  const response = await fetch(url, { method, headers, body: JSON.stringify(body), signal }).catch(
+    (cause: unknown) => {
+      throw new Error("The server did not answer.", { cause });
+    },
+  );
+  if (response.ok) return response;
+  if (response.status === 401) dispatchEvent(new Event(KEY_REFUSED));
+  const reply: { message?: string } = await response.json().catch(() => ({}));
+  throw new ApiError(response.status, reply.message ?? `The server answered ${response.status}.`);
+}
+
+export async function call<Reply>(path: string, options?: Options): Promise<Reply> {
+  return (await send(path, options)).json();
+}
+
+export interface Page<Item> {
+  items: Item[];
+  next?: string;
+}
+
+export interface Paged {
+  next_page_token?: string;
+}
+
+export async function allPages<Item>(
+  load: (token?: string) => Promise<Page<Item>>,
+): Promise<Item[]> {
+  let { items, next } = await load();
+  while (next !== undefined) {
+    const page = await load(next);
+    items = items.concat(page.items);
+    next = page.next;
+  }
+  return items;
+}

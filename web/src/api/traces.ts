@@ -1,0 +1,127 @@
+import { parseJson } from "../lib/json.ts";
+import type { Assessment } from "./assessments.ts";
+import { call, type Page, type Paged } from "./http.ts";
+import { type Span, toSpan, type WireSpan } from "./spans.ts";
+
+const TRACES = "/api/3.0/mlflow/traces";
+
+type Texts = Record<string, string>;
+
+interface WireInfo {
+  trace_id: string;
+  trace_location: { mlflow_experiment: { experiment_id: string } };
+  request_time: string;
+  execution_duration: string;
+  state: string;
+  request_preview?: string;
+  response_preview?: string;
+  trace_metadata: Texts;
+  tags: Texts;
+  assessments?: Assessment[];
+}
+
+export interface TraceInfo {
+  id: string;
+  experiment: string;
+  name: string;
+  state: string;
+  startMs: number;
+  durationMs: number;
+  input?: string;
+  output?: string;
+  tokens?: number;
+  cost?: number;
+  unpricedCalls: number;
+  session?: string;
+  user?: string;
+  runId?: string;
+  isArchived: boolean;
+  isIncomplete: boolean;
+  tags: Texts;
+  metadata: Texts;
+  assessments: Assessment[];
+}
+
+export interface Sums {
+  usage: Record<string, number | undefined>;
+  cost: Record<string, number | undefined>;
+  unpriced_calls: number;
+}
+
+export interface Usage extends Sums {
+  unattributed_tokens: number;
+  models: (Sums & { model: string | null; provider: string | null; span_ids: string[] })[];
+}
+
+export interface Trace {
+  info: TraceInfo;
+  spans: Span[];
+  usage: Usage;
+}
+
+export interface TraceQuery {
+  experiment: string;
+  filter: string;
+  order?: string;
+  limit?: number;
+}
+
+export async function searchTraces(
+  { experiment, filter, order, limit = 100 }: TraceQuery,
+  page_token?: string,
+  signal?: AbortSignal,
+): Promise<Page<TraceInfo>> {
+  const locations = [{ mlflow_experiment: { experiment_id: experiment } }];
+  const body = {
+    locations,
+    filter,
+    order_by: order ? [order] : [],
+    max_results: limit,
+    page_token,
+  };
+  const reply = await call<Paged & { traces: WireInfo[] }>(`${TRACES}/search`, { body, signal });
+  return { items: reply.traces.map(toInfo), next: reply.next_page_token };
+}
+
+export async function loadTraceInfo(id: string): Promise<TraceInfo> {
+  const { trace } = await call<{ trace: { trace_info: WireInfo } }>(`${TRACES}/${id}`);
+  return toInfo(trace.trace_info);
+}
+
+export async function loadTrace(id: string, signal: AbortSignal): Promise<Trace> {
+  const query = { trace_id: id, allow_partial: "true" };
+  const [{ trace }, usage] = await Promise.all([
+    call<{ trace: { trace_info: WireInfo; spans: WireSpan[] } }>(`${TRACES}/get`, {
+      query,
+      signal,
+    }),
+    call<Usage>(`/api/v1/traces/${id}/usage`, { signal }),
+  ]);
+  return { info: toInfo(trace.trace_info), spans: trace.spans.map(toSpan), usage };
+}
+
+function toInfo(wire: WireInfo): TraceInfo {
+  const { tags, trace_metadata: metadata } = wire;
+  const totals = (key: string) => parseJson(metadata[key] ?? "{}") as Sums["usage"] | undefined;
+  return {
+    id: wire.trace_id,
+    experiment: wire.trace_location.mlflow_experiment.experiment_id,
+    name: tags["mlflow.traceName"] || wire.trace_id,
+    state: wire.state,
+    startMs: Date.parse(wire.request_time),
+    durationMs: Number.parseFloat(wire.execution_duration) * 1000,
+    input: wire.request_preview,
+    output: wire.response_preview,
+    tokens: totals("mlflow.trace.tokenUsage")?.total_tokens,
+    cost: totals("mlflow.trace.cost")?.total_cost,
+    unpricedCalls: Number(metadata["spanloft.unpricedCalls"] ?? 0),
+    session: metadata["mlflow.trace.session"],
+    user: metadata["mlflow.trace.user"],
+    runId: metadata["mlflow.sourceRun"],
+    isArchived: tags["mlflow.trace.spansLocation"] === "ARCHIVE_REPO",
+    isIncomplete: "spanloft.incomplete" in metadata,
+    tags,
+    metadata,
+    assessments: wire.assessments ?? [],
+  };
+}

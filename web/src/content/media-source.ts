@@ -1,0 +1,20 @@
+/** Types that a browser only draws or plays. SVG is not one: opened in a tab, it is a page. */
+const PASSIVE = /^(?:image\/(?:png|jpe?g|gif|webp|avif)|audio\/(?:wav|x-wav|mpeg|mp3|ogg|flac))$/;
+const OPAQUE = "application/octet-stream";
+
+export type MediaSource =
+  { kind: "inline"; type: string; uri: string } | { kind: "attachment"; type: string; id: string };
+
+/** Undefined for any address that is not the trace's own data. `type` is safe to give a browser. */
+export function mediaSourceOf(uri: string): MediaSource | undefined {
+  const safe = (type: string | null): string => (type && PASSIVE.test(type) ? type : OPAQUE);
+  const [head, inlineType] = /^data:([\w.+/-]{1,100});base64,/.exec(uri) ?? [];
+  if (head !== undefined) {
+    const type = safe(inlineType ?? null);
+    return { kind: "inline", type, uri: `data:${type};base64,${uri.slice(head.length)}` };
+  }
+  const [, id, search] = /^mlflow-attachment:\/\/([0-9a-f-]{36})(?:\?(\S*))?$/.exec(uri) ?? [];
+  if (id === undefined) return undefined;
+  const query = new URLSearchParams(search);
+  return { kind: "attachment", type: safe(query.get("content_type")), id };
+}

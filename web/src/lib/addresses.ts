@@ -1,0 +1,37 @@
+export type Query = Record<string, string | undefined>;
+
+/** An undefined or empty value removes its parameter. */
+export function addressOf(path: string, query: Query, base?: URLSearchParams): string {
+  const params = new URLSearchParams(base);
+  for (const [name, value] of Object.entries(query)) {
+    if (value) params.set(name, value);
+    else params.delete(name);
+  }
+  return params.size > 0 ? `${path}?${params}` : path;
+}
+
+export function traceAddress(id: string, span?: string): string {
+  return addressOf(`/traces/${id}`, { span });
+}
+
+/** A session's ID is any text, and one such as `..` would not survive in a path. */
+export function sessionAddress(experiment: string, session: string): string {
+  return addressOf("/sessions", { experiment, session });
+}
+
+export function runAddress(id: string): string {
+  return `/runs/${encodeURIComponent(id)}`;
+}
+
+/** Our page for a link that one of MLflow's clients printed, given the link's fragment. */
+export function fromMlflowLink(hash: string): string | undefined {
+  const link = /^#\/experiments\/(\d+)(?:\/([\w-]+)(?:\/(\w+))?)?[^?]*(?:\?(.*))?$/.exec(hash);
+  if (link === null) return undefined;
+  const [, experiment, section, id, search] = link;
+  const query = new URLSearchParams(search);
+  const run = query.get("selectedRunUuid") ?? (section === "runs" ? id : undefined);
+  const trace = query.get("selectedEvaluationId") ?? query.get("selectedTraceId");
+  if (run) return runAddress(run);
+  if (trace) return traceAddress(encodeURIComponent(trace));
+  return addressOf(section?.endsWith("runs") ? "/runs" : "/traces", { experiment });
+}

@@ -1,0 +1,32 @@
+export type Fields = Record<string, unknown>;
+
+export function isFields(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Undefined for text that is not JSON. Long integers stay exact where the browser allows. */
+export function parseJson(text: string): unknown {
+  const keepDigits = (_key: string, value: unknown, context?: { source?: string }): unknown =>
+    !Number.isSafeInteger(value) && /^-?\d+$/.test(context?.source ?? "")
+      ? BigInt(context?.source ?? 0)
+      : value;
+  try {
+    return JSON.parse(text, /\d{16}/.test(text) ? keepDigits : undefined);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Senders often put an object or a list inside a string. */
+export function unwrapJson(value: unknown): unknown {
+  return typeof value === "string" && /^\s*[[{]/.test(value) ? (parseJson(value) ?? value) : value;
+}
+
+/** Text as it is, and anything else as JSON. */
+export function asText(value: unknown, indent?: number): string {
+  if (typeof value === "string") return value;
+  const { rawJSON = String } = JSON as { rawJSON?: (digits: string) => unknown };
+  const keepDigits = (_key: string, each: unknown): unknown =>
+    typeof each === "bigint" ? rawJSON(String(each)) : each;
+  return JSON.stringify(value, keepDigits, indent) ?? "";
+}

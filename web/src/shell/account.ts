@@ -1,0 +1,14 @@
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import type { Account } from "../api/account.ts";
+
+export const AccountContext = createContext<Account>({
+  canRead: false,
+  canJudge: false,
+  canSeeStatus: false,
+  experiments: [],
+});
+
+export function useAccount(): Account {
+  return useContext(AccountContext);
+}

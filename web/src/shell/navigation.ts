@@ -1,0 +1,65 @@
+import { createContext } from "preact";
+import { useContext, useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { addressOf, fromMlflowLink, type Query } from "../lib/addresses.ts";
+
+export interface Place {
+  url: URL;
+  /** A list stays mounted under the trace opened from it, so that going back loses nothing. */
+  isCovered: boolean;
+}
+
+export const PlaceContext = createContext<Place>({ url: new URL(location.href), isCovered: false });
+
+export function usePlace(): Place {
+  return useContext(PlaceContext);
+}
+
+export function useParam(name: string): string | undefined {
+  return usePlace().url.searchParams.get(name) ?? undefined;
+}
+
+export function navigate(address: string, { replace = false } = {}): void {
+  history[replace ? "replaceState" : "pushState"](null, "", address);
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+export function setParams(query: Query, options?: { replace: boolean }): void {
+  navigate(addressOf(location.pathname, query, new URLSearchParams(location.search)), options);
+}
+
+/** The browser's address. While this is in use, links within the viewer do not load a page. */
+export function useLocation(): URL {
+  const [url, setUrl] = useState(settleLocation);
+  useLayoutEffect(() => {
+    const update = (): void => setUrl(settleLocation());
+    addEventListener("popstate", update);
+    addEventListener("click", followLink);
+    return () => {
+      removeEventListener("popstate", update);
+      removeEventListener("click", followLink);
+    };
+  }, []);
+  return url;
+}
+
+export function useTitle(title: string): void {
+  const { isCovered } = usePlace();
+  useEffect(() => {
+    if (!isCovered) document.title = `${title} · Spanloft`;
+  }, [title, isCovered]);
+}
+
+function settleLocation(): URL {
+  const home = location.pathname === "/" ? `/traces${location.search}` : undefined;
+  const address = fromMlflowLink(location.hash) ?? home;
+  if (address !== undefined) history.replaceState(null, "", address);
+  return new URL(location.href);
+}
+
+function followLink(event: MouseEvent): void {
+  const link = (event.target as Element).closest("a");
+  const wantsOtherTab = event.metaKey || event.ctrlKey || event.shiftKey || event.altKey;
+  if (wantsOtherTab || !link?.getAttribute("href")?.startsWith("/")) return;
+  event.preventDefault();
+  navigate(link.href);
+}

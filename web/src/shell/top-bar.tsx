@@ -1,0 +1,92 @@
+import type { VNode } from "preact";
+import { useRef } from "preact/hooks";
+import { forgetKey, storedKey } from "../api/http.ts";
+import { useKeys } from "../hooks/use-keys.ts";
+import { addressOf } from "../lib/addresses.ts";
+import { Facts } from "../ui/facts.tsx";
+import { Icon } from "../ui/icon.tsx";
+import { useAccount } from "./account.ts";
+import { navigate } from "./navigation.ts";
+
+const SECTIONS = ["Traces", "Sessions", "Runs", "Overview"];
+const SHORTCUTS: [string, string][] = [
+  ["Go to a section", "1 … 5"],
+  ["Filter traces, or find a span", "/"],
+  ["Next or previous row or span", "j k ↓ ↑"],
+  ["Open the row", "Enter"],
+  ["Fold or unfold a span", "← →"],
+  ["Next failed span", "e"],
+  ["Previous or next trace", "[ ]"],
+  ["Thumbs up or down", "+ -"],
+  ["Back to the list", "Esc"],
+];
+
+interface Props {
+  url: URL;
+  experiment: string;
+  toggleTheme(): void;
+}
+
+export function TopBar({ url, experiment, toggleTheme }: Props): VNode {
+  const { experiments, canSeeStatus } = useAccount();
+  const help = useRef<HTMLDivElement>(null);
+  const range = url.searchParams.get("range") ?? undefined;
+  const links = [...SECTIONS, ...(canSeeStatus ? ["Status"] : [])].map((title) => {
+    const path = `/${title.toLowerCase()}`;
+    return { title, path, address: addressOf(path, { experiment, range }) };
+  });
+  const current = links.find(({ path }) => url.pathname.startsWith(path));
+  useKeys({
+    ...Object.fromEntries(links.map(({ address }, at) => [at + 1, () => navigate(address)])),
+    "?": () => help.current?.showPopover(),
+  });
+
+  const isListed = experiments.some(({ experiment_id }) => experiment_id === experiment);
+  const signOut = (): void => {
+    forgetKey();
+    location.reload();
+  };
+  return (
+    <header class="top-bar">
+      <a class="brand" href="/">
+        <Icon name="logo" /> Spanloft
+      </a>
+      <select
+        aria-label="Experiment"
+        value={experiment}
+        onChange={({ currentTarget: { value } }) =>
+          navigate(addressOf(current?.path ?? "/traces", { experiment: value, range }))
+        }
+      >
+        {!isListed && <option value={experiment}>Experiment {experiment}</option>}
+        {experiments.map(({ experiment_id, name }) => (
+          <option key={experiment_id} value={experiment_id}>
+            {name}
+          </option>
+        ))}
+      </select>
+      <nav>
+        {links.map((link) => (
+          <a key={link.path} href={link.address} aria-current={link === current && "page"}>
+            {link.title}
+          </a>
+        ))}
+      </nav>
+      <button type="button" class="quiet" title="Keyboard shortcuts" popovertarget="shortcuts">
+        <Icon name="keys" />
+      </button>
+      <button type="button" class="quiet" title="Switch theme" onClick={toggleTheme}>
+        <Icon name="theme" />
+      </button>
+      {storedKey() !== null && (
+        <button type="button" class="quiet" onClick={signOut}>
+          Sign out
+        </button>
+      )}
+      <div ref={help} id="shortcuts" popover="auto">
+        <h2>Keyboard shortcuts</h2>
+        <Facts layout="rows" facts={SHORTCUTS} />
+      </div>
+    </header>
+  );
+}

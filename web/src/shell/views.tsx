@@ -1,0 +1,108 @@
+import type { VNode } from "preact";
+import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
+import { useStored } from "../hooks/use-stored.ts";
+import { addressOf } from "../lib/addresses.ts";
+import { traceIdIn } from "../lib/filter.ts";
+import { OverviewPage } from "../overview/overview-page.tsx";
+import { RunPage, RunsPage } from "../pages/runs.tsx";
+import { SessionPage } from "../pages/session.tsx";
+import { SessionsPage } from "../pages/sessions.tsx";
+import { StatusPage } from "../pages/status.tsx";
+import { TracePage } from "../trace/trace-page.tsx";
+import { TracesPage } from "../traces/traces-page.tsx";
+import { Empty, Failed } from "../ui/states.tsx";
+import { useAccount } from "./account.ts";
+import { PlaceContext, setParams, useLocation } from "./navigation.ts";
+import { TopBar } from "./top-bar.tsx";
+
+const LISTS = ["/traces", "/sessions", "/runs", "/overview"];
+
+/** Picks the page from the address. A trace's page lies over the one that it was opened from. */
+export function Views({ toggleTheme }: { toggleTheme(): void }): VNode {
+  const url = useLocation();
+  const traceId = /^\/traces\/(.+)/.exec(url.pathname)?.[1];
+  const base = useRef<URL | undefined>(undefined);
+  if (traceId === undefined) base.current = url;
+
+  const { experiments } = useAccount();
+  const [last, setLast] = useStored("experiment");
+  const ids = experiments.map(({ experiment_id }) => experiment_id);
+  const usual = [last, "0", ...ids].find((id) => id !== undefined && ids.includes(id)) ?? "0";
+  const named = url.searchParams.get("experiment");
+  const experiment = named ?? usual;
+  useEffect(() => {
+    if (named !== null) setLast(named);
+    // An address must mean the same to whoever is sent it.
+    else if (LISTS.includes(url.pathname)) setParams({ experiment }, { replace: true });
+  }, [url]);
+
+  const home = base.current?.href ?? addressOf("/traces", { experiment });
+  return (
+    <>
+      <TopBar url={url} experiment={experiment} toggleTheme={toggleTheme} />
+      <main>
+        {base.current && (
+          <View key="base" url={base.current} isCovered={traceId !== undefined}>
+            {pageAt(base.current, base.current.searchParams.get("experiment") ?? usual, setLast)}
+          </View>
+        )}
+        {traceId !== undefined && (
+          <View key={traceId} url={url} isCovered={false}>
+            {tracePage(traceId, home, setLast)}
+          </View>
+        )}
+      </main>
+    </>
+  );
+}
+
+type OnExperiment = (id: string) => void;
+
+function tracePage(text: string, home: string, onExperiment: OnExperiment): VNode {
+  const id = traceIdIn(text);
+  if (id === undefined) return <Empty title="That is not a trace ID" />;
+  return <TracePage id={id} home={home} onExperiment={onExperiment} />;
+}
+
+function pageAt(
+  { pathname, searchParams }: URL,
+  experiment: string,
+  onExperiment: OnExperiment,
+): VNode {
+  const [, section, id] = pathname.split("/");
+  const session = searchParams.get("session");
+  if (section === "status") return <StatusPage />;
+  if (section === "overview") return <OverviewPage experiment={experiment} />;
+  if (section === "runs") {
+    return id ? (
+      <RunPage id={id} onExperiment={onExperiment} />
+    ) : (
+      <RunsPage experiment={experiment} />
+    );
+  }
+  if (section !== "sessions") return <TracesPage key={experiment} experiment={experiment} />;
+  if (session === null) return <SessionsPage experiment={experiment} />;
+  return <SessionPage experiment={experiment} session={session} />;
+}
+
+function View({
+  url,
+  isCovered,
+  children,
+}: {
+  url: URL;
+  isCovered: boolean;
+  children: VNode;
+}): VNode {
+  const [error, retry] = useErrorBoundary((caught) => console.error(caught));
+  useEffect(() => {
+    if (error) retry();
+  }, [url]);
+  return (
+    <PlaceContext.Provider value={{ url, isCovered }}>
+      <div class="view" data-covered={isCovered}>
+        {error ? <Failed error={error} retry={retry} /> : children}
+      </div>
+    </PlaceContext.Provider>
+  );
+}

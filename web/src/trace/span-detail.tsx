@@ -1,0 +1,158 @@
+import type { VNode } from "preact";
+import { durationMsOf, msBetween, type Span } from "../api/spans.ts";
+import { Branch, JsonTree } from "../content/json-tree.tsx";
+import { LongText } from "../content/long-text.tsx";
+import { Payload } from "../content/payload.tsx";
+import { traceAddress } from "../lib/addresses.ts";
+import { formatCost, formatCount, formatDuration, formatExactTime } from "../lib/format.ts";
+import { asText } from "../lib/json.ts";
+import { setParams, useParam } from "../shell/navigation.ts";
+import { Facts } from "../ui/facts.tsx";
+
+/** The values of these spans are data, however much they look like messages. */
+const DATA_TYPES = ["TOOL", "RETRIEVER", "RERANKER", "EMBEDDING"];
+
+type OfSpan = { span: Span };
+
+export function SpanDetail({ span, isCounted }: OfSpan & { isCounted: boolean }): VNode {
+  const tabs = [
+    { name: "content", Panel: Content },
+    { name: "attributes", Panel: Attributes },
+    { name: "events", Panel: Events, count: span.events.length },
+    { name: "links", Panel: Links, count: span.links.length },
+  ].filter(({ count }) => count !== 0);
+  const wanted = useParam("tab");
+  const current = tabs.find(({ name }) => name === wanted) ?? { name: "content", Panel: Content };
+  const totals = isCounted ? "counted" : "not counted, as other spans report these calls";
+  return (
+    <section class="detail-pane" aria-label="Span">
+      <header data-type={span.type}>
+        <h2>
+          <span class="clip">{span.name}</span>
+          {span.type !== "UNKNOWN" && <span class="chip typed">{span.type}</span>}
+        </h2>
+        <Facts
+          layout="line"
+          facts={[
+            ["Duration", formatDuration(durationMsOf(span))],
+            ["Model", span.model],
+            ["Tokens", span.tokens && formatCount(span.tokens)],
+            ["Cost", span.cost && formatCost(span.cost)],
+            ["In totals", span.tokens ? totals : undefined],
+          ]}
+        />
+        <div class="tabs" role="tablist">
+          {tabs.map(({ name, count }) => (
+            <button
+              key={name}
+              type="button"
+              role="tab"
+              aria-selected={name === current.name}
+              onClick={() => setParams({ tab: name }, { replace: true })}
+            >
+              {name} {count && <span class="faint">{count}</span>}
+            </button>
+          ))}
+        </div>
+      </header>
+      <div key={span.id} class="scroll stack" role="tabpanel">
+        {span.failed && <Failure span={span} />}
+        <current.Panel span={span} />
+      </div>
+    </section>
+  );
+}
+
+function Failure({ span }: OfSpan): VNode {
+  const exception = span.events.findLast(({ name }) => name === "exception")?.attributes ?? {};
+  const [type, message, stack] = ["type", "message", "stacktrace"].map((part) =>
+    asText(exception[`exception.${part}`]),
+  );
+  return (
+    <div class="notice bad">
+      <b>{type || "Error"}</b>{" "}
+      <span class="plain">
+        <LongText text={span.statusMessage || message || "The span gave no message."} />
+      </span>
+      {stack && (
+        <details>
+          <summary>Stack trace</summary>
+          <pre>{stack}</pre>
+        </details>
+      )}
+    </div>
+  );
+}
+
+function Content({ span }: OfSpan): VNode {
+  const { inputs, outputs, tools } = span;
+  const isChat = !DATA_TYPES.includes(span.type);
+  if (inputs === undefined && outputs === undefined) {
+    return (
+      <>
+        <p class="muted">This span recorded no input or output. These are its attributes.</p>
+        <Attributes span={span} />
+      </>
+    );
+  }
+  return (
+    <>
+      {inputs !== undefined && (
+        <Payload title="Input" value={inputs} side={isChat ? "user" : undefined} />
+      )}
+      {outputs === undefined ? (
+        <p class="muted">No output was recorded.</p>
+      ) : (
+        <Payload title="Output" value={outputs} side={isChat ? "assistant" : undefined} />
+      )}
+      {Array.isArray(tools) && (
+        <div class="json">
+          <Branch name="Tools offered" value={tools} openLevels={0} />
+        </div>
+      )}
+    </>
+  );
+}
+
+function Attributes({ span }: OfSpan): VNode {
+  const sorted = Object.entries(span.attributes).sort(([a], [b]) => a.localeCompare(b));
+  return (
+    <>
+      <Facts
+        layout="rows"
+        facts={[
+          ["Span ID", span.id],
+          ["Parent ID", span.parentId],
+          ["Start", formatExactTime(span.startNs)],
+          ["End", span.endNs === undefined ? undefined : formatExactTime(span.endNs)],
+        ]}
+      />
+      <div class="card">
+        <JsonTree value={Object.fromEntries(sorted)} openLevels={1} />
+      </div>
+    </>
+  );
+}
+
+function Events({ span }: OfSpan): VNode[] {
+  return span.events.map(({ name, timeNs, attributes }, at) => (
+    <div key={at} class="card">
+      <b>{name}</b>{" "}
+      <span class="muted" title={formatExactTime(timeNs)}>
+        after {formatDuration(msBetween(span.startNs, timeNs))}
+      </span>
+      {Object.keys(attributes).length > 0 && <JsonTree value={attributes} />}
+    </div>
+  ));
+}
+
+function Links({ span }: OfSpan): VNode[] {
+  return span.links.map(({ traceId, spanId, attributes }, at) => (
+    <div key={at} class="card">
+      <a href={traceAddress(traceId, spanId)}>
+        Span {spanId} of {traceId}
+      </a>
+      {Object.keys(attributes).length > 0 && <JsonTree value={attributes} />}
+    </div>
+  ));
+}

@@ -1,0 +1,82 @@
+import type { VNode } from "preact";
+import { durationMsOf, msBetween } from "../api/spans.ts";
+import { formatCompact, formatDuration } from "../lib/format.ts";
+import { Icon } from "../ui/icon.tsx";
+import type { Row, Tree } from "./tree.ts";
+
+export const ROW_PX = 28;
+const INDENT_PX = 14;
+/** Deeper spans share one indent, which leaves their names some room. */
+const INDENTED_LEVELS = 10;
+
+interface Props {
+  row: Row;
+  tree: Tree;
+  position: number;
+  isSelected: boolean;
+  isFolded: boolean;
+  isCounted: boolean;
+  onSelect(): void;
+  onFold(): void;
+}
+
+export function SpanRow(props: Props): VNode {
+  const { row, tree, isFolded } = props;
+  const { span } = row;
+  const durationMs = durationMsOf(span);
+  const totalMs = msBetween(tree.startNs, tree.endNs) || 1;
+  const share = (ms: number): string => `${(100 * Math.max(ms, 0)) / totalMs}%`;
+  const bar = {
+    left: share(msBetween(tree.startNs, span.startNs)),
+    width: share(durationMs ?? msBetween(span.startNs, tree.endNs)),
+  };
+  const indent = `${Math.min(row.depth, INDENTED_LEVELS) * INDENT_PX}px`;
+  const fold = (event: MouseEvent): void => {
+    event.stopPropagation();
+    props.onFold();
+  };
+  return (
+    // biome-ignore lint/a11y: the tree holds the focus and takes the keys
+    <div
+      id={`span-${span.id}`}
+      class="span-row"
+      role="treeitem"
+      aria-level={row.depth + 1}
+      aria-selected={props.isSelected}
+      aria-expanded={row.hasChildren ? !isFolded : undefined}
+      data-type={span.type}
+      data-failed={span.failed}
+      style={{ top: `${props.position * ROW_PX}px`, height: `${ROW_PX}px` }}
+      onClick={props.onSelect}
+    >
+      <span class="span-name" style={{ paddingLeft: indent }}>
+        <button
+          type="button"
+          class="fold"
+          tabIndex={-1}
+          aria-label={isFolded ? "Unfold" : "Fold"}
+          disabled={!row.hasChildren}
+          onClick={fold}
+        >
+          <Icon name={isFolded ? "right" : "next"} />
+        </button>
+        <i class="type-mark" title={span.type} />
+        <span class="clip" title={span.name}>
+          {span.name}
+        </span>
+        {span.failed && <span class="chip bad">error</span>}
+        {isFolded && row.holdsFailure && <span class="chip bad">error inside</span>}
+      </span>
+      <span
+        class="numeric faint"
+        title={props.isCounted ? "Tokens counted in the totals" : undefined}
+      >
+        {props.isCounted && span.tokens !== undefined && formatCompact(span.tokens)}
+      </span>
+      <span class="numeric muted">{formatDuration(durationMs)}</span>
+      <span class="waterfall">
+        <i style={bar} />
+      </span>
+    </div>
+  );
+}

@@ -1,0 +1,85 @@
+import type { VNode } from "preact";
+import type { TraceInfo } from "../api/traces.ts";
+import { useKeys } from "../hooks/use-keys.ts";
+import { addressOf, runAddress, sessionAddress, traceAddress } from "../lib/addresses.ts";
+import { equals } from "../lib/filter.ts";
+import { formatCount, formatDuration, formatTime } from "../lib/format.ts";
+import { navigate } from "../shell/navigation.ts";
+import { neighboursOf } from "../traces/trail.ts";
+import { CopyButton } from "../ui/copy-button.tsx";
+import { Cost, Facts, State } from "../ui/facts.tsx";
+import { Icon } from "../ui/icon.tsx";
+
+interface Props {
+  id: string;
+  /** Undefined until the trace has loaded. */
+  info?: TraceInfo;
+  home: string;
+}
+
+export function TraceHeader({ id, info, home }: Props): VNode {
+  const neighbours = neighboursOf(id);
+  const step = (to: "previous" | "next"): void => {
+    const other = neighbours[to];
+    if (other) navigate(traceAddress(other), { replace: true });
+  };
+  useKeys({ Escape: () => navigate(home), "[": () => step("previous"), "]": () => step("next") });
+  return (
+    <header class="page-head">
+      <div class="title-line">
+        <button type="button" class="quiet" title="Back (Esc)" onClick={() => navigate(home)}>
+          <Icon name="left" />
+        </button>
+        <h1 class="clip">{info?.name ?? "Trace"}</h1>
+        {info && <State state={info.state} />}
+        {info?.isArchived && (
+          <span class="chip" title="Its spans were read from the archive">
+            Archived
+          </span>
+        )}
+        {info?.isIncomplete && (
+          <span class="chip warn" title="Some of its spans have not arrived">
+            Incomplete
+          </span>
+        )}
+        <code class="faint push clip">{id}</code>
+        <CopyButton label="Copy trace ID" text={() => id} />
+        {(["previous", "next"] as const).map((to) => (
+          <button
+            key={to}
+            type="button"
+            title={`The ${to} trace`}
+            disabled={!neighbours[to]}
+            onClick={() => step(to)}
+          >
+            <Icon name={to} />
+          </button>
+        ))}
+      </div>
+      {info && <TraceFacts info={info} />}
+    </header>
+  );
+}
+
+function TraceFacts({ info }: { info: TraceInfo }): VNode {
+  const { experiment, session, user, runId } = info;
+  const link = (text: string | undefined, to: (text: string) => string): VNode | undefined =>
+    text === undefined ? undefined : <a href={to(text)}>{text}</a>;
+  return (
+    <Facts
+      layout="line"
+      facts={[
+        ["Started", formatTime(info.startMs)],
+        ["Duration", formatDuration(info.durationMs)],
+        ["Tokens", formatCount(info.tokens)],
+        ["Cost", <Cost key="cost" usd={info.cost} unpricedCalls={info.unpricedCalls} />],
+        ["Session", link(session, (id) => sessionAddress(experiment, id))],
+        [
+          "User",
+          link(user, (id) => addressOf("/traces", { experiment, filter: equals("user", id) })),
+        ],
+        ["Run", link(runId, runAddress)],
+      ]}
+    />
+  );
+}

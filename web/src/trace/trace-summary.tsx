@@ -1,0 +1,54 @@
+import type { VNode } from "preact";
+import type { TraceInfo, Usage } from "../api/traces.ts";
+import { Branch } from "../content/json-tree.tsx";
+import { formatCount, plural } from "../lib/format.ts";
+import { Cost, type Fact, Facts } from "../ui/facts.tsx";
+
+export function UsageByModel({ usage }: { usage: Usage }): VNode | null {
+  if (usage.models.length === 0) return null;
+  return (
+    <section aria-label="Usage">
+      <h3>Usage</h3>
+      {usage.models.map(({ model, provider, span_ids, usage: tokens, cost, unpriced_calls }) => {
+        const counts = Object.entries(tokens).filter(
+          ([name, count]) => count && name !== "total_tokens",
+        );
+        return (
+          <div key={`${provider}/${model}`} class="card">
+            <b>{model ?? "Unknown model"}</b>{" "}
+            <span class="muted">{plural(span_ids.length, "call")}</span>
+            <Facts
+              layout="rows"
+              facts={[
+                ...counts.map(
+                  ([name, count]): Fact => [name.replaceAll("_", " "), formatCount(count)],
+                ),
+                ["cost", <Cost key="cost" usd={cost.total_cost} unpricedCalls={unpriced_calls} />],
+              ]}
+            />
+          </div>
+        );
+      })}
+      {usage.unattributed_tokens > 0 && (
+        <p class="muted">
+          Parent spans report {plural(usage.unattributed_tokens, "more token")}, which the totals
+          leave out.
+        </p>
+      )}
+    </section>
+  );
+}
+
+export function Labels({ info: { tags, metadata } }: { info: TraceInfo }): VNode {
+  const own = Object.entries(tags).filter(([key]) => !key.startsWith("mlflow."));
+  return (
+    <section aria-label="Tags">
+      <h3>Tags</h3>
+      <Facts layout="rows" facts={own} />
+      <div class="json">
+        <Branch name="All tags" value={tags} openLevels={0} />
+        <Branch name="Metadata" value={metadata} openLevels={0} />
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,71 @@
+import type { Span } from "../api/spans.ts";
+
+export interface Row {
+  span: Span;
+  depth: number;
+  parent?: Row;
+  hasChildren: boolean;
+  /** Whether a span below this one failed. */
+  holdsFailure: boolean;
+}
+
+export interface Tree {
+  /** Depth first, and siblings by their start. */
+  rows: Row[];
+  startNs: bigint;
+  endNs: bigint;
+}
+
+/** Every span gets a row, whether its parent is missing or its ancestors form a loop. */
+export function buildTree(spans: Span[]): Tree {
+  const byStart = spans.toSorted((a, b) => Number(a.startNs - b.startNs));
+  const ids = new Set(spans.map(({ id }) => id));
+  const children = Map.groupBy(byStart, ({ parentId }) => parentId);
+  const orphans = byStart.filter(({ parentId }) => parentId !== undefined && !ids.has(parentId));
+  const rows: Row[] = [];
+  const placed = new Set<Span>();
+
+  for (const top of [...(children.get(undefined) ?? []), ...orphans, ...byStart]) {
+    // A stack of our own, as a chain of spans can be deeper than the call stack.
+    const stack: [Span, Row?][] = [[top]];
+    for (let entry = stack.pop(); entry !== undefined; entry = stack.pop()) {
+      const [span, parent] = entry;
+      if (placed.has(span)) continue;
+      placed.add(span);
+      const depth = parent ? parent.depth + 1 : 0;
+      const row = { span, parent, depth, hasChildren: false, holdsFailure: false };
+      rows.push(row);
+      if (parent) parent.hasChildren = true;
+      for (const child of children.get(span.id)?.toReversed() ?? []) stack.push([child, row]);
+    }
+  }
+  const startNs = byStart[0]?.startNs ?? 0n;
+  let endNs = byStart.at(-1)?.startNs ?? 0n;
+  for (const { span, parent, holdsFailure } of rows.toReversed()) {
+    if (parent && (span.failed || holdsFailure)) parent.holdsFailure = true;
+    if (span.endNs !== undefined && span.endNs > endNs) endNs = span.endNs;
+  }
+  return { rows, startNs, endNs };
+}
+
+/** The rows outside folded spans or, given words, those that match wherever they are. */
+export function visibleRows(rows: Row[], folded: ReadonlySet<string>, words: string): Row[] {
+  const wanted = words.trim().toLowerCase();
+  if (wanted !== "") {
+    return rows.filter(({ span: { name, type, model = "", id } }) =>
+      `${name} ${type} ${model} ${id}`.toLowerCase().includes(wanted),
+    );
+  }
+  let foldedDepth = Number.POSITIVE_INFINITY;
+  return rows.filter(({ span, depth }) => {
+    if (depth > foldedDepth) return false;
+    foldedDepth = folded.has(span.id) ? depth : Number.POSITIVE_INFINITY;
+    return true;
+  });
+}
+
+export function withAncestorsUnfolded(folded: ReadonlySet<string>, row: Row): Set<string> {
+  const rest = new Set(folded);
+  for (let above = row.parent; above; above = above.parent) rest.delete(above.span.id);
+  return rest;
+}

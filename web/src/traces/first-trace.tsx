@@ -1,0 +1,68 @@
+import type { VNode } from "preact";
+import { storedKey } from "../api/http.ts";
+import { CopyButton } from "../ui/copy-button.tsx";
+
+export function FirstTrace({ experiment }: { experiment: string }): VNode {
+  return (
+    <div class="column">
+      <h1>No traces yet</h1>
+      <p class="muted">
+        Send one in any of these ways, and it will appear here.
+        {storedKey() !== null && " First set SPANLOFT_KEY to a key with the scope ingest."}
+      </p>
+      {snippetsFor(experiment).map(([title, lines]) => {
+        const text = lines.filter(Boolean).join("\n");
+        return (
+          <section key={title} aria-label={title}>
+            <header class="section-head">
+              <h3>{title}</h3>
+              <CopyButton label="Copy" text={() => text} />
+            </header>
+            <pre>{text}</pre>
+          </section>
+        );
+      })}
+    </div>
+  );
+}
+
+function snippetsFor(experiment: string): [title: string, lines: (string | false)[]][] {
+  const { origin } = location;
+  const needsKey = storedKey() !== null;
+  // The ID comes from the address, and these lines go into a shell.
+  const id = /^\d+$/.test(experiment) ? experiment : "0";
+  const authorization = needsKey ? ",Authorization=Bearer%20$SPANLOFT_KEY" : "";
+  const traceId = crypto
+    .getRandomValues(new BigUint64Array(2))
+    .reduce((hex, half) => hex + half.toString(16).padStart(16, "0"), "");
+  const nowMs = Date.now();
+  return [
+    [
+      "OpenTelemetry SDK",
+      [
+        `export OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=${origin}/v1/traces`,
+        "export OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=http/protobuf",
+        `export OTEL_EXPORTER_OTLP_TRACES_HEADERS="x-mlflow-experiment-id=${id}${authorization}"`,
+      ],
+    ],
+    [
+      "MLflow client",
+      [
+        `export MLFLOW_TRACKING_URI=${origin}`,
+        `export MLFLOW_EXPERIMENT_ID=${id}`,
+        needsKey && 'export MLFLOW_TRACKING_TOKEN="$SPANLOFT_KEY"',
+      ],
+    ],
+    [
+      "curl",
+      [
+        `curl ${origin}/v1/traces \\`,
+        needsKey && '  -H "Authorization: Bearer $SPANLOFT_KEY" \\',
+        `  -H 'Content-Type: application/json' -H 'x-mlflow-experiment-id: ${id}' \\`,
+        `  -d '{"resourceSpans": [{"scopeSpans": [{"spans": [{"name": "hello",`,
+        `    "traceId": "${traceId}", "spanId": "${traceId.slice(16)}",`,
+        `    "startTimeUnixNano": "${nowMs - 250}000000", "endTimeUnixNano": "${nowMs}000000"}]}]}]}'`,
+      ],
+    ],
+  ];
+}

@@ -1,0 +1,54 @@
+import type { ComponentChildren, VNode } from "preact";
+import type { TraceInfo } from "../api/traces.ts";
+import { Verdicts } from "../feedback/verdict.tsx";
+import type { Pages } from "../hooks/use-pages.ts";
+import { traceAddress } from "../lib/addresses.ts";
+import { formatCount, formatDuration, formatTime } from "../lib/format.ts";
+import { Cost, State } from "../ui/facts.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+import { useTrail } from "./trail.ts";
+
+const COLUMNS: Column<TraceInfo>[] = [
+  { title: "Name", width: "14%", orderBy: "name", cell: ({ name }) => name },
+  { title: "Input", cell: ({ input }) => preview(input) },
+  { title: "Output", cell: ({ output }) => preview(output) },
+  { title: "State", width: "104px", cell: ({ state }) => <State state={state} /> },
+  {
+    title: "Duration",
+    width: "92px",
+    isNumeric: true,
+    orderBy: "execution_time",
+    cell: ({ durationMs }) => formatDuration(durationMs),
+  },
+  {
+    title: "Tokens",
+    width: "84px",
+    isNumeric: true,
+    orderBy: "total_tokens",
+    cell: ({ tokens }) => formatCount(tokens),
+  },
+  {
+    title: "Cost",
+    width: "100px",
+    isNumeric: true,
+    orderBy: "total_cost",
+    cell: ({ cost, unpricedCalls }) => <Cost usd={cost} unpricedCalls={unpricedCalls} />,
+  },
+  { title: "Feedback", width: "14%", cell: (info) => <Verdicts assessments={info.assessments} /> },
+  {
+    title: "Started",
+    width: "152px",
+    isNumeric: true,
+    orderBy: "timestamp",
+    cell: ({ startMs }) => <span class="muted">{formatTime(startMs)}</span>,
+  },
+];
+
+export function TraceTable(props: { pages: Pages<TraceInfo>; empty: ComponentChildren }): VNode {
+  useTrail(props.pages);
+  return <Table {...props} columns={COLUMNS} addressOf={({ id }) => traceAddress(id)} />;
+}
+
+function preview(text: string | undefined): VNode {
+  return text ? <span title={text}>{text.slice(0, 300)}</span> : <span class="faint">–</span>;
+}

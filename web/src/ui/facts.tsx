@@ -1,0 +1,46 @@
+import type { ComponentChildren, VNode } from "preact";
+import { formatCost, plural } from "../lib/format.ts";
+
+export type Fact = [label: string, value: ComponentChildren];
+
+/** Labelled values, without those that are undefined. */
+export function Facts({
+  facts,
+  layout,
+}: {
+  facts: Fact[];
+  layout: "line" | "rows" | "tiles";
+}): VNode {
+  return (
+    <dl class={`facts-${layout}`}>
+      {facts.map(
+        ([label, value]) =>
+          value !== undefined && (
+            <div key={label}>
+              <dt title={label}>{label}</dt>
+              <dd>{value}</dd>
+            </div>
+          ),
+      )}
+    </dl>
+  );
+}
+
+/** The state of a trace or a run. */
+export function State({ state }: { state: string }): VNode {
+  const words = state.charAt(0) + state.slice(1).toLowerCase().replaceAll("_", " ");
+  return (
+    <span class="state-label" data-state={state}>
+      {state === "OK" ? state : words}
+    </span>
+  );
+}
+
+export function Cost({ usd, unpricedCalls }: { usd?: number; unpricedCalls: number }): VNode {
+  if (unpricedCalls === 0) return <>{formatCost(usd)}</>;
+  return (
+    <abbr title={`${plural(unpricedCalls, "call")} with no known price`}>
+      {usd === undefined ? "unknown" : `${formatCost(usd)}+`}
+    </abbr>
+  );
+}

@@ -1,0 +1,35 @@
+import type { ComponentChildren, VNode } from "preact";
+import type { Loaded } from "../hooks/use-load.ts";
+
+export function Loading({ children = "Loading…" }: { children?: string }): VNode {
+  return (
+    <div class="state loading" role="status">
+      {children}
+    </div>
+  );
+}
+
+export function Empty({ title, children }: { title: string; children?: ComponentChildren }): VNode {
+  return (
+    <div class="state">
+      <h2>{title}</h2>
+      {children}
+    </div>
+  );
+}
+
+export function Failed({ error, retry }: { error: Error; retry: () => unknown }): VNode {
+  return (
+    <div class="state" role="alert">
+      <p class="error-text">{error.message}</p>
+      <button type="button" onClick={() => retry()}>
+        Try again
+      </button>
+    </div>
+  );
+}
+
+/** What stands in for a value that has not come. */
+export function Pending({ loaded: { error, reload } }: { loaded: Loaded<unknown> }): VNode {
+  return error ? <Failed error={error} retry={reload} /> : <Loading />;
+}

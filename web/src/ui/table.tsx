@@ -1,0 +1,132 @@
+import type { ComponentChildren, VNode } from "preact";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { useKeys } from "../hooks/use-keys.ts";
+import type { Pages } from "../hooks/use-pages.ts";
+import { navigate, setParams, useParam, usePlace } from "../shell/navigation.ts";
+import { Icon } from "./icon.tsx";
+import { More } from "./more.tsx";
+
+export interface Column<Item> {
+  title: string;
+  /** Columns without one share what is left. */
+  width?: string;
+  isNumeric?: boolean;
+  /** The field that a click on the title orders by. */
+  orderBy?: string;
+  cell(item: Item): ComponentChildren;
+}
+
+interface Props<Item extends { id: string }> {
+  pages: Pages<Item>;
+  /** The first one holds the row's link. */
+  columns: Column<Item>[];
+  addressOf(item: Item): string;
+  empty: ComponentChildren;
+}
+
+export function Table<Item extends { id: string }>(props: Props<Item>): VNode {
+  const { pages, columns, addressOf, empty } = props;
+  const body = useRef<HTMLTableSectionElement>(null);
+  const lastFocused = useRef<HTMLElement | null>(null);
+  const { isCovered } = usePlace();
+
+  // The keyboard's place is the browser's focus, so that moving it draws nothing again.
+  const move = (step: number): void => {
+    const links = [...(body.current?.querySelectorAll<HTMLElement>(".row-link") ?? [])];
+    const at = links.indexOf(document.activeElement as HTMLElement);
+    links[at < 0 ? 0 : at + step]?.focus();
+  };
+  useKeys({
+    j: () => move(1),
+    k: () => move(-1),
+    ArrowDown: () => move(1),
+    ArrowUp: () => move(-1),
+  });
+  useLayoutEffect(() => {
+    if (!isCovered) lastFocused.current?.focus({ preventScroll: true });
+  }, [isCovered]);
+
+  const rows = useMemo(
+    () => pages.items.map((item) => drawRow(item, columns, addressOf(item))),
+    [pages.items, columns],
+  );
+  if (pages.isEmpty) return <>{empty}</>;
+  return (
+    <>
+      <table class="list">
+        <thead>
+          <tr>
+            {columns.map((column) => (
+              <Heading key={column.title} column={column} />
+            ))}
+          </tr>
+        </thead>
+        <tbody
+          ref={body}
+          onFocusIn={(event) => {
+            lastFocused.current = event.target as HTMLElement;
+          }}
+        >
+          {rows}
+        </tbody>
+      </table>
+      <More pages={pages} />
+    </>
+  );
+}
+
+function drawRow<Item extends { id: string }>(
+  item: Item,
+  columns: Column<Item>[],
+  address: string,
+): VNode {
+  const open = (event: MouseEvent): void => {
+    if ((event.target as Element).closest("a") || getSelection()?.toString()) return;
+    (event.currentTarget as Element).querySelector("a")?.focus();
+    if (event.metaKey || event.ctrlKey) window.open(address);
+    else navigate(address);
+  };
+  return (
+    <tr key={item.id} onClick={open}>
+      {columns.map(({ title, isNumeric, cell }, at) => (
+        <td key={title} class={isNumeric ? "numeric" : undefined}>
+          {at > 0 ? (
+            cell(item)
+          ) : (
+            <a class="row-link" href={address}>
+              {cell(item)}
+            </a>
+          )}
+        </td>
+      ))}
+    </tr>
+  );
+}
+
+function Heading({
+  column: { title, width, isNumeric, orderBy },
+}: {
+  column: Column<never>;
+}): VNode {
+  const order = useParam("order");
+  const [down, up] = [`${orderBy} DESC`, `${orderBy} ASC`];
+  const direction = order === down ? "descending" : order === up ? "ascending" : undefined;
+  const next = { descending: up, ascending: undefined, none: down }[direction ?? "none"];
+  return (
+    <th
+      class={isNumeric ? "numeric" : undefined}
+      style={{ width }}
+      title={title}
+      aria-sort={direction}
+    >
+      {orderBy === undefined ? (
+        title
+      ) : (
+        <button type="button" class="link" onClick={() => setParams({ order: next })}>
+          {title}
+          {direction && <Icon name={direction === "descending" ? "next" : "previous"} />}
+        </button>
+      )}
+    </th>
+  );
+}
