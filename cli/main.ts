@@ -1,13 +1,14 @@
-import { SERVE_USAGE, serve } from "./serve.ts";
+// The command in a checkout, which `npm start` runs. It always builds the current source.
+import { join } from "node:path";
+import { run } from "./run.ts";
 
-const [command, ...args] = process.argv.slice(2);
-
-if (command !== "serve" || args.includes("--help")) {
-  console.log(SERVE_USAGE);
-  process.exitCode = command === "serve" ? 0 : 2;
-} else {
-  await serve(args).catch((error: Error) => {
-    console.error(`Spanloft cannot run: ${error.message}`);
-    process.exit(1);
-  });
-}
+await run(process.argv.slice(2), {
+  isCheckout: true,
+  async load(workDir) {
+    const { bundle } = await import("./project.ts");
+    const { buildPages } = await import("../web/build.ts");
+    const pagesDir = join(workDir, ".viewer-build");
+    const [script] = await Promise.all([bundle(), buildPages(pagesDir)]);
+    return { script, pagesDir };
+  },
+});

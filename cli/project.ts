@@ -10,6 +10,9 @@ export const workerConfig = parse(readFileSync(join(ROOT, "wrangler.toml"), "utf
   main: string;
   compatibility_date: string;
   compatibility_flags: string[];
+  assets: { directory: string };
+  d1_databases: object[];
+  r2_buckets: object[];
   ratelimits: { name: string; simple: { limit: number; period: 10 | 60 } }[];
 };
 

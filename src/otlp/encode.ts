@@ -25,11 +25,23 @@ function delimited(fieldNumber: number, pieces: Uint8Array[]): Uint8Array[] {
 }
 
 function groupByBytes(spans: Span[], bytesOf: (span: Span) => Buffer): [Buffer, Span[]][] {
-  const byIdentity = Map.groupBy(spans, bytesOf);
+  const byIdentity = groupBy(spans, bytesOf);
   if (byIdentity.size === 1) return [...byIdentity];
-  const byContent = Map.groupBy(byIdentity, ([bytes]) => bytes.toString("latin1"));
+  const byContent = groupBy(byIdentity, ([bytes]) => bytes.toString("latin1"));
   return [...byContent].map(([content, groups]) => [
     Buffer.from(content, "latin1"),
     groups.flatMap(([, members]) => members),
   ]);
+}
+
+/** `Map.groupBy`, which the command needs on Node.js 20 too. */
+function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
+  const groups = new Map<K, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
 }

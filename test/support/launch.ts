@@ -23,11 +23,12 @@ export async function freePort() {
 }
 
 /** Starts a program in a process group of its own, so that stopping it stops its children. */
-export function start(command, args, variables = {}) {
+export function start(command, args, variables = {}, cwd = undefined) {
   // The developer's own settings must not reach a test, least of all a real bucket.
   const cleared = Object.fromEntries(VARIABLE_NAMES.map((name) => [name, undefined]));
   const child = spawn(command, args, {
     env: { ...process.env, ...cleared, ...variables },
+    cwd,
     detached: true,
   });
   const closed = once(child, "close");

@@ -101,7 +101,8 @@ function statementOf(info: TraceInfo): Statement {
     statedTags: kept(tags, (key) => key !== TAGS.name && !STORAGE_TAGS.has(key)),
     metadata: {
       ...kept(metadata, (key) => !NOT_STORED_AS_METADATA.has(key)),
-      [METADATA.finalized]: "true",
+      // An import adds tags to a trace that no client finalized, and says so.
+      ...(metadata[METADATA.finalized] !== "false" && { [METADATA.finalized]: "true" }),
     },
   };
 }

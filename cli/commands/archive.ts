@@ -1,0 +1,85 @@
+import { type Command, UsageError } from "../command.ts";
+import { connect, SERVER_OPTIONS } from "../connection.ts";
+import { chooseExperiments, setExperimentTag } from "../experiments.ts";
+import { withQuery } from "../http.ts";
+import { counted, showProgress, sized } from "../terminal.ts";
+
+const ARCHIVE = "/api/v1/archive";
+
+const archive: Command = {
+  name: "archive",
+  summary: "Run archive passes until nothing is due",
+  options: {
+    now: { help: "archive every trace, however young" },
+    experiment: { value: "NAME|ID", repeats: true, help: "limit --now to this experiment" },
+    ...SERVER_OPTIONS,
+  },
+  async run(args) {
+    const named = args.list("experiment");
+    if (named.length > 0 && !args.flag("now")) throw new UsageError("--experiment needs --now.");
+    const server = connect(args);
+    for (const experiment of args.flag("now") ? await chooseExperiments(server, named) : []) {
+      await setExperimentTag(server, experiment, { key: "mlflow.trace.archiveNow", value: "{}" });
+    }
+    const total = { packs: 0, traces: 0, spans: 0, bytes: 0, deleted: 0 };
+    for (;;) {
+      const pass = await server.json<typeof total & { more: boolean }>("POST", `${ARCHIVE}/run`);
+      for (const key of Object.keys(total) as (keyof typeof total)[]) total[key] += pass[key];
+      const summary =
+        `Archived ${counted(total.traces, "trace")} in ${counted(total.packs, "pack")} ` +
+        `(${sized(total.bytes)}), and deleted ${counted(total.deleted, "expired trace")}.`;
+      if (!pass.more) return { json: total, lines: [summary] };
+      showProgress(summary);
+    }
+  },
+};
+
+const relocate: Command = {
+  name: "archive relocate",
+  summary: "Say that an earlier archive has been copied into the current one",
+  options: {
+    from: { value: "URL", help: "the earlier one: s3://bucket/prefix or r2://ARCHIVE" },
+    ...SERVER_OPTIONS,
+  },
+  async run(args) {
+    const body = { from: args.required("from") };
+    const reply = await connect(args).json<{ objects: number }>(
+      "POST",
+      `${ARCHIVE}/relocate`,
+      body,
+    );
+    return { json: reply, lines: [`Relocated ${counted(reply.objects, "object")}.`] };
+  },
+};
+
+interface RestoreReport {
+  experiments: number;
+  runs: number;
+  traces: number;
+  problems: string[];
+  more: boolean;
+}
+
+const restore: Command = {
+  name: "restore",
+  summary: "Rebuild an empty database from the archive",
+  options: {
+    from: { value: "URL", help: "an earlier archive, in place of the server's current one" },
+    ...SERVER_OPTIONS,
+  },
+  async run(args) {
+    const server = connect(args);
+    const path = withQuery(`${ARCHIVE}/restore`, { from: args.text("from") });
+    for (;;) {
+      // Each report holds the totals so far.
+      const { more, ...report } = await server.json<RestoreReport>("POST", path);
+      const summary =
+        `Restored ${counted(report.traces, "trace")}, ${counted(report.runs, "run")} ` +
+        `and ${counted(report.experiments, "experiment")}.`;
+      if (!more) return { json: report, lines: [summary], problems: report.problems };
+      showProgress(summary);
+    }
+  },
+};
+
+export const archiveCommands: Command[] = [archive, relocate, restore];

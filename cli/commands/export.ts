@@ -1,0 +1,89 @@
+import { unescape as percentDecoded } from "node:querystring";
+import { decodeSpans } from "../../src/otlp/decode.ts";
+import { protobuf } from "../../src/otlp/encodings.ts";
+import type { Span } from "../../src/otlp/span.ts";
+import { type Arguments, type Command, UsageError } from "../command.ts";
+import { connect, SERVER_OPTIONS } from "../connection.ts";
+import { chooseExperiments } from "../experiments.ts";
+import { headerValue, isHttpUrl, parseHttpUrl, Remote, unlessMissing } from "../http.ts";
+import { attachmentPath, type ReadAttachment, readBatches } from "../transfer/batch.ts";
+import { toGenAi } from "../transfer/genai.ts";
+import { forEachAtOnce } from "../transfer/pool.ts";
+import { type Receiver, sendSpans } from "../transfer/send-spans.ts";
+import { Tally } from "../transfer/tally.ts";
+import { claimFolder, type Format, writeExperiment } from "../transfer/to-files.ts";
+import { experimentIdOf, searchTraces, type TraceInfo } from "../transfer/trace-info.ts";
+
+/** Not OpenTelemetry's own variable, which in the same shell often holds a key for Spanloft. */
+const HEADERS = "SPANLOFT_EXPORT_HEADERS";
+
+export const exportTraces: Command = {
+  name: "export",
+  summary: "Write traces as OTLP, to a folder or an endpoint",
+  operands: ["DESTINATION"],
+  options: {
+    experiment: { value: "NAME|ID", repeats: true, help: "only this experiment (default: all)" },
+    filter: { value: "TEXT", help: `only traces that match, such as "trace.status = 'ERROR'"` },
+    genai: { help: "rewrite mlflow.* attributes in OpenTelemetry's GenAI conventions" },
+    format: { value: "protobuf|json", help: "of the files of spans (default protobuf)" },
+    ...SERVER_OPTIONS,
+  },
+  notes: `DESTINATION is a new folder, which also gets tags, assessments and attachments, or the URL of
+an OTLP/HTTP endpoint. Its headers come from ${HEADERS}, as name=value,name=value.`,
+
+  async run(args) {
+    const destination = args.operand;
+    const receiver = isHttpUrl(destination) ? receiverAt(destination) : undefined;
+    const format = formatOf(args, receiver !== undefined);
+    const server = connect(args);
+    const experiments = await chooseExperiments(server, args.list("experiment"));
+    const filter = args.text("filter");
+    // So that a mistyped filter leaves no folder in the way of the next try.
+    if (filter) await searchTraces(server, experiments[0]?.experiment_id ?? "0", filter).next();
+    if (!receiver) claimFolder(destination);
+
+    const readSpans = async ({ traceId }: TraceInfo): Promise<Span[]> => {
+      const headers = { accept: protobuf.contentType };
+      const data = await server.bytes("GET", `/api/v1/traces/${traceId}/otlp`, { headers });
+      const spans = [...decodeSpans(data)];
+      return args.flag("genai") ? spans.map(toGenAi) : spans;
+    };
+    const readAttachment: ReadAttachment = (info, id) =>
+      server.bytes("GET", attachmentPath(experimentIdOf(info), info, id)).catch(unlessMissing);
+
+    const tally = new Tally("Exported");
+    for (const experiment of experiments) {
+      const pages = searchTraces(server, experiment.experiment_id, filter);
+      const batches = readBatches(pages, readSpans, tally);
+      if (receiver) {
+        const origin = `Experiment '${experiment.name}'`;
+        await forEachAtOnce(batches, 2, ({ spans }) => sendSpans(receiver, spans, origin, tally));
+      } else {
+        const to = { root: destination, format };
+        await writeExperiment(to, experiment, batches, readAttachment, tally);
+      }
+    }
+    return tally.outcome();
+  },
+};
+
+function formatOf(args: Arguments, isEndpoint: boolean): Format {
+  const format = args.text("format") ?? "protobuf";
+  if (format === "protobuf" || (format === "json" && !isEndpoint)) return format;
+  throw new UsageError("--format must be protobuf or, for a folder, json.");
+}
+
+function receiverAt(text: string): Receiver {
+  const url = parseHttpUrl(text, "DESTINATION");
+  const pairs = process.env[HEADERS]?.split(",").filter((pair) => pair.trim()) ?? [];
+  const headers = pairs.map((pair) => {
+    const [, name, value = ""] = /^\s*([\w.-]+)\s*=(.*)$/s.exec(pair) ?? [];
+    if (!name) throw new Error(`${HEADERS} must have the form name=value,name=value.`);
+    return [name.toLowerCase(), headerValue(percentDecoded(value.trim()), HEADERS)];
+  });
+  return {
+    server: new Remote(url, Object.fromEntries(headers), `Give it a key in ${HEADERS}.`),
+    path: url === new URL(url).origin ? "/v1/traces" : "",
+    headers: {},
+  };
+}

@@ -1,0 +1,71 @@
+import { type Arguments, type Command, type Option, type Outcome, UsageError } from "../command.ts";
+import { connect, SERVER_OPTIONS } from "../connection.ts";
+import { withQuery } from "../http.ts";
+import { table } from "../terminal.ts";
+
+const PRICES = "/api/v1/prices";
+
+const KEY_OPTIONS: Record<string, Option> = {
+  provider: { value: "NAME", help: "only for this provider" },
+  since: { value: "YYYY-MM-DD", help: "only for calls from this day on" },
+};
+
+const RATE_OPTIONS: Record<string, Option> = {
+  input: { value: "USD", help: "for input tokens (required)" },
+  output: { value: "USD", help: "for output tokens (required)" },
+  "cache-read": { value: "USD", help: "for input read from the cache" },
+  "cache-write": { value: "USD", help: "for input written to the cache" },
+  "cache-write-1h": { value: "USD", help: "for input written to the one-hour cache" },
+};
+
+const fieldOf = (option: string): string => option.replaceAll("-", "_");
+const COLUMNS = ["model", ...Object.keys({ ...KEY_OPTIONS, ...RATE_OPTIONS }).map(fieldOf)];
+
+async function call(
+  args: Arguments,
+  method: string,
+  path: string,
+  body?: object,
+): Promise<Outcome> {
+  const reply = await connect(args).json<{ prices: Record<string, unknown>[] }>(method, path, body);
+  const rows = reply.prices.map((price) => COLUMNS.map((column) => String(price[column] ?? "-")));
+  return { json: reply, lines: table([COLUMNS.map((column) => column.toUpperCase()), ...rows]) };
+}
+
+function keyOf(args: Arguments): Record<string, string | undefined> {
+  return { model: args.operand, provider: args.text("provider"), since: args.text("since") };
+}
+
+function ratesOf(args: Arguments): Record<string, number> {
+  const rates = Object.keys(RATE_OPTIONS).flatMap((option) => {
+    const text = option.startsWith("cache") ? args.text(option) : args.required(option);
+    if (text === undefined) return [];
+    if (/^\$?\d*\.?\d+$/.test(text)) return [[fieldOf(option), Number(text.replace("$", ""))]];
+    throw new UsageError(`--${option} must be dollars a million tokens, such as 2.50.`);
+  });
+  return Object.fromEntries(rates);
+}
+
+export const priceCommands: Command[] = [
+  {
+    name: "prices list",
+    summary: "List your own prices",
+    options: SERVER_OPTIONS,
+    run: (args) => call(args, "GET", PRICES),
+  },
+  {
+    name: "prices set",
+    summary: "Set a model's price, in US dollars a million tokens",
+    operands: ["MODEL"],
+    options: { ...RATE_OPTIONS, ...KEY_OPTIONS, ...SERVER_OPTIONS },
+    notes: "MODEL may end in * to cover every name that starts so.",
+    run: (args) => call(args, "PUT", PRICES, { ...keyOf(args), ...ratesOf(args) }),
+  },
+  {
+    name: "prices delete",
+    summary: "Remove one of your own prices",
+    operands: ["MODEL"],
+    options: { ...KEY_OPTIONS, ...SERVER_OPTIONS },
+    run: (args) => call(args, "DELETE", withQuery(PRICES, keyOf(args))),
+  },
+];

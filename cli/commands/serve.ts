@@ -1,0 +1,84 @@
+import { mkdirSync } from "node:fs";
+import { resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { checkSettings, VARIABLE_NAMES } from "../../src/settings.ts";
+import { type Command, UsageError } from "../command.ts";
+import { DEFAULT_PORT } from "../connection.ts";
+import type { LocalServer } from "../server.ts";
+import { note } from "../terminal.ts";
+import { variablesFromEnvironment } from "../variables.ts";
+
+/** More often than the deployed cron, as local writes cost nothing. */
+const SCHEDULE_MS = 60_000;
+
+export const serve: Command = {
+  name: "serve",
+  summary: "Run Spanloft on this machine",
+  options: {
+    port: { value: "N", help: `the port on 127.0.0.1 (default ${DEFAULT_PORT})` },
+    data: { value: "DIR", help: "where the database and the archive are kept (default .spanloft)" },
+  },
+  notes: ["Settings come from the environment:", ...VARIABLE_NAMES].join("\n  "),
+
+  async run(args, { isCheckout, load }) {
+    const portText = args.text("port") ?? String(DEFAULT_PORT);
+    const port = Number(portText);
+    if (!/^\d+$/.test(portText) || port > 65535) {
+      throw new UsageError("--port must be a number from 0 to 65535.");
+    }
+    // `npm start` changes to the project's folder, and notes where the user was.
+    const usersDir = (isCheckout && args.text("data") && process.env.INIT_CWD) || "";
+    const dataDir = resolve(usersDir, args.text("data") ?? ".spanloft");
+    const variables = variablesFromEnvironment();
+    checkSettings(variables);
+    if (["start", "npx"].includes(process.env.npm_lifecycle_event ?? "")) exitWithParent();
+
+    mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+    // Miniflare takes longer to load than most other commands take to run.
+    const [built, { startServer }] = await Promise.all([load(dataDir), import("../server.ts")]);
+    const server = await startServer({ ...built, port, dataDir, variables });
+    keepSchedule(server).catch((error: Error) => {
+      note(`spanloft serve: The runtime has stopped: ${error.message}`);
+      process.exit(1);
+    });
+
+    const { url } = server;
+    const lines = welcome(url, dataDir, variables.SPANLOFT_ADMIN_KEY !== undefined);
+    if (isCheckout) lines.push("", `Or try it with: npm run demo -- --url ${url}`);
+    return { json: { url, data: dataDir }, lines };
+  },
+};
+
+/** npm passes a signal on to its shell, which dies without passing it on to us. */
+function exitWithParent(): void {
+  const parent = process.ppid;
+  setInterval(() => process.ppid === parent || process.exit(), 100).unref();
+}
+
+async function keepSchedule(server: LocalServer): Promise<never> {
+  for (;;) {
+    await sleep(SCHEDULE_MS);
+    // This throws only if workerd is gone.
+    if (await server.fireSchedule()) continue;
+    note("The archive pass failed, and will be tried again in a minute. Nothing is lost.");
+  }
+}
+
+function welcome(url: string, dataDir: string, needsKey: boolean): string[] {
+  const keyHeader = "Authorization=Bearer%20$SPANLOFT_ADMIN_KEY";
+  return [
+    `Spanloft is listening on ${url}`,
+    `Its data is in ${dataDir}`,
+    "",
+    `To see traces, open ${url}/ in a browser. To send them from MLflow:`,
+    "",
+    `  export MLFLOW_TRACKING_URI=${url}`,
+    ...(needsKey ? ['  export MLFLOW_TRACKING_TOKEN="$SPANLOFT_ADMIN_KEY"'] : []),
+    "",
+    "From an OpenTelemetry SDK:",
+    "",
+    `  export OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=${url}/v1/traces`,
+    "  export OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=http/protobuf",
+    ...(needsKey ? [`  export OTEL_EXPORTER_OTLP_TRACES_HEADERS="${keyHeader}"`] : []),
+  ];
+}

@@ -1,0 +1,37 @@
+import type { Command } from "../command.ts";
+import { connect, SERVER_OPTIONS } from "../connection.ts";
+import { counted, sized, table } from "../terminal.ts";
+
+interface Status {
+  database: { bytes: number; limit_bytes: number };
+  backlog: { traces: number; due_traces: number };
+  archive: { url: string; bytes: number };
+  last_pass: { started_ms: number; finished_ms: number | null; error: string | null } | null;
+  warnings: string[];
+}
+
+export const status: Command = {
+  name: "status",
+  summary: "Show the database's size, the archive's backlog and any warnings",
+  options: SERVER_OPTIONS,
+  notes: "Exits with 3 if there are warnings, so a monitor can call it.",
+  async run(args) {
+    const server = connect(args);
+    const reply = await server.json<Status>("GET", "/api/v1/status", undefined, 3);
+    const { database, backlog, archive } = reply;
+    const lines = table([
+      ["Server", server.url],
+      ["Database", `${sized(database.bytes)} of ${sized(database.limit_bytes)}`],
+      ["Not archived", `${counted(backlog.traces, "trace")}, ${backlog.due_traces} due`],
+      ["Archive", `${sized(archive.bytes)} in ${archive.url}`],
+      ["Last pass", describePass(reply.last_pass)],
+    ]);
+    return { json: reply, lines, problems: reply.warnings };
+  },
+};
+
+function describePass(pass: Status["last_pass"]): string {
+  if (pass === null) return "none yet";
+  const result = pass.error ? "failed" : pass.finished_ms ? "finished" : "not finished";
+  return `${new Date(pass.started_ms).toISOString()}, ${result}`;
+}

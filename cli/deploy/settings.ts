@@ -1,0 +1,47 @@
+import { checkSettings, type Variables } from "../../src/settings.ts";
+import { variablesFromEnvironment } from "../variables.ts";
+
+const SHORTEST_ADMIN_KEY = 16;
+
+export interface DeploySettings {
+  /** Used only if the Worker is new. */
+  adminKey: string | undefined;
+  /** These show in Cloudflare's dashboard. */
+  plain: Variables;
+  secret: Variables;
+}
+
+/** The settings to change. Throws for the first that could not work on Cloudflare. */
+export function deploySettings(): DeploySettings {
+  const all = variablesFromEnvironment();
+  checkSettings(all);
+  // Many shells hold AWS credentials for other work, and those must not be uploaded.
+  const usesS3 = all.SPANLOFT_ARCHIVE_URL?.toLowerCase().startsWith("s3:");
+  const wanted: Variables = Object.fromEntries(
+    Object.entries(all).filter(([name]) => usesS3 || !name.startsWith("AWS_")),
+  );
+  const { SPANLOFT_ADMIN_KEY, AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, ...plain } = wanted;
+
+  if (usesS3 && process.env.AWS_SESSION_TOKEN) {
+    throw new Error("AWS_SESSION_TOKEN is set, so these credentials expire. Use a lasting key.");
+  }
+  if (
+    /^https?:\/\/(?:localhost|127\.[\d.]+|\[::1\])(?:[:/]|$)/i.test(plain.AWS_ENDPOINT_URL_S3 ?? "")
+  ) {
+    throw new Error("AWS_ENDPOINT_URL_S3 is on this machine, which Cloudflare cannot reach.");
+  }
+  return {
+    adminKey: SPANLOFT_ADMIN_KEY,
+    plain,
+    secret: usesS3 ? { AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY } : {},
+  };
+}
+
+/** A key that was good enough on a laptop may not be on the internet. */
+export function checkAdminKey(key: string): void {
+  if (key.length >= SHORTEST_ADMIN_KEY && /^[!-~]+$/.test(key)) return;
+  throw new Error(
+    `SPANLOFT_ADMIN_KEY must have ${SHORTEST_ADMIN_KEY} or more ASCII characters and no spaces. ` +
+      "Unset it to have one made.",
+  );
+}

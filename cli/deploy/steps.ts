@@ -1,0 +1,134 @@
+import { randomBytes } from "node:crypto";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Variables } from "../../src/settings.ts";
+import type { Product } from "../command.ts";
+import { ROOT, workerConfig } from "../project.ts";
+import { note } from "../terminal.ts";
+import { saveDeployment } from "./saved.ts";
+import { checkAdminKey, type DeploySettings } from "./settings.ts";
+import { CONFIG_FILE, REPORT_FILE, type Wrangler } from "./wrangler.ts";
+
+const WORKER_FILE = "worker.js";
+const SECRETS_FILE = "secrets.json";
+
+export interface Plan {
+  name: string;
+  bucket: string;
+  settings: DeploySettings;
+  isDryRun: boolean;
+}
+
+export interface Deployed {
+  url: string | null;
+  adminKey: "made" | "given" | "kept";
+}
+
+/** Every step may be repeated. A dry run stops before the first that reaches Cloudflare. */
+export async function carryOut(
+  plan: Plan,
+  product: Product,
+  wrangler: Wrangler,
+): Promise<Deployed | undefined> {
+  const { name, settings } = plan;
+  const write = (file: string, text: string): void =>
+    writeFileSync(join(wrangler.folder, file), text, { mode: 0o600 });
+  const { script, pagesDir } = await product.load(wrangler.folder);
+  write(WORKER_FILE, script);
+  write(CONFIG_FILE, configOf(plan, pagesDir));
+  if (plan.isDryRun) return void (await wrangler.show("deploy", "--dry-run"));
+
+  // Any call in a terminal makes wrangler sign in and ask which account to use.
+  if (wrangler.isAttended) await wrangler.show("d1", "list");
+  const isNew = !(await isDeployed(wrangler, name));
+  if (isNew && settings.adminKey) checkAdminKey(settings.adminKey);
+  const databaseId = (await findDatabase(wrangler, name)) ?? (await createDatabase(wrangler, name));
+  write(CONFIG_FILE, configOf(plan, pagesDir, databaseId));
+
+  // Never attended: if the user said no, wrangler would succeed and leave the old schema.
+  note("Migrating the database.");
+  await wrangler.output("d1", "migrations", "apply", "DB", "--remote");
+
+  // In the same upload as the code, so that the Worker never runs without them.
+  const secrets: Variables = { ...settings.secret };
+  if (isNew) secrets.SPANLOFT_ADMIN_KEY = settings.adminKey ?? savedKey(name, databaseId);
+  write(SECRETS_FILE, JSON.stringify(secrets));
+  note("Deploying the Worker.");
+  await wrangler.show("deploy", `--secrets-file=${SECRETS_FILE}`);
+
+  const url = deployedUrl(wrangler);
+  if (url) saveDeployment({ name, databaseId, url });
+  return { url, adminKey: !isNew ? "kept" : settings.adminKey ? "given" : "made" };
+}
+
+/** wrangler.toml, under this deployment's names. wrangler creates the bucket if it is missing. */
+function configOf({ name, bucket, settings }: Plan, pagesDir: string, databaseId?: string): string {
+  const database = {
+    database_name: name,
+    database_id: databaseId,
+    migrations_dir: join(ROOT, "migrations"),
+  };
+  return JSON.stringify({
+    ...workerConfig,
+    name,
+    // The very bundle that `serve` and the tests run.
+    main: WORKER_FILE,
+    no_bundle: true,
+    find_additional_modules: false,
+    assets: { ...workerConfig.assets, directory: pagesDir },
+    d1_databases: [{ ...workerConfig.d1_databases[0], ...database }],
+    r2_buckets: [{ ...workerConfig.r2_buckets[0], bucket_name: bucket }],
+    vars: settings.plain,
+  });
+}
+
+async function isDeployed(wrangler: Wrangler, name: string): Promise<boolean> {
+  // Only this one failure means that there is no Worker. Any other must not lead to a new key.
+  const listed = await wrangler.output("secret", "list").catch((error: Error) => {
+    if (!error.message.includes(`Worker "${name}" not found`)) throw error;
+  });
+  if (listed === undefined) return false;
+  const secrets: { name: string }[] = JSON.parse(listed);
+  if (secrets.some((secret) => secret.name === "SPANLOFT_ADMIN_KEY")) return true;
+  throw new Error(
+    `The account has a Worker named ${name} without the secret SPANLOFT_ADMIN_KEY, so it may be ` +
+      "something else. Choose another --name, or add that secret to it in Cloudflare's dashboard.",
+  );
+}
+
+async function findDatabase(wrangler: Wrangler, name: string): Promise<string | undefined> {
+  const all: { name: string; uuid: string }[] = JSON.parse(
+    await wrangler.output("d1", "list", "--json"),
+  );
+  return all.find((database) => database.name === name)?.uuid;
+}
+
+async function createDatabase(wrangler: Wrangler, name: string): Promise<string> {
+  note(`Creating the database ${name}.`);
+  await wrangler.output("d1", "create", name, "--update-config=false");
+  const id = await findDatabase(wrangler, name);
+  if (id) return id;
+  throw new Error(`Cloudflare does not list the new database ${name} yet. Run this again.`);
+}
+
+/** Saved before the upload, since one that seems to fail may still have set the key. */
+function savedKey(name: string, databaseId: string): string {
+  const adminKey =
+    saveDeployment({ name, databaseId }).adminKey ?? randomBytes(32).toString("base64url");
+  saveDeployment({ name, databaseId, adminKey });
+  return adminKey;
+}
+
+function deployedUrl({ folder }: Wrangler): string | null {
+  const entries: { type: string; version_id?: string; targets?: string[] }[] = readFileSync(
+    join(folder, REPORT_FILE),
+    "utf8",
+  )
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  const report = entries.findLast(({ type }) => type === "deploy");
+  // wrangler also exits with 0 when the user declines one of its questions.
+  if (!report?.version_id) throw new Error("Nothing was deployed.");
+  return report.targets?.find((target) => target.startsWith("https://")) ?? null;
+}

@@ -1,0 +1,82 @@
+import { Refusal, type Remote, unlessMissing, withQuery } from "./http.ts";
+
+// These work on MLflow and on Spanloft alike.
+
+const EXPERIMENTS = "/api/2.0/mlflow/experiments";
+
+export interface Experiment {
+  experiment_id: string;
+  name: string;
+  tags?: { key: string; value: string }[];
+}
+
+const isId = (text: string): boolean => /^\d+$/.test(text);
+
+async function lookUp(server: Remote, path: string): Promise<Experiment | undefined> {
+  const reply = server.json<{ experiment: Experiment }>("GET", `${EXPERIMENTS}/${path}`);
+  return (await reply.catch(unlessMissing))?.experiment;
+}
+
+function byName(server: Remote, experiment_name: string): Promise<Experiment | undefined> {
+  return lookUp(server, withQuery("get-by-name", { experiment_name }));
+}
+
+export async function findExperiment(server: Remote, idOrName: string): Promise<Experiment> {
+  const found =
+    (isId(idOrName) && (await lookUp(server, `get?experiment_id=${idOrName}`))) ||
+    (await byName(server, idOrName));
+  if (found) return found;
+  throw new Error(`${server.url} has no experiment '${idOrName}'.`);
+}
+
+/** Those named, or else all that are active, oldest first. */
+export async function chooseExperiments(server: Remote, named: string[]): Promise<Experiment[]> {
+  if (named.length > 0) {
+    const found = await Promise.all(named.map((each) => findExperiment(server, each)));
+    return [...new Map(found.map((each) => [each.experiment_id, each])).values()];
+  }
+  const all: Experiment[] = [];
+  let page_token: string | undefined;
+  do {
+    const page = await server.json<{ experiments?: Experiment[]; next_page_token?: string }>(
+      "POST",
+      `${EXPERIMENTS}/search`,
+      { max_results: 1000, view_type: "ACTIVE_ONLY", page_token },
+    );
+    all.push(...(page.experiments ?? []));
+    page_token = page.next_page_token;
+  } while (page_token);
+  return all.sort((a, b) => Number(a.experiment_id) - Number(b.experiment_id));
+}
+
+/** The ID of the experiment with this name, which is created with these tags if there is none. */
+export async function ensureExperiment(
+  server: Remote,
+  { name, tags = [] }: Pick<Experiment, "name" | "tags">,
+): Promise<string> {
+  const existing = await byName(server, name);
+  if (existing) return existing.experiment_id;
+  // That tag is an order to another server, and no property of the experiment.
+  const body = { name, tags: tags.filter(({ key }) => key !== "mlflow.trace.archiveNow") };
+  const created = await server
+    .json<Experiment>("POST", `${EXPERIMENTS}/create`, body)
+    .catch(async (error: unknown) => {
+      // A retry, or another import, may have got there first.
+      return (error instanceof Refusal && (await byName(server, name))) || Promise.reject(error);
+    });
+  return created.experiment_id;
+}
+
+/** An ID must exist. A name is created if it is new. */
+export async function destinationOf(server: Remote, idOrName: string): Promise<string> {
+  if (isId(idOrName)) return (await findExperiment(server, idOrName)).experiment_id;
+  return ensureExperiment(server, { name: idOrName });
+}
+
+export async function setExperimentTag(
+  server: Remote,
+  { experiment_id }: Experiment,
+  tag: { key: string; value: string },
+): Promise<void> {
+  await server.json("POST", `${EXPERIMENTS}/set-experiment-tag`, { experiment_id, ...tag });
+}

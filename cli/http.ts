@@ -1,0 +1,137 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { URL } from "node:url";
+import { UsageError } from "./command.ts";
+import { showProgress } from "./terminal.ts";
+
+const PASSING_STATUSES = [429, 502, 503, 504];
+const PASSING_CODES = ["ECONNRESET", "EPIPE", "ETIMEDOUT", "EAI_AGAIN", "UND_ERR_SOCKET"];
+const FIRST_WAIT_MS = 250;
+const LONGEST_WAIT_MS = 120_000;
+
+/** An answer other than success. */
+export class Refusal extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+    readonly retryAfterMs = 0,
+  ) {
+    super(message);
+  }
+}
+
+/** For `.catch`: a 404 becomes undefined. */
+export function unlessMissing(error: unknown): undefined {
+  if (!(error instanceof Refusal && error.status === 404)) throw error;
+}
+
+export interface RequestOptions {
+  body?: string | Uint8Array;
+  headers?: Record<string, string>;
+  /** The default waits for half a minute in all. */
+  attempts?: number;
+}
+
+export function parseHttpUrl(text: string, name: string): string {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.protocol !== "http:" && url?.protocol !== "https:") {
+    throw new UsageError(`${name} must be a URL that starts with https:// or http://.`);
+  }
+  if (url.username || url.password) {
+    throw new UsageError(`${name} must not hold a password. Keys come from the environment.`);
+  }
+  url.hash = "";
+  return url.href.replace(/\/+$/, "");
+}
+
+export function isHttpUrl(text: string): boolean {
+  return /^https?:\/\//i.test(text);
+}
+
+/** Checked here, since the error that `fetch` would throw quotes the value. */
+export function headerValue(value: string, name: string): string {
+  if (/^[ -~]*$/.test(value)) return value;
+  throw new Error(`${name} has a character that no HTTP header can carry.`);
+}
+
+export function withQuery(path: string, query: Record<string, string | undefined>): string {
+  const given = Object.entries(query).filter((entry): entry is [string, string] => !!entry[1]);
+  return given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path;
+}
+
+/** A server, whose passing failures are retried. */
+export class Remote {
+  constructor(
+    readonly url: string,
+    private readonly headers: Record<string, string>,
+    /** How to give it a key, for when it answers 401. */
+    private readonly keyAdvice: string,
+  ) {}
+
+  async bytes(method: string, path: string, options: RequestOptions = {}): Promise<Buffer> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.attempt(method, path, options);
+      } catch (error) {
+        const refusal = error instanceof Refusal ? error : undefined;
+        const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
+        const isPassing = refusal
+          ? PASSING_STATUSES.includes(refusal.status)
+          : PASSING_CODES.includes(cause.code ?? "");
+        if (!isPassing || attempt >= (options.attempts ?? 8)) {
+          throw refusal ?? new Error(`Cannot reach ${this.host}: ${cause.code ?? cause.message}.`);
+        }
+        const backoffMs = FIRST_WAIT_MS * 2 ** (attempt - 1) * (1 + Math.random() / 4);
+        const waitMs = Math.min(Math.max(refusal?.retryAfterMs ?? 0, backoffMs), LONGEST_WAIT_MS);
+        showProgress(`${this.host} is not ready. Trying again in ${Math.ceil(waitMs / 1000)} s.`);
+        await sleep(waitMs);
+      }
+    }
+  }
+
+  /** For answers without 64-bit numbers, which `JSON.parse` would round. */
+  async json<T>(method: string, path: string, body?: object, attempts?: number): Promise<T> {
+    const reply = await this.bytes(method, path, { body: JSON.stringify(body), attempts });
+    try {
+      return JSON.parse(reply.toString());
+    } catch {
+      throw new Error(`${this.host} did not answer with JSON. Check the address.`);
+    }
+  }
+
+  private get host(): string {
+    return new URL(this.url).host;
+  }
+
+  private async attempt(method: string, path: string, options: RequestOptions): Promise<Buffer> {
+    const { body, headers } = options;
+    const response = await fetch(this.url + path, {
+      method,
+      body,
+      headers: { ...(body && { "content-type": "application/json" }), ...this.headers, ...headers },
+      // A redirect would turn a POST into a GET, or take a key to another host.
+      redirect: "manual",
+    });
+    const reply = Buffer.from(await response.arrayBuffer());
+    if (response.ok) return reply;
+    const { status } = response;
+    const reason =
+      status === 401 ? this.keyAdvice : (response.headers.get("location") ?? reasonIn(reply));
+    const message = `${this.host} answered ${status}: ${reason || response.statusText}`;
+    throw new Refusal(status, message, waitMsOf(response.headers.get("retry-after")));
+  }
+}
+
+/** The message of a JSON error, or the text in a protobuf one. A page of HTML has none. */
+function reasonIn(reply: Buffer): string {
+  const text = reply.toString();
+  try {
+    return String(JSON.parse(text).message ?? "");
+  } catch {
+    return text.trimStart().startsWith("<") ? "" : (/[A-Za-z][ -~]{8,500}/.exec(text)?.[0] ?? "");
+  }
+}
+
+/** `Retry-After` is seconds or a date. */
+function waitMsOf(header: string | null): number {
+  return Number(header) * 1000 || Date.parse(header ?? "") - Date.now() || 0;
+}

@@ -1,0 +1,64 @@
+import { limits } from "../../src/limits.ts";
+import type { ValueMap } from "../../src/otlp/value.ts";
+import { printValue } from "../../src/otlp/value-json.ts";
+
+const ROUND_CHARS = limits.traceInfoBodyBytes / 8;
+
+const idOf = (assessment: ValueMap): unknown => assessment.get("assessment_id");
+
+/**
+ * The assessments that `stored` lacks, as requests to be sent in turn: one can override only what
+ * an earlier request stored.
+ */
+export function inRounds(all: ValueMap[], stored: ValueMap[]): ValueMap[][] {
+  const storedIds = new Set(stored.map(idOf));
+  const rounds: ValueMap[][] = [];
+  let chars = 0;
+  for (const assessment of overriddenFirst(mendChains(all))) {
+    if (storedIds.has(idOf(assessment))) continue;
+    const round = rounds.at(-1);
+    const size = printValue(assessment).length;
+    chars += size;
+    const fits = round && round.length < limits.batchItems && chars <= ROUND_CHARS;
+    if (fits && !round.some((each) => idOf(each) === assessment.get("overrides"))) {
+      round.push(assessment);
+    } else {
+      rounds.push([assessment]);
+      chars = size;
+    }
+  }
+  return rounds;
+}
+
+/**
+ * One that overrides a deleted assessment would be refused. It overrides instead the one before
+ * that, if there is one, which must not become valid again.
+ */
+function mendChains(all: ValueMap[]): ValueMap[] {
+  const ids = new Set(all.map(idOf));
+  const overridden = new Set<unknown>(all.map((each) => each.get("overrides")));
+  return all.map((assessment) => {
+    if (!assessment.get("overrides") || ids.has(assessment.get("overrides"))) return assessment;
+    const earlier = all.findLast(
+      (each, index) =>
+        index < all.indexOf(assessment) &&
+        each.get("valid") === false &&
+        each.get("assessment_name") === assessment.get("assessment_name") &&
+        !overridden.has(idOf(each)),
+    );
+    if (earlier) overridden.add(idOf(earlier));
+    return new Map(assessment).set("overrides", earlier?.get("assessment_id") ?? "");
+  });
+}
+
+function overriddenFirst(all: ValueMap[]): ValueMap[] {
+  const byId = new Map(all.map((each) => [idOf(each), each]));
+  const seen = new Set<ValueMap>();
+  const withEarlier = (assessment: ValueMap | undefined): ValueMap[] => {
+    if (assessment === undefined || seen.has(assessment)) return [];
+    seen.add(assessment);
+    const overrides = assessment.get("overrides");
+    return [...withEarlier(overrides ? byId.get(overrides) : undefined), assessment];
+  };
+  return all.flatMap(withEarlier);
+}

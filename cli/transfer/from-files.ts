@@ -1,0 +1,110 @@
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { Fault } from "../../src/fault.ts";
+import { parseJson } from "../../src/otlp/value-json.ts";
+import { decodeUtf8 } from "../../src/text.ts";
+import type { Experiment } from "../experiments.ts";
+import { note } from "../terminal.ts";
+import type { ReadAttachment } from "./batch.ts";
+import {
+  ATTACHMENTS,
+  attachmentFile,
+  EXPERIMENT_FILE,
+  experimentFileOf,
+  INFO_SUFFIX,
+  infoFileOf,
+} from "./folder.ts";
+import { readOtlpFile } from "./otlp-file.ts";
+import { inRequests } from "./send-spans.ts";
+import type { Arrival } from "./store.ts";
+import type { Tally } from "./tally.ts";
+import { type TraceInfo, toTraceInfo } from "./trace-info.ts";
+
+const OTLP_NAME = /\.(?:otlp|pb|binpb|protobuf|bin|json|jsonl|ndjson|gz)$/i;
+
+const byName = new Intl.Collator("en", { numeric: true }).compare;
+
+/** The files at a path. In a folder, those whose names suggest OTLP, at any depth. */
+export function listFiles(path: string): string[] {
+  if (!existsSync(path)) throw new Error(`${path} does not exist.`);
+  const files = statSync(path).isDirectory() ? walk(path) : [path];
+  if (files.length === 0) throw new Error(`${path} holds no OTLP files.`);
+  return files.filter((file) => !file.endsWith(INFO_SUFFIX));
+}
+
+function walk(folder: string): string[] {
+  const names = readdirSync(folder).sort(byName);
+  return names.flatMap((name) => {
+    const path = join(folder, name);
+    if (name.startsWith(".") || (name === ATTACHMENTS && names.includes(EXPERIMENT_FILE)))
+      return [];
+    if (statSync(path).isDirectory()) return walk(path);
+    if (OTLP_NAME.test(name)) return [path];
+    note(`Passing over ${path}. Name it to import it.`);
+    return [];
+  });
+}
+
+export async function* readFiles(
+  files: string[],
+  destinationOf: (experiment: Experiment | undefined) => Promise<string | undefined>,
+  tally: Tally,
+): AsyncGenerator<Arrival> {
+  for (const file of files) {
+    if (basename(file) === EXPERIMENT_FILE) {
+      // So that an experiment without traces moves too.
+      await destinationOf(readExperiment(file));
+      continue;
+    }
+    const infoFile = infoFileOf(file);
+    const isOfExport = infoFile !== undefined && existsSync(infoFile);
+    const experiment = isOfExport ? readExperiment(experimentFileOf(file)) : undefined;
+    const common = {
+      origin: file,
+      experimentId: await destinationOf(experiment),
+      readAttachment: attachmentsIn(dirname(file)),
+    };
+    if (isOfExport) {
+      // A trace may have no spans, if its client stated it and then failed.
+      const spans = statSync(file).size > 0 ? [...readOtlpFile(file, tally)] : [];
+      yield { ...common, spans, infos: readInfos(infoFile, tally) };
+    } else {
+      for (const spans of inRequests(readOtlpFile(file, tally)))
+        yield { ...common, spans, infos: [] };
+    }
+  }
+}
+
+function readExperiment(file: string): Experiment | undefined {
+  if (!existsSync(file)) return undefined;
+  try {
+    const experiment: Experiment = JSON.parse(decodeUtf8(readFileSync(file)));
+    if (typeof experiment.name !== "string") throw new Error("it has no name");
+    return experiment;
+  } catch (error) {
+    throw new Error(`${file} does not describe an experiment: ${(error as Error).message}.`);
+  }
+}
+
+function readInfos(file: string, tally: Tally): TraceInfo[] {
+  const lines = decodeUtf8(readFileSync(file)).split("\n");
+  return lines.flatMap((line, index) => {
+    try {
+      if (line.trim() === "") return [];
+      const info = toTraceInfo(parseJson(line));
+      if (!info.traceId) throw new Fault("invalid", "Its trace_id is not 32 hex digits.");
+      return [info];
+    } catch (error) {
+      tally.noteOrThrow(`${file}, line ${index + 1}`, error);
+      return [];
+    }
+  });
+}
+
+function attachmentsIn(folder: string): ReadAttachment {
+  return async (info, id) => {
+    const file = attachmentFile(folder, info, id);
+    return existsSync(file) ? readFile(file) : undefined;
+  };
+}

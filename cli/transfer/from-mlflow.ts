@@ -1,0 +1,60 @@
+import { decodeSpans } from "../../src/otlp/decode.ts";
+import { protobufFromTracesJson } from "../../src/otlp/from-traces-json.ts";
+import type { Span } from "../../src/otlp/span.ts";
+import { chooseExperiments, type Experiment } from "../experiments.ts";
+import { headerValue, parseHttpUrl, Remote, withQuery } from "../http.ts";
+import { readBatches } from "./batch.ts";
+import type { Arrival } from "./store.ts";
+import type { Tally } from "./tally.ts";
+import { searchTraces, type TraceInfo } from "./trace-info.ts";
+
+/**
+ * The route that MLflow's own pages read. It alone gives spans wherever they are kept (database,
+ * artifact store or archive) and however incomplete, without credentials for a bucket.
+ */
+const TRACE_FILES = "/ajax-api/3.0/mlflow/get-trace-artifact";
+
+export interface MlflowSelection {
+  /** Names or IDs. None stands for all. */
+  experiments: string[];
+  filter: string | undefined;
+}
+
+export async function* readMlflow(
+  url: string,
+  selection: MlflowSelection,
+  destinationOf: (experiment: Experiment) => Promise<string>,
+  tally: Tally,
+): AsyncGenerator<Arrival> {
+  const mlflow = new Remote(
+    parseHttpUrl(url, "MLflow's address"),
+    credentials(),
+    "Set MLFLOW_TRACKING_TOKEN, or MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD.",
+  );
+  const readFile = ({ id }: TraceInfo, attachment?: string): Promise<Buffer> =>
+    mlflow.bytes("GET", withQuery(TRACE_FILES, { request_id: id, path: attachment }));
+  const readSpans = async (info: TraceInfo): Promise<Span[]> => {
+    const text = (await readFile(info)).toString();
+    return [...decodeSpans(protobufFromTracesJson(text, info.traceId))];
+  };
+
+  for (const experiment of await chooseExperiments(mlflow, selection.experiments)) {
+    const origin = `Experiment '${experiment.name}'`;
+    const experimentId = await tally.tolerate(origin, () => destinationOf(experiment), [400]);
+    if (experimentId === undefined) continue;
+    const pages = searchTraces(mlflow, experiment.experiment_id, selection.filter);
+    for await (const batch of readBatches(pages, readSpans, tally)) {
+      yield { ...batch, origin, experimentId, readAttachment: readFile };
+    }
+  }
+}
+
+/** From the variables that MLflow's client reads, with the same precedence. */
+function credentials(): Record<string, string> {
+  const { MLFLOW_TRACKING_USERNAME: user, MLFLOW_TRACKING_PASSWORD: password } = process.env;
+  if (user && password) {
+    return { authorization: `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}` };
+  }
+  const token = process.env.MLFLOW_TRACKING_TOKEN?.trim();
+  return token ? { authorization: `Bearer ${headerValue(token, "MLFLOW_TRACKING_TOKEN")}` } : {};
+}

@@ -1,0 +1,141 @@
+import { runsWithin } from "../../src/group.ts";
+import { limits } from "../../src/limits.ts";
+import type { Span } from "../../src/otlp/span.ts";
+import type { ValueMap } from "../../src/otlp/value.ts";
+import { METADATA, STORAGE_TAGS } from "../../src/translate/trace-keys.ts";
+import { traceTags } from "../../src/translate/trace-tags.ts";
+import type { Remote } from "../http.ts";
+import { inRounds } from "./assessments.ts";
+import { attachmentPath, type Batch, copyAttachments, type ReadAttachment } from "./batch.ts";
+import { forEachAtOnce } from "./pool.ts";
+import { sendSpans } from "./send-spans.ts";
+import type { Tally } from "./tally.ts";
+import {
+  assessmentsOf,
+  experimentIdOf,
+  listAt,
+  locationOf,
+  mapAt,
+  objectOf,
+  postExact,
+  TRACES,
+  type TraceInfo,
+  toTraceInfo,
+} from "./trace-info.ts";
+
+const WRITES_AT_ONCE = 4;
+
+/** Each group is stated whole or not at all, since a duration counts from the stated time. */
+const FIELD_GROUPS = [
+  ["request_time", "execution_duration"],
+  ["state"],
+  ["request_preview"],
+  ["response_preview"],
+  ["client_request_id"],
+];
+
+export interface Arrival extends Batch {
+  /** Names the batch in a problem. */
+  origin: string;
+  /** Undefined for the key's own experiment, or else experiment 0. */
+  experimentId: string | undefined;
+  readAttachment: ReadAttachment;
+}
+
+/** Stores spans, then whatever of each trace's info the server still lacks. Safe to repeat. */
+export async function store(server: Remote, arrival: Arrival, tally: Tally): Promise<void> {
+  const { spans, origin, experimentId } = arrival;
+  const headers: Record<string, string> = experimentId
+    ? { "x-mlflow-experiment-id": experimentId }
+    : {};
+  await sendSpans({ server, path: "/v1/traces", headers }, spans, origin, tally);
+  if (arrival.infos.length === 0) return;
+
+  const stored = await loadInfos(server, arrival.infos);
+  // A trace that was here before stays in its own experiment.
+  const homeOf = ({ traceId }: TraceInfo): string => {
+    const info = stored.get(traceId);
+    return info ? experimentIdOf(info) : (experimentId ?? "0");
+  };
+  const tagsOfSpans = tagKeysByTrace(spans);
+  await forEachAtOnce(arrival.infos, WRITES_AT_ONCE, (info) =>
+    tally.tolerate(info.id, async () => {
+      const here = stored.get(info.traceId);
+      await stateWhatDiffers(server, info, here, homeOf(info));
+      // A tag that was deleted at the source must not come back with the span that gave it.
+      for (const key of tagsOfSpans.get(info.traceId) ?? []) {
+        if (mapAt(info.fields, "tags").has(key) || !mapAt(here?.fields, "tags").has(key)) continue;
+        await server.json("DELETE", `${TRACES}/tr-${info.traceId}/tags`, { key });
+      }
+      tally.addInfo(info);
+    }),
+  );
+  const upload = (info: TraceInfo, id: string, body: Buffer): Promise<Buffer> =>
+    server.bytes("PUT", attachmentPath(homeOf(info), info, id), {
+      body,
+      headers: { "content-type": "application/octet-stream" },
+    });
+  await copyAttachments(arrival, arrival.readAttachment, upload, tally);
+}
+
+async function loadInfos(server: Remote, infos: TraceInfo[]): Promise<Map<string, TraceInfo>> {
+  const stored = new Map<string, TraceInfo>();
+  for (const page of runsWithin(infos, limits.pageSize, () => 1)) {
+    const request = objectOf({ trace_ids: page.map(({ traceId }) => traceId) });
+    const reply = await postExact(server, `${TRACES}/batchGetInfos`, request);
+    for (const info of listAt(reply, "trace_infos").map(toTraceInfo)) {
+      stored.set(info.traceId, info);
+    }
+  }
+  return stored;
+}
+
+function tagKeysByTrace(spans: Span[]): Map<string, Set<string>> {
+  const byTrace = new Map<string, Set<string>>();
+  for (const span of spans) {
+    const keys = byTrace.get(span.traceId) ?? new Set();
+    for (const key of Object.keys(traceTags(span))) keys.add(key);
+    byTrace.set(span.traceId, keys);
+  }
+  return byTrace;
+}
+
+/**
+ * What the spans already give is left unstated, so it needs no request and still follows late
+ * spans. Edits made on this server beat any statement, and so survive a second import.
+ */
+async function stateWhatDiffers(
+  server: Remote,
+  info: TraceInfo,
+  here: TraceInfo | undefined,
+  experimentId: string,
+): Promise<void> {
+  const differing = (name: string): ValueMap => {
+    const stored = mapAt(here?.fields, name);
+    const entries = [...mapAt(info.fields, name)];
+    return new Map(
+      entries.filter(([key, value]) => stored.get(key) !== value && !STORAGE_TAGS.has(key)),
+    );
+  };
+  const names = FIELD_GROUPS.filter((group) =>
+    group.some((name) => info.fields.has(name) && info.fields.get(name) !== here?.fields.get(name)),
+  ).flat();
+  const tags = differing("tags");
+  const metadata = differing("trace_metadata");
+  const rounds = inRounds(assessmentsOf(info), assessmentsOf(here));
+  if (here && names.length + tags.size + metadata.size + rounds.length === 0) return;
+
+  const sourceMetadata = mapAt(info.fields, "trace_metadata");
+  metadata.set(METADATA.finalized, sourceMetadata.get(METADATA.finalized) ?? "false");
+  for (const assessments of rounds.length > 0 ? rounds : [[]]) {
+    const trace_info = objectOf({
+      ...Object.fromEntries(names.map((name) => [name, info.fields.get(name)])),
+      trace_id: `tr-${info.traceId}`,
+      trace_location: locationOf(experimentId),
+      trace_metadata: metadata,
+      tags,
+      assessments,
+    });
+    await postExact(server, TRACES, objectOf({ trace: objectOf({ trace_info }) }));
+  }
+}

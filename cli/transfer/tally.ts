@@ -1,0 +1,78 @@
+import { Fault } from "../../src/fault.ts";
+import type { Span } from "../../src/otlp/span.ts";
+import type { Outcome } from "../command.ts";
+import { Refusal } from "../http.ts";
+import { counted, showProgress } from "../terminal.ts";
+import { assessmentsOf, type TraceInfo } from "./trace-info.ts";
+
+/** Refusals of one item, which say nothing of the next. */
+const ITEM_STATUSES = [400, 404, 413, 500];
+const PROBLEMS_SHOWN = 20;
+
+/** What an import or export has moved, and what it could not. */
+export class Tally {
+  readonly problems: string[] = [];
+  attachments = 0;
+  private readonly traceIds = new Set<string>();
+  private spans = 0;
+  private assessments = 0;
+
+  constructor(private readonly verb: string) {}
+
+  addSpans(spans: Span[], rejected = 0): void {
+    for (const { traceId } of spans) if (traceId) this.traceIds.add(traceId);
+    this.spans += spans.length - rejected;
+    showProgress(this.summary());
+  }
+
+  addInfo(info: TraceInfo): void {
+    this.traceIds.add(info.traceId);
+    this.assessments += assessmentsOf(info).length;
+    showProgress(this.summary());
+  }
+
+  /** Notes an item that is bad or refused, so that the others go on. Any other failure is thrown. */
+  async tolerate<T>(
+    item: string,
+    work: () => Promise<T> | T,
+    statuses: number[] = ITEM_STATUSES,
+  ): Promise<T | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      this.noteOrThrow(item, error, statuses);
+    }
+  }
+
+  noteOrThrow(item: string, error: unknown, statuses: number[] = ITEM_STATUSES): void {
+    const isOfItem =
+      error instanceof Refusal ? statuses.includes(error.status) : error instanceof Fault;
+    if (!isOfItem) throw error;
+    // The decoders were written for requests.
+    this.problems.push(`${item}: ${(error as Error).message.replace(/^The body/, "It")}`);
+  }
+
+  outcome(): Outcome {
+    const { traceIds, spans, assessments, attachments, problems } = this;
+    const unshown = problems.length - PROBLEMS_SHOWN;
+    return {
+      json: { traces: traceIds.size, spans, assessments, attachments, problems },
+      lines: [this.summary()],
+      problems: [
+        ...problems.slice(0, PROBLEMS_SHOWN),
+        ...(unshown > 0 ? [`And ${unshown} more, which --json lists.`] : []),
+      ],
+    };
+  }
+
+  private summary(): string {
+    const parts = [
+      counted(this.spans, "span"),
+      this.assessments > 0 && counted(this.assessments, "assessment"),
+      this.attachments > 0 && counted(this.attachments, "attachment"),
+      this.problems.length > 0 && counted(this.problems.length, "problem"),
+    ];
+    const traces = counted(this.traceIds.size, "trace");
+    return `${this.verb} ${traces} (${parts.filter(Boolean).join(", ")}).`;
+  }
+}

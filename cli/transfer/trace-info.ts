@@ -1,0 +1,80 @@
+import { Fault } from "../../src/fault.ts";
+import { member, type Value, type ValueMap } from "../../src/otlp/value.ts";
+import { parseJson, printValue } from "../../src/otlp/value-json.ts";
+import type { Remote } from "../http.ts";
+
+export const TRACES = "/api/3.0/mlflow/traces";
+
+/** MLflow's `TraceInfoV3`: a trace's times, tags, metadata and assessments. */
+export interface TraceInfo {
+  /** As its server spells it. */
+  id: string;
+  /** In hex. Empty if the ID is of a form that OpenTelemetry has no place for. */
+  traceId: string;
+  /** Exact values, since an assessment may hold a 64-bit integer, or 1.0 rather than 1. */
+  fields: ValueMap;
+}
+
+export function toTraceInfo(fields: Value): TraceInfo {
+  const id = member(fields, "trace_id");
+  if (typeof id !== "string") throw new Fault("invalid", "It is not a trace's info as JSON.");
+  const traceId = /^(?:tr-)?([0-9a-f]{32})$/.exec(id)?.[1] ?? "";
+  return { id, traceId, fields: fields as ValueMap };
+}
+
+export function listAt(value: Value | undefined, key: string): Value[] {
+  const list = member(value, key);
+  return Array.isArray(list) ? list : [];
+}
+
+export function mapAt(value: Value | undefined, key: string): ValueMap {
+  const map = member(value, key);
+  return map instanceof Map ? map : new Map();
+}
+
+export function objectOf(members: Record<string, Value | undefined>): ValueMap {
+  return new Map(
+    Object.entries(members).filter((entry): entry is [string, Value] => entry[1] !== undefined),
+  );
+}
+
+export function assessmentsOf(info: TraceInfo | undefined): ValueMap[] {
+  return listAt(info?.fields, "assessments").filter((each) => each instanceof Map);
+}
+
+export function locationOf(experiment_id: string): ValueMap {
+  return objectOf({ type: "MLFLOW_EXPERIMENT", mlflow_experiment: objectOf({ experiment_id }) });
+}
+
+export function experimentIdOf({ fields }: TraceInfo): string {
+  return String(member(member(fields.get("trace_location"), "mlflow_experiment"), "experiment_id"));
+}
+
+export async function postExact(server: Remote, path: string, body: ValueMap): Promise<ValueMap> {
+  const reply = await server.bytes("POST", path, { body: printValue(body) });
+  const parsed = parseJson(reply.toString());
+  if (parsed instanceof Map) return parsed;
+  throw new Error(`${server.url} did not answer with JSON. Check the address.`);
+}
+
+/** The matching traces of an experiment, on MLflow or Spanloft, a page at a time. */
+export async function* searchTraces(
+  server: Remote,
+  experimentId: string,
+  filter: string | undefined,
+): AsyncGenerator<TraceInfo[]> {
+  let page_token: Value | undefined;
+  do {
+    const request = objectOf({
+      locations: [locationOf(experimentId)],
+      filter,
+      // MLflow pages by offset, so in this order a trace that arrives meanwhile shifts nothing.
+      order_by: ["timestamp_ms ASC"],
+      max_results: 200n,
+      page_token,
+    });
+    const page = await postExact(server, `${TRACES}/search`, request);
+    yield listAt(page, "traces").map(toTraceInfo);
+    page_token = page.get("next_page_token");
+  } while (page_token);
+}

@@ -1,0 +1,108 @@
+import { stubServer } from "../support/command.ts";
+
+const ok = (result) => ({
+  body: JSON.stringify({ success: true, errors: [], messages: [], result }),
+});
+const refusal = (status, code) => ({
+  status,
+  body: JSON.stringify({ success: false, errors: [{ code, message: "Refused by the mock" }] }),
+});
+
+/**
+ * As much of Cloudflare's API as wrangler calls to deploy, going by wrangler's source. `account`
+ * is its state, which a test may read and set.
+ */
+export async function mockCloudflare() {
+  const account = {
+    databases: [],
+    buckets: [],
+    migrations: [],
+    events: [],
+    worker: undefined,
+    refuses: undefined,
+  };
+  const ofWorker = (result) => () => (account.worker ? ok(result()) : refusal(404, 10007));
+
+  async function upload(request) {
+    const form = await new Response(request.body, { headers: request.headers }).formData();
+    const metadata = JSON.parse(form.get("metadata"));
+    const isKept = ({ name, type }) =>
+      metadata.keep_bindings?.includes(type) &&
+      !metadata.bindings.some((each) => each.name === name);
+    const bindings = [...(account.worker?.bindings.filter(isKept) ?? []), ...metadata.bindings];
+    account.worker = { ...metadata, bindings, script: await form.get(metadata.main_module).text() };
+    account.events.push("upload");
+    return ok({ id: "spanloft", deployment_id: "0".repeat(32), startup_time_ms: 1 });
+  }
+
+  function query({ body }) {
+    const { sql } = JSON.parse(body);
+    const [, applied] = /INSERT INTO d1_migrations \(name\)\s+values \('(.+)'\)/.exec(sql) ?? [];
+    if (applied && account.refuses === "migration") return refusal(400, 7500);
+    if (applied) {
+      account.migrations.push({ name: applied });
+      account.events.push("migration");
+    }
+    return ok([
+      { success: true, meta: {}, results: /^\s*SELECT/.test(sql) ? account.migrations : [] },
+    ]);
+  }
+
+  const create = (list, more) => (request) => {
+    list.push({ ...JSON.parse(request.body), ...more });
+    return ok(list.at(-1));
+  };
+  const secrets = ofWorker(() =>
+    account.worker.bindings
+      .filter(({ type }) => type === "secret_text")
+      .map(({ name }) => ({ name })),
+  );
+  const routes = [
+    [/^GET d1\/database\?.*\bpage=1$/, () => ok(account.databases)],
+    [/^POST d1\/database$/, create(account.databases, { uuid: crypto.randomUUID() })],
+    [/^POST d1\/database\/.+\/query$/, query],
+    [/^GET r2\/buckets$/, () => ok({ buckets: account.buckets })],
+    [
+      /^GET r2\/buckets\//,
+      () => (account.buckets[0] ? ok(account.buckets[0]) : refusal(404, 10006)),
+    ],
+    [/^POST r2\/buckets$/, create(account.buckets)],
+    [/^GET .*\/secrets$/, () => (account.refuses === "secrets" ? refusal(403, 10000) : secrets())],
+    [/^GET .*\/settings$/, ofWorker(() => account.worker)],
+    [/^GET .*\/deployments$/, ofWorker(() => ({ deployments: [] }))],
+    [
+      /^GET workers\/services\/[^/]+$/,
+      ofWorker(() => ({
+        default_environment: { script: { tag: "t", last_deployed_from: "wrangler" } },
+      })),
+    ],
+    [/^POST .*\/assets-upload-session$/, () => ok({ jwt: "assets", buckets: [] })],
+    [
+      /^PUT workers\/scripts\/[^/]+$/,
+      (request) => (account.refuses === "upload" ? refusal(400, 10021) : upload(request)),
+    ],
+    [/^GET workers\/subdomain$/, () => ok({ subdomain: "example" })],
+    [/^(GET|POST) .*\/subdomain$/, () => ok({ enabled: true, previews_enabled: true })],
+    [
+      /^PUT .*\/schedules$/,
+      ({ body }) => {
+        account.schedules = JSON.parse(body);
+        return ok({});
+      },
+    ],
+  ];
+  const url = await stubServer((request) => {
+    const call = `${request.method} ${request.url.replace(/^\/accounts\/\w+\//, "")}`;
+    const [, answer] = routes.find(([pattern]) => pattern.test(call)) ?? [];
+    if (!answer) console.warn(`The mock has no route for ${call}`);
+    return answer?.(request) ?? refusal(404, 7000);
+  });
+  const variables = {
+    CLOUDFLARE_API_BASE_URL: url,
+    CLOUDFLARE_API_TOKEN: "token-for-the-mock",
+    CLOUDFLARE_ACCOUNT_ID: "0123456789abcdef0123456789abcdef",
+  };
+  const bindings = () =>
+    Object.fromEntries(account.worker.bindings.map((each) => [each.name, each]));
+  return { account, variables, bindings };
+}

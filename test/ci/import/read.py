@@ -1,0 +1,51 @@
+"""Prints, as JSON, all that MLflow's client reads from each of the servers that are named."""
+
+import json
+import re
+import sys
+
+import mlflow
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+# Each server has its own account of where the spans are.
+STORAGE_TAGS = {"mlflow.artifactLocation", "mlflow.trace.spansLocation"}
+
+
+def exact(value):
+    """JavaScript would round a large integer, and take 1.0 for 1."""
+    return json.dumps(value, sort_keys=True, ensure_ascii=False)
+
+
+def describe(trace):
+    info = trace.info.to_dict()
+    files = get_artifact_repository(info["tags"]["mlflow.artifactLocation"])
+    attachments = set(re.findall(r"mlflow-attachment://([0-9a-f-]{36})", trace.data.to_json_bytes().decode()))
+    info["tags"] = {key: value for key, value in info["tags"].items() if key not in STORAGE_TAGS}
+    info["assessments"] = sorted(map(exact, info.get("assessments", [])))
+    spans = {
+        span.span_id: {
+            **{key: exact(value) for key, value in span.to_dict().items() if key != "attributes"},
+            "attributes": {key: exact(value) for key, value in span.attributes.items()},
+        }
+        for span in trace.data.spans
+    }
+    content = {name: files.download_trace_attachment(name).hex() for name in attachments}
+    return {"info": info, "spans": spans, "attachments": content}
+
+
+def read(url):
+    mlflow.set_tracking_uri(url)
+    client = mlflow.MlflowClient()
+    return {
+        experiment.name: {
+            "owner": experiment.tags.get("owner"),
+            "traces": {
+                found.info.trace_id: describe(client.get_trace(found.info.trace_id))
+                for found in client.search_traces(locations=[experiment.experiment_id], include_spans=False)
+            },
+        }
+        for experiment in client.search_experiments()
+    }
+
+
+print(json.dumps([read(url) for url in sys.argv[1:]]))

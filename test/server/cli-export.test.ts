@@ -1,0 +1,134 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
+import { expect, test } from "vitest";
+import { decodeSpans } from "../../src/otlp/decode.ts";
+import { mlflowId, TRACES, traceFile } from "../support/client.ts";
+import { command, emptyServer, stubServer } from "../support/command.ts";
+import { scratchFolder } from "../support/launch.ts";
+import { chat, span, usageOf } from "../support/spans.ts";
+
+const ATTACHMENT = "0a1b2c3d-0000-4000-8000-000000000001";
+const newFolder = () => join(scratchFolder(), "export");
+const inExperiment = (id) => ({ "x-mlflow-experiment-id": id });
+
+async function fill(api) {
+  await api.send([span(), span({ id: 2, parent: 1, attributes: chat(10, 5) })]);
+  await api.tag("team", "blue");
+  await api.ok("DELETE", `${TRACES}/${mlflowId(1)}/tags`, { key: "service.name" });
+  const first = await api.assess({ feedback: { value: "bad" } });
+  const second = await api.assess({ feedback: { value: "fair" }, overrides: first.assessment_id });
+  await api.assess({ feedback: { value: "good" }, overrides: second.assessment_id });
+  for (const value of ["1.0", "9007199254740993"]) {
+    const body = `{"assessment":{"assessment_name":"exact","expectation":{"value":${value}}}}`;
+    await api.fetch(`${TRACES}/${mlflowId(1)}/assessments`, { method: "POST", body });
+  }
+  await api.archiveNow();
+
+  const shop = await api.createExperiment("shop/../é", [{ key: "owner", value: "sales" }]);
+  const attributes = { image: `mlflow-attachment://${ATTACHMENT}?content_type=image%2Fpng` };
+  await api.send([span({ trace: 2, attributes })], inExperiment(shop));
+  const stated = { state: "ERROR", request_preview: "hi", trace_metadata: { commit: "abc" } };
+  await api.start({ ...stated, client_request_id: "r-1" }, 2, shop);
+  await api.fetch(traceFile(`attachments/${ATTACHMENT}`, 2, shop), { method: "PUT", body: "png" });
+  const spanless = await api.createExperiment("spanless");
+  await api.start({ request_time: "2026-02-01T00:00:00Z", state: "OK" }, 3, spanless);
+}
+
+/** As text, so that 1.0 and large integers are compared as they were written. */
+async function contentsOf(api) {
+  const read = async (path) =>
+    (await (await api.fetch(path)).text()).replace("ARCHIVE_REPO", "TRACKING_STORE");
+  const contents = [await read(traceFile(`attachments/${ATTACHMENT}`, 2, "1"))];
+  for (const trace of [1, 2, 3]) {
+    const text = await read(`${TRACES}/get?trace_id=${mlflowId(trace)}`);
+    contents.push(JSON.parse(text), text.match(/"expectation":\{.*?\}/g), await api.otlp(trace));
+  }
+  return contents;
+}
+
+test.each(["protobuf", "json"])("an export as %s imports as the same traces", async (format) => {
+  const [from, to] = await Promise.all([emptyServer(), emptyServer()]);
+  await fill(from.api);
+  const folder = newFolder();
+  const counts = { traces: 3, spans: 3, assessments: 5, attachments: 1, problems: [] };
+  expect(await from.json("export", folder, "--format", format)).toEqual(counts);
+  expect(await to.json("import", folder)).toEqual(counts);
+  const expected = await contentsOf(from.api);
+  expect(expected[2]).toEqual([
+    '"expectation":{"value":1.0}',
+    '"expectation":{"value":9007199254740993}',
+  ]);
+  expect(await contentsOf(to.api)).toEqual(expected);
+
+  await to.api.tag("team", "red");
+  const edited = await contentsOf(to.api);
+  await to.json("import", folder);
+  expect(await contentsOf(to.api)).toEqual(edited);
+  expect((await from.run("export", folder)).stderr).toContain("is not empty");
+});
+
+test("an overridden assessment stays invalid when the link to it was deleted", async () => {
+  const [from, to] = await Promise.all([emptyServer(), emptyServer()]);
+  await fill(from.api);
+  const middle = (await from.api.info()).assessments[1].assessment_id;
+  await from.api.ok("DELETE", `${TRACES}/${mlflowId(1)}/assessments/${middle}`);
+  const folder = newFolder();
+  await from.json("export", folder);
+  await to.json("import", folder);
+  const validity = async ({ api }) => (await api.info()).assessments.map(({ valid }) => valid);
+  expect(await validity(to)).toEqual([false, true, true, true]);
+});
+
+test("a filter picks the traces of every page, and a bad one leaves nothing behind", async () => {
+  const { api, run, json } = await emptyServer();
+  const spans = Array.from({ length: 450 }, (_, index) =>
+    span({ trace: index + 1, name: index % 2 ? "odd" : "even" }),
+  );
+  await api.send(spans);
+  const folder = newFolder();
+  expect(await run("export", folder, "--filter", "trace.name ==")).toMatchObject({ code: 1 });
+  expect(existsSync(folder)).toBe(false);
+  expect(await json("export", folder, "--filter=trace.name = 'odd'")).toMatchObject({
+    traces: 225,
+  });
+  expect(readdirSync(join(folder, "0"))).toContain("traces-00002.info.jsonl");
+});
+
+test("an endpoint gets its own headers, and never the server's key", async () => {
+  const key = "the-admin-key";
+  const { url, api } = await emptyServer({ SPANLOFT_ADMIN_KEY: key });
+  await api.send([span()]);
+  const requests = [];
+  const endpoint = await stubServer((request) => {
+    requests.push(request);
+    return {};
+  });
+  const SPANLOFT_EXPORT_HEADERS = "X-Api-Key=a%20b=, x-team=7";
+  await command({ SPANLOFT_URL: url, SPANLOFT_KEY: key, SPANLOFT_EXPORT_HEADERS }).json(
+    "export",
+    endpoint,
+  );
+  expect(requests).toMatchObject([
+    { url: "/v1/traces", headers: { "x-api-key": "a b=", "x-team": "7" } },
+  ]);
+  expect(JSON.stringify(requests[0].headers)).not.toContain(key);
+  expect([...decodeSpans(gunzipSync(requests[0].body))].map(({ name }) => name)).toEqual([
+    "span 1",
+  ]);
+});
+
+test("--genai leaves no mlflow attribute, and the same tokens", async () => {
+  const [from, to] = await Promise.all([emptyServer(), emptyServer()]);
+  const attributes = {
+    "mlflow.spanType": "CHAT_MODEL",
+    "mlflow.llm.model": "gpt-4o-mini",
+    "mlflow.chat.tokenUsage": { input_tokens: 10, output_tokens: 5 },
+  };
+  await from.api.send([span({ attributes })]);
+  await from.json("export", to.url, "--genai");
+  const otlp = JSON.stringify(await to.api.otlp());
+  expect(otlp).toContain('"name":"chat gpt-4o-mini"');
+  expect(otlp).not.toContain("mlflow.");
+  expect(usageOf(await to.api.info())).toEqual(usageOf(await from.api.info()));
+});
