@@ -64,6 +64,8 @@ export class Wrangler {
       WRANGLER_SEND_METRICS: "false",
       // With the banner goes its check for updates.
       WRANGLER_HIDE_BANNER: "true",
+      // The chosen account is remembered there, for this run alone.
+      WRANGLER_CACHE_DIR: join(this.folder, "cache"),
       WRANGLER_OUTPUT_FILE_PATH: join(this.folder, REPORT_FILE),
     };
     return { cwd: this.folder, env };

@@ -12,7 +12,7 @@ import { searchTraces, type TraceInfo } from "./trace-info.ts";
  * The route that MLflow's own pages read. It alone gives spans wherever they are kept (database,
  * artifact store or archive) and however incomplete, without credentials for a bucket.
  */
-const TRACE_FILES = "/ajax-api/3.0/mlflow/get-trace-artifact";
+const TRACE_FILES = "/ajax-api/2.0/mlflow/get-trace-artifact";
 
 export interface MlflowSelection {
   /** Names or IDs. None stands for all. */

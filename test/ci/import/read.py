@@ -19,8 +19,15 @@ def exact(value):
 def describe(trace):
     info = trace.info.to_dict()
     files = get_artifact_repository(info["tags"]["mlflow.artifactLocation"])
-    attachments = set(re.findall(r"mlflow-attachment://([0-9a-f-]{36})", trace.data.to_json_bytes().decode()))
+    attachments = re.findall(r"mlflow-attachment://([0-9a-f-]{36})", trace.to_json())
     info["tags"] = {key: value for key, value in info["tags"].items() if key not in STORAGE_TAGS}
+    metadata = info["trace_metadata"]
+    # Python writes 3e-06 where JavaScript writes 0.000003.
+    metadata["mlflow.trace.cost"] = json.loads(metadata.get("mlflow.trace.cost", "null"))
+    # Spanloft gives these two to a trace that MLflow left without.
+    metadata.setdefault("mlflow.trace_schema.version", "3")
+    root = next(span for span in trace.data.spans if span.parent_id is None)
+    info["tags"].setdefault("mlflow.traceName", root.name)
     info["assessments"] = sorted(map(exact, info.get("assessments", [])))
     spans = {
         span.span_id: {
@@ -41,7 +48,7 @@ def read(url):
             "owner": experiment.tags.get("owner"),
             "traces": {
                 found.info.trace_id: describe(client.get_trace(found.info.trace_id))
-                for found in client.search_traces(locations=[experiment.experiment_id], include_spans=False)
+                for found in client.search_traces(locations=[experiment.experiment_id])
             },
         }
         for experiment in client.search_experiments()
