@@ -52,7 +52,10 @@ export async function send(path: string, options: Options = {}): Promise<Respons
     },
   );
   if (response.ok) return response;
-  if (response.status === 401) dispatchEvent(new Event(KEY_REFUSED));
+  if (response.status === 401 && key === storedKey()) {
+    forgetKey();
+    dispatchEvent(new Event(KEY_REFUSED));
+  }
   const reply: { message?: string } = await response.json().catch(() => ({}));
   throw new ApiError(response.status, reply.message ?? `The server answered ${response.status}.`);
 }

@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { asText, unwrapJson } from "../lib/json.ts";
-import { type Side, toConversation } from "../messages/conversation.ts";
+import { toConversation } from "../messages/conversation.ts";
+import type { Side } from "../messages/model.ts";
 import { CopyButton } from "../ui/copy-button.tsx";
 import { Branch, JsonTree } from "./json-tree.tsx";
 import { LongText } from "./long-text.tsx";
@@ -39,13 +40,21 @@ export function Payload({ title, value, side }: Props): VNode {
   );
 }
 
-function Readable({ value, side }: Omit<Props, "title">): VNode {
+/** Text as Markdown, and anything else as a tree. */
+export function Value({ value }: { value: unknown }): VNode {
   const data = useMemo(() => unwrapJson(value), [value]);
-  const conversation = useMemo(() => side && toConversation(data, side), [data, side]);
-  if (!conversation) {
-    const isProse = typeof data === "string" && !mediaSourceOf(data);
-    return <div class="card">{isProse ? <Markdown text={data} /> : <JsonTree value={data} />}</div>;
-  }
+  const isProse = typeof data === "string" && !mediaSourceOf(data);
+  return isProse ? <Markdown text={data} /> : <JsonTree value={data} />;
+}
+
+function Readable({ value, side }: Omit<Props, "title">): VNode {
+  const conversation = useMemo(() => side && toConversation(value, side), [value, side]);
+  if (!conversation)
+    return (
+      <div class="card">
+        <Value value={value} />
+      </div>
+    );
   return (
     <>
       <Messages messages={conversation.messages} />

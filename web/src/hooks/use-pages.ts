@@ -12,6 +12,8 @@ export class Pages<Item extends { id: string }> {
   error?: Error;
   isLoading = false;
   hasMore = true;
+  /** The item that was last opened, where the keyboard goes on from. */
+  visitedId?: string;
   private next?: string;
   private emptyPages = 0;
   private readonly request = new AbortController();

@@ -62,6 +62,14 @@ export const formatTime = orDash((ms) => {
   return (year === new Date().getFullYear() ? thisYear : otherYear).format(ms);
 });
 
+/** A day's name at midnight, and otherwise the time of day. */
+export function formatTick(ms: number): string {
+  const date = new Date(ms);
+  const { month, day, ...time } = dayAndTime;
+  const isMidnight = date.getHours() === 0 && date.getMinutes() === 0;
+  return date.toLocaleString(undefined, isMidnight ? { month, day } : time);
+}
+
 export function formatExactTime(ns: bigint): string {
   const fraction = String(ns % 1_000_000_000n).padStart(9, "0");
   return new Date(Number(ns / 1_000_000n)).toISOString().replace(/\d{3}Z$/, `${fraction}Z`);

@@ -5,6 +5,8 @@ export type Part =
   | { kind: "media"; uri: string }
   | { kind: "data"; value: unknown };
 
+export type Side = "user" | "assistant";
+
 export interface Message {
   role: string;
   parts: Part[];

@@ -49,7 +49,17 @@ export function knownParts(part: Fields): Part[] | undefined {
     : undefined;
 }
 
-export function toCall(part: Fields): Part {
+export function toReasoning(text: unknown): Part[] {
+  return typeof text === "string" && text !== "" ? [{ kind: "reasoning", text }] : [];
+}
+
+export function toCalls(calls: unknown): Part[] {
+  return listOf(calls).map((call) =>
+    isFields(call) ? toCall(call) : { kind: "data", value: call },
+  );
+}
+
+function toCall(part: Fields): Part {
   const outer = isFields(part.tool_call) ? part.tool_call : part;
   const call = isFields(outer.function) ? { ...outer, ...outer.function } : outer;
   return {

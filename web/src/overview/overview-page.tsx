@@ -13,6 +13,7 @@ import { Plot } from "./plot.tsx";
 import { bucketMsFor } from "./series.ts";
 
 interface Source {
+  openedMs: number;
   frame: Frame;
   query(metric: Metric): Promise<Point[]>;
 }
@@ -50,8 +51,14 @@ export function OverviewPage({ experiment }: { experiment: string }): VNode {
   );
 }
 
-function Chart({ spec, source: { frame, query } }: { spec: ChartSpec; source: Source }): VNode {
-  const loaded = useLoad(JSON.stringify(frame), async () =>
+function Chart({
+  spec,
+  source: { openedMs, frame, query },
+}: {
+  spec: ChartSpec;
+  source: Source;
+}): VNode {
+  const loaded = useLoad(String(openedMs), async () =>
     (await spec.load(frame, query)).filter(({ values }) => values.some((value) => value !== null)),
   );
   const series = loaded.value;
@@ -82,5 +89,5 @@ async function openSource(experiment: string, range: string, signal: AbortSignal
     running.set(metric, points);
     return points;
   };
-  return { frame, query };
+  return { openedMs: Date.now(), frame, query };
 }

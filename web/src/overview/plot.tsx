@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import type { Frame } from "../api/metrics.ts";
 import { useSize } from "../hooks/use-size.ts";
-import { formatTime } from "../lib/format.ts";
+import { formatTick, formatTime } from "../lib/format.ts";
 import { printRange } from "../lib/time-range.ts";
 import { setParams } from "../shell/navigation.ts";
 import type { ChartSpec } from "./charts.ts";
@@ -109,7 +109,9 @@ function optionsFor(
   };
   return {
     ms: 1,
+    padding: [10, 16, 0, 0],
     legend: { show: false },
+    // The pointer moves in all the charts at once, and a drag zooms only once.
     cursor: {
       y: false,
       points: { show: false },
@@ -124,8 +126,14 @@ function optionsFor(
       y: { range: (_, least, most) => [Math.min(least, 0), most > 0 ? most * 1.1 : 1] },
     },
     axes: [
-      { ...AXIS, grid: { show: false }, size: 40, space: 70 },
-      { ...AXIS, size: 64, values: (_, ticks) => ticks.map(format) },
+      {
+        ...AXIS,
+        grid: { show: false },
+        size: 28,
+        space: 70,
+        values: (_, ticks) => ticks.map(formatTick),
+      },
+      { ...AXIS, size: 60, values: (_, ticks) => ticks.map(format) },
     ],
     hooks: { setCursor: [(plot) => onHover(plot.cursor.idx ?? undefined)], setSelect: [zoom] },
   };

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { searchTraces, type TraceInfo } from "../api/traces.ts";
-import { Markdown } from "../content/markdown.tsx";
 import { OwnerContext } from "../content/media.tsx";
 import { Bubble } from "../content/messages.tsx";
+import { Value } from "../content/payload.tsx";
 import { Verdicts } from "../feedback/verdict.tsx";
 import { usePages } from "../hooks/use-pages.ts";
 import { addressOf, traceAddress } from "../lib/addresses.ts";
@@ -55,7 +55,7 @@ export function SessionPage({
 function Turn({ info }: { info: TraceInfo }): VNode {
   const say = (speaker: string, text: string | undefined): VNode => (
     <Bubble speaker={speaker}>
-      {text ? <Markdown text={text} /> : <span class="faint">Nothing recorded</span>}
+      {text ? <Value value={text} /> : <span class="faint">Nothing recorded</span>}
     </Bubble>
   );
   return (

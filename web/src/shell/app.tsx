@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { loadAccount } from "../api/account.ts";
-import { hasStatus, KEY_REFUSED } from "../api/http.ts";
+import { KEY_REFUSED } from "../api/http.ts";
 import { useLoad } from "../hooks/use-load.ts";
 import { useStored } from "../hooks/use-stored.ts";
 import { Pending } from "../ui/states.tsx";
@@ -14,14 +14,14 @@ export function App(): VNode {
   const [isRefused, setIsRefused] = useState(false);
   const account = useLoad(String(signIns), loadAccount);
   const toggleTheme = useTheme();
-  useEffect(() => {
+  useLayoutEffect(() => {
     const onRefused = (): void => setIsRefused(true);
     addEventListener(KEY_REFUSED, onRefused);
     return () => removeEventListener(KEY_REFUSED, onRefused);
   }, []);
 
   const cannotRead = account.value?.canRead === false;
-  if (isRefused || cannotRead || hasStatus(account.error, 401)) {
+  if (isRefused || cannotRead) {
     const onSignedIn = (): void => {
       setIsRefused(false);
       setSignIns(signIns + 1);

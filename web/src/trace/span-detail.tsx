@@ -8,13 +8,20 @@ import { formatCost, formatCount, formatDuration, formatExactTime } from "../lib
 import { asText } from "../lib/json.ts";
 import { setParams, useParam } from "../shell/navigation.ts";
 import { Facts } from "../ui/facts.tsx";
+import type { Exchange } from "./tree.ts";
 
 /** The values of these spans are data, however much they look like messages. */
 const DATA_TYPES = ["TOOL", "RETRIEVER", "RERANKER", "EMBEDDING"];
 
 type OfSpan = { span: Span };
 
-export function SpanDetail({ span, isCounted }: OfSpan & { isCounted: boolean }): VNode {
+interface Props extends OfSpan {
+  isCounted: boolean;
+  /** Shown for a span that has no input or output of its own. */
+  standIn?: Exchange;
+}
+
+export function SpanDetail({ span, isCounted, standIn }: Props): VNode {
   const tabs = [
     { name: "content", Panel: Content },
     { name: "attributes", Panel: Attributes },
@@ -57,7 +64,7 @@ export function SpanDetail({ span, isCounted }: OfSpan & { isCounted: boolean })
       </header>
       <div key={span.id} class="scroll stack" role="tabpanel">
         {span.failed && <Failure span={span} />}
-        <current.Panel span={span} />
+        <current.Panel span={span} standIn={standIn} />
       </div>
     </section>
   );
@@ -84,8 +91,10 @@ function Failure({ span }: OfSpan): VNode {
   );
 }
 
-function Content({ span }: OfSpan): VNode {
-  const { inputs, outputs, tools } = span;
+function Content({ span, standIn }: Omit<Props, "isCounted">): VNode {
+  const isBlank = span.inputs === undefined && span.outputs === undefined;
+  const { inputs, outputs } = (isBlank && standIn) || span;
+  const { tools } = span;
   const isChat = !DATA_TYPES.includes(span.type);
   if (inputs === undefined && outputs === undefined) {
     return (
@@ -97,6 +106,12 @@ function Content({ span }: OfSpan): VNode {
   }
   return (
     <>
+      {isBlank && (
+        <p class="muted">
+          The root recorded no content. These are the first model call's input and the last one's
+          output.
+        </p>
+      )}
       {inputs !== undefined && (
         <Payload title="Input" value={inputs} side={isChat ? "user" : undefined} />
       )}

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { loadTrace, loadTraceInfo, type Trace, type TraceInfo } from "../api/traces.ts";
 import { OwnerContext } from "../content/media.tsx";
 import { Payload } from "../content/payload.tsx";
@@ -13,7 +13,7 @@ import { SpanDetail } from "./span-detail.tsx";
 import { SpanTree } from "./span-tree.tsx";
 import { TraceHeader } from "./trace-header.tsx";
 import { Labels, UsageByModel } from "./trace-summary.tsx";
-import { buildTree } from "./tree.ts";
+import { buildTree, exchangeOf } from "./tree.ts";
 
 interface Props {
   id: string;
@@ -32,7 +32,7 @@ export function TracePage({ id, home, onExperiment }: Props): VNode {
     setFresh({ of: trace, info: await loadTraceInfo(id) });
 
   useTitle(info?.name ?? "Trace");
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (info === undefined) return;
     onExperiment(info.experiment);
     noteVisit(info);
@@ -56,6 +56,7 @@ export function TracePage({ id, home, onExperiment }: Props): VNode {
 function Panes(props: { trace: Trace; info: TraceInfo; onJudged(): Promise<void> }): VNode {
   const { trace, info } = props;
   const tree = useMemo(() => buildTree(trace.spans), [trace]);
+  const exchange = useMemo(() => exchangeOf(tree), [tree]);
   const counted = useMemo(
     () => new Set(trace.usage.models.flatMap(({ span_ids }) => span_ids)),
     [trace],
@@ -69,7 +70,11 @@ function Panes(props: { trace: Trace; info: TraceInfo; onJudged(): Promise<void>
         {selected ? (
           <>
             <SpanTree tree={tree} selected={selected} counted={counted} onSelect={select} />
-            <SpanDetail span={selected.span} isCounted={counted.has(selected.span.id)} />
+            <SpanDetail
+              span={selected.span}
+              isCounted={counted.has(selected.span.id)}
+              standIn={selected.span.parentId === undefined ? exchange : undefined}
+            />
           </>
         ) : (
           <>

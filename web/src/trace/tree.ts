@@ -20,7 +20,8 @@ export interface Tree {
 export function buildTree(spans: Span[]): Tree {
   const byStart = spans.toSorted((a, b) => Number(a.startNs - b.startNs));
   const ids = new Set(spans.map(({ id }) => id));
-  const children = Map.groupBy(byStart, ({ parentId }) => parentId);
+  const children = new Map<string | undefined, Span[]>(spans.map(({ parentId }) => [parentId, []]));
+  for (const span of byStart) children.get(span.parentId)?.push(span);
   const orphans = byStart.filter(({ parentId }) => parentId !== undefined && !ids.has(parentId));
   const rows: Row[] = [];
   const placed = new Set<Span>();
@@ -68,4 +69,17 @@ export function withAncestorsUnfolded(folded: ReadonlySet<string>, row: Row): Se
   const rest = new Set(folded);
   for (let above = row.parent; above; above = above.parent) rest.delete(above.span.id);
   return rest;
+}
+
+export type Exchange = Pick<Span, "inputs" | "outputs">;
+
+/** What the first model call was asked and the last one answered. Many roots record neither. */
+export function exchangeOf({ rows }: Tree): Exchange {
+  const calls = rows
+    .map(({ span }) => span)
+    .filter(({ type }) => type === "LLM" || type === "CHAT_MODEL");
+  return {
+    inputs: calls.find(({ inputs }) => inputs !== undefined)?.inputs,
+    outputs: calls.findLast(({ outputs }) => outputs !== undefined)?.outputs,
+  };
 }

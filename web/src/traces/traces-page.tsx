@@ -15,6 +15,9 @@ import { FilterBox } from "./filter-box.tsx";
 import { FirstTrace } from "./first-trace.tsx";
 import { TraceTable } from "./trace-table.tsx";
 
+/** A list that is left open starts again at this length, and so stays quick. */
+const MOST_LIVE_ROWS = 1000;
+
 export function TracesPage({ experiment }: { experiment: string }): VNode {
   useTitle("Traces");
   const typed = useParam("filter") ?? "";
@@ -44,7 +47,7 @@ export function TracesPage({ experiment }: { experiment: string }): VNode {
     const known = new Set(pages.items.map(({ id }) => id));
     const leavesGap =
       next !== undefined && items.length > 0 && !items.some(({ id }) => known.has(id));
-    if (leavesGap) setRestarts((count) => count + 1);
+    if (leavesGap || pages.items.length > MOST_LIVE_ROWS) setRestarts((count) => count + 1);
     else pages.merge(items, (a, b) => b.startMs - a.startMs);
   });
 

@@ -24,6 +24,7 @@ export function neighboursOf(id: string): { previous?: string; next?: string } {
 export function noteVisit(info: TraceInfo): void {
   const at = trail?.items.findIndex(({ id }) => id === info.id) ?? -1;
   if (trail === undefined || at < 0) return;
+  trail.visitedId = info.id;
   trail.merge([info]);
   if (at >= trail.items.length - 3) trail.loadMore();
 }

@@ -27,14 +27,15 @@ interface Props<Item extends { id: string }> {
 export function Table<Item extends { id: string }>(props: Props<Item>): VNode {
   const { pages, columns, addressOf, empty } = props;
   const body = useRef<HTMLTableSectionElement>(null);
-  const lastFocused = useRef<HTMLElement | null>(null);
   const { isCovered } = usePlace();
 
   // The keyboard's place is the browser's focus, so that moving it draws nothing again.
+  const links = (): HTMLElement[] => [
+    ...(body.current?.querySelectorAll<HTMLElement>(".row-link") ?? []),
+  ];
   const move = (step: number): void => {
-    const links = [...(body.current?.querySelectorAll<HTMLElement>(".row-link") ?? [])];
-    const at = links.indexOf(document.activeElement as HTMLElement);
-    links[at < 0 ? 0 : at + step]?.focus();
+    const at = links().indexOf(document.activeElement as HTMLElement);
+    links()[at < 0 ? 0 : at + step]?.focus();
   };
   useKeys({
     j: () => move(1),
@@ -43,7 +44,7 @@ export function Table<Item extends { id: string }>(props: Props<Item>): VNode {
     ArrowUp: () => move(-1),
   });
   useLayoutEffect(() => {
-    if (!isCovered) lastFocused.current?.focus({ preventScroll: true });
+    if (!isCovered) links()[pages.items.findIndex(({ id }) => id === pages.visitedId)]?.focus();
   }, [isCovered]);
 
   const rows = useMemo(
@@ -61,14 +62,7 @@ export function Table<Item extends { id: string }>(props: Props<Item>): VNode {
             ))}
           </tr>
         </thead>
-        <tbody
-          ref={body}
-          onFocusIn={(event) => {
-            lastFocused.current = event.target as HTMLElement;
-          }}
-        >
-          {rows}
-        </tbody>
+        <tbody ref={body}>{rows}</tbody>
       </table>
       <More pages={pages} />
     </>
@@ -82,7 +76,6 @@ function drawRow<Item extends { id: string }>(
 ): VNode {
   const open = (event: MouseEvent): void => {
     if ((event.target as Element).closest("a") || getSelection()?.toString()) return;
-    (event.currentTarget as Element).querySelector("a")?.focus();
     if (event.metaKey || event.ctrlKey) window.open(address);
     else navigate(address);
   };
