@@ -81,6 +81,32 @@ test.each(["live", "archived"])(
   },
 );
 
+test("a root without content shows its model calls', with the answer in view", async () => {
+  const { page, api } = await openViewer();
+  const call = (id, input, output) =>
+    span({
+      id,
+      parent: 1,
+      attributes: { ...chat(1, 1), "input.value": input, "output.value": output },
+    });
+  await api.send([
+    span({ end: 100 }),
+    call(2, "A long prompt.\n".repeat(200), "First"),
+    call(3, "Again", "Last"),
+  ]);
+  await page.goto(PAGE);
+  await textOf(region(page, "Output")).toContain("Last");
+  const answerTop = () => eventually(async () => (await region(page, "Output").boundingBox()).y);
+  await answerTop().toBeLessThan(700);
+  await button(page, "Show more").click();
+  await answerTop().toBeGreaterThan(3000);
+
+  for (const key of ["j", "z"]) await page.keyboard.press(key, { delay: 50 });
+  await eventually(() =>
+    page.locator(".waterfall i").evaluateAll((bars) => bars.map(({ style }) => style.width)),
+  ).toEqual(["100%", "100%", "90%"]);
+});
+
 test("a trace in progress fills in as its spans come", async () => {
   const { page, api } = await openViewer();
   await api.send(AGENT.slice(1));

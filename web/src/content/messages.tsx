@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { plural } from "../lib/format.ts";
 import type { Message, Part } from "../messages/model.ts";
 import { toParts } from "../messages/parts.ts";
+import { Clamp } from "./clamp.tsx";
 import { JsonTree } from "./json-tree.tsx";
 import { Markdown } from "./markdown.tsx";
 import { Media } from "./media.tsx";
@@ -10,7 +11,7 @@ import { Media } from "./media.tsx";
 /** An agent repeats its whole history in each call, and the end is what is new. */
 const LATEST_MESSAGES = 6;
 
-export function Messages({ messages }: { messages: Message[] }): VNode {
+export function Messages({ messages, isBrief }: { messages: Message[]; isBrief: boolean }): VNode {
   const [showsAll, setShowsAll] = useState(messages.length <= LATEST_MESSAGES + 2);
   const shown = showsAll ? messages : messages.slice(-LATEST_MESSAGES);
   return (
@@ -22,7 +23,7 @@ export function Messages({ messages }: { messages: Message[] }): VNode {
       )}
       {shown.map(({ role, parts }, at) => (
         <Bubble key={shown.length - at} speaker={role}>
-          {parts.map(drawPart)}
+          {isBrief ? <Clamp>{parts.map(drawPart)}</Clamp> : parts.map(drawPart)}
         </Bubble>
       ))}
     </div>
@@ -33,7 +34,7 @@ export function Bubble(props: { speaker: string; children: ComponentChildren }):
   return (
     <article class="message" data-role={props.speaker}>
       <header>{props.speaker}</header>
-      <div class="message-body">{props.children}</div>
+      <div class="message-body parts">{props.children}</div>
     </article>
   );
 }

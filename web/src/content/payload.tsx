@@ -4,6 +4,7 @@ import { asText, unwrapJson } from "../lib/json.ts";
 import { toConversation } from "../messages/conversation.ts";
 import type { Side } from "../messages/model.ts";
 import { CopyButton } from "../ui/copy-button.tsx";
+import { Clamp } from "./clamp.tsx";
 import { Branch, JsonTree } from "./json-tree.tsx";
 import { LongText } from "./long-text.tsx";
 import { Markdown } from "./markdown.tsx";
@@ -11,14 +12,16 @@ import { mediaSourceOf } from "./media-source.ts";
 import { Messages } from "./messages.tsx";
 
 interface Props {
-  title: string;
+  /** The user's side is the input. */
+  side: Side;
   value: unknown;
-  /** Left out where the value cannot be a conversation, as with a tool's. */
-  side?: Side;
+  /** True where the value is no conversation, however much it looks like one. */
+  isData?: boolean;
 }
 
 /** A span's input or output, in the most readable form that fits it. */
-export function Payload({ title, value, side }: Props): VNode {
+export function Payload({ side, value, isData }: Props): VNode {
+  const title = side === "user" ? "Input" : "Output";
   const [isRaw, setIsRaw] = useState(false);
   return (
     <section class="payload" aria-label={title}>
@@ -34,7 +37,7 @@ export function Payload({ title, value, side }: Props): VNode {
           <LongText text={asText(value, 2)} chars={50_000} />
         </pre>
       ) : (
-        <Readable value={value} side={side} />
+        <Readable value={value} side={side} isData={isData} />
       )}
     </section>
   );
@@ -47,17 +50,16 @@ export function Value({ value }: { value: unknown }): VNode {
   return isProse ? <Markdown text={data} /> : <JsonTree value={data} />;
 }
 
-function Readable({ value, side }: Omit<Props, "title">): VNode {
-  const conversation = useMemo(() => side && toConversation(value, side), [value, side]);
-  if (!conversation)
-    return (
-      <div class="card">
-        <Value value={value} />
-      </div>
-    );
+function Readable({ side, value, isData }: Props): VNode {
+  const conversation = useMemo(() => !isData && toConversation(value, side), [value, side, isData]);
+  const isBrief = side === "user";
+  if (!conversation) {
+    const content = <Value value={value} />;
+    return <div class="card">{isBrief ? <Clamp>{content}</Clamp> : content}</div>;
+  }
   return (
     <>
-      <Messages messages={conversation.messages} />
+      <Messages messages={conversation.messages} isBrief={isBrief} />
       {Object.keys(conversation.rest).length > 0 && (
         <div class="json">
           <Branch name="Other fields" value={conversation.rest} openLevels={0} />

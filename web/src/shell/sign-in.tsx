@@ -27,7 +27,15 @@ export function SignIn(props: { problem?: string; onSignedIn(): void }): VNode {
         <Icon name="logo" /> Spanloft
       </h1>
       <p class="muted">Sign in with the admin key, or with a key that has the scope read.</p>
-      <input ref={input} name="key" type="password" aria-label="Key" placeholder="Key" required />
+      <input
+        ref={input}
+        name="key"
+        type="password"
+        autocomplete="current-password"
+        aria-label="Key"
+        placeholder="Key"
+        required
+      />
       <label>
         <input name="remember" type="checkbox" /> Remember on this device
       </label>

@@ -16,6 +16,7 @@ const SHORTCUTS: [string, string][] = [
   ["Open the row", "Enter"],
   ["Fold or unfold a span", "← →"],
   ["Next failed span", "e"],
+  ["Zoom the bars to the span", "z"],
   ["Previous or next trace", "[ ]"],
   ["Thumbs up or down", "+ -"],
   ["Back to the list", "Esc"],

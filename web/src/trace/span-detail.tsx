@@ -95,7 +95,7 @@ function Content({ span, standIn }: Omit<Props, "isCounted">): VNode {
   const isBlank = span.inputs === undefined && span.outputs === undefined;
   const { inputs, outputs } = (isBlank && standIn) || span;
   const { tools } = span;
-  const isChat = !DATA_TYPES.includes(span.type);
+  const isData = DATA_TYPES.includes(span.type);
   if (inputs === undefined && outputs === undefined) {
     return (
       <>
@@ -112,13 +112,11 @@ function Content({ span, standIn }: Omit<Props, "isCounted">): VNode {
           output.
         </p>
       )}
-      {inputs !== undefined && (
-        <Payload title="Input" value={inputs} side={isChat ? "user" : undefined} />
-      )}
+      {inputs !== undefined && <Payload side="user" value={inputs} isData={isData} />}
       {outputs === undefined ? (
         <p class="muted">No output was recorded.</p>
       ) : (
-        <Payload title="Output" value={outputs} side={isChat ? "assistant" : undefined} />
+        <Payload side="assistant" value={outputs} isData={isData} />
       )}
       {Array.isArray(tools) && (
         <div class="json">

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { durationMsOf, msBetween } from "../api/spans.ts";
 import { formatCompact, formatDuration } from "../lib/format.ts";
 import { Icon } from "../ui/icon.tsx";
-import type { Row, Tree } from "./tree.ts";
+import type { Period, Row } from "./tree.ts";
 
 export const ROW_PX = 28;
 const INDENT_PX = 14;
@@ -11,7 +11,8 @@ const INDENTED_LEVELS = 10;
 
 interface Props {
   row: Row;
-  tree: Tree;
+  /** What the width of the waterfall stands for. */
+  period: Period;
   position: number;
   isSelected: boolean;
   isFolded: boolean;
@@ -21,15 +22,15 @@ interface Props {
 }
 
 export function SpanRow(props: Props): VNode {
-  const { row, tree, isFolded } = props;
+  const { row, period, isFolded } = props;
   const { span } = row;
   const durationMs = durationMsOf(span);
-  const totalMs = msBetween(tree.startNs, tree.endNs) || 1;
-  const share = (ms: number): string => `${(100 * Math.max(ms, 0)) / totalMs}%`;
-  const bar = {
-    left: share(msBetween(tree.startNs, span.startNs)),
-    width: share(durationMs ?? msBetween(span.startNs, tree.endNs)),
-  };
+  const totalMs = msBetween(period.startNs, period.endNs) || 1;
+  const percentAt = (ns: bigint): number =>
+    Math.min(Math.max((100 * msBetween(period.startNs, ns)) / totalMs, 0), 100);
+  const endNs = span.endNs ?? period.endNs;
+  const [left, right] = [percentAt(span.startNs), percentAt(endNs)];
+  const isInPeriod = span.startNs <= period.endNs && endNs >= period.startNs;
   const indent = `${Math.min(row.depth, INDENTED_LEVELS) * INDENT_PX}px`;
   const fold = (event: MouseEvent): void => {
     event.stopPropagation();
@@ -75,7 +76,7 @@ export function SpanRow(props: Props): VNode {
       </span>
       <span class="numeric muted">{formatDuration(durationMs)}</span>
       <span class="waterfall">
-        <i style={bar} />
+        {isInPeriod && <i style={{ left: `${left}%`, width: `${right - left}%` }} />}
       </span>
     </div>
   );

@@ -5,7 +5,7 @@ import { useSize } from "../hooks/use-size.ts";
 import { plural } from "../lib/format.ts";
 import { Empty } from "../ui/states.tsx";
 import { ROW_PX, SpanRow } from "./span-row.tsx";
-import { type Row, type Tree, visibleRows, withAncestorsUnfolded } from "./tree.ts";
+import { type Period, type Row, type Tree, visibleRows, withAncestorsUnfolded } from "./tree.ts";
 
 /** Rows drawn beyond each edge, so that a quick scroll shows no blank. */
 const SPARE_ROWS = 15;
@@ -22,6 +22,7 @@ export function SpanTree({ tree, selected, counted, onSelect }: Props): VNode {
   const [folded, setFolded] = useState<ReadonlySet<string>>(new Set());
   const [words, setWords] = useState("");
   const [topRow, setTopRow] = useState(0);
+  const [zoomed, setZoomed] = useState<Period>();
   const scroller = useRef<HTMLDivElement>(null);
   const finder = useRef<HTMLInputElement>(null);
   const { height } = useSize(scroller);
@@ -50,6 +51,10 @@ export function SpanTree({ tree, selected, counted, onSelect }: Props): VNode {
     setWords("");
     select(failures[(failures.indexOf(selected) + 1) % failures.length]);
   };
+  const toggleZoom = (): void => {
+    const { startNs, endNs = tree.endNs } = selected.span;
+    setZoomed(zoomed ? undefined : { startNs, endNs });
+  };
   const [down, up] = [() => select(rows[at + 1]), () => select(rows[at - 1])];
   const isOpen = selected.hasChildren && !folded.has(selectedId);
   useKeys({
@@ -62,6 +67,7 @@ export function SpanTree({ tree, selected, counted, onSelect }: Props): VNode {
     Home: () => select(rows[0]),
     End: () => select(rows.at(-1)),
     e: selectNextFailure,
+    z: toggleZoom,
     "/": () => finder.current?.select(),
   });
 
@@ -96,10 +102,18 @@ export function SpanTree({ tree, selected, counted, onSelect }: Props): VNode {
           {folded.size > 0 ? "Unfold all" : "Fold all"}
         </button>
       </div>
-      <div class="span-head" aria-hidden="true">
+      <div class="span-head">
         <span>Span</span>
         <span class="numeric">Tokens</span>
         <span class="numeric">Time</span>
+        <button
+          type="button"
+          class="link"
+          title="Fit the bars to the selected span (z)"
+          onClick={toggleZoom}
+        >
+          {zoomed ? "Zoom out" : "Zoom to span"}
+        </button>
       </div>
       <div
         ref={scroller}
@@ -115,7 +129,7 @@ export function SpanTree({ tree, selected, counted, onSelect }: Props): VNode {
             <SpanRow
               key={row.span.id}
               row={row}
-              tree={tree}
+              period={zoomed ?? tree}
               position={first + offset}
               isSelected={row === selected}
               isFolded={folded.has(row.span.id)}

@@ -80,8 +80,8 @@ function Panes(props: { trace: Trace; info: TraceInfo; onJudged(): Promise<void>
           <>
             <Empty title="No spans have arrived" />
             <div class="detail-pane scroll stack">
-              {info.input && <Payload title="Input" value={info.input} side="user" />}
-              {info.output && <Payload title="Output" value={info.output} side="assistant" />}
+              {info.input && <Payload value={info.input} side="user" />}
+              {info.output && <Payload value={info.output} side="assistant" />}
             </div>
           </>
         )}

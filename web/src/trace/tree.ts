@@ -9,11 +9,14 @@ export interface Row {
   holdsFailure: boolean;
 }
 
-export interface Tree {
-  /** Depth first, and siblings by their start. */
-  rows: Row[];
+export interface Period {
   startNs: bigint;
   endNs: bigint;
+}
+
+export interface Tree extends Period {
+  /** Depth first, and siblings by their start. */
+  rows: Row[];
 }
 
 /** Every span gets a row, whether its parent is missing or its ancestors form a loop. */

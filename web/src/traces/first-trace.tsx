@@ -1,8 +1,11 @@
 import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
 import { storedKey } from "../api/http.ts";
 import { CopyButton } from "../ui/copy-button.tsx";
 
 export function FirstTrace({ experiment }: { experiment: string }): VNode {
+  // The last one holds a new trace ID, which must not change while someone selects it.
+  const snippets = useMemo(() => snippetsFor(experiment), [experiment]);
   return (
     <div class="column">
       <h1>No traces yet</h1>
@@ -10,7 +13,7 @@ export function FirstTrace({ experiment }: { experiment: string }): VNode {
         Send one in any of these ways, and it will appear here.
         {storedKey() !== null && " First set SPANLOFT_KEY to a key with the scope ingest."}
       </p>
-      {snippetsFor(experiment).map(([title, lines]) => {
+      {snippets.map(([title, lines]) => {
         const text = lines.filter(Boolean).join("\n");
         return (
           <section key={title} aria-label={title}>
