@@ -1,18 +1,22 @@
 import { unescape as percentDecoded } from "node:querystring";
 import { decodeSpans } from "../../src/otlp/decode.ts";
 import { protobuf } from "../../src/otlp/encodings.ts";
-import type { Span } from "../../src/otlp/span.ts";
 import { type Arguments, type Command, UsageError } from "../command.ts";
 import { connect, SERVER_OPTIONS } from "../connection.ts";
 import { chooseExperiments } from "../experiments.ts";
 import { headerValue, isHttpUrl, parseHttpUrl, Remote, unlessMissing } from "../http.ts";
-import { attachmentPath, type ReadAttachment, readBatches } from "../transfer/batch.ts";
+import {
+  attachmentPath,
+  type ReadAttachment,
+  readBatches,
+  type SpanSource,
+} from "../transfer/batch.ts";
 import { toGenAi } from "../transfer/genai.ts";
 import { forEachAtOnce } from "../transfer/pool.ts";
 import { type Receiver, sendSpans } from "../transfer/send-spans.ts";
 import { Tally } from "../transfer/tally.ts";
 import { claimFolder, type Format, writeExperiment } from "../transfer/to-files.ts";
-import { experimentIdOf, searchTraces, type TraceInfo } from "../transfer/trace-info.ts";
+import { experimentIdOf, searchTraces } from "../transfer/trace-info.ts";
 
 /** Not OpenTelemetry's own variable, which in the same shell often holds a key for Spanloft. */
 const HEADERS = "SPANLOFT_EXPORT_HEADERS";
@@ -42,19 +46,14 @@ an OTLP/HTTP endpoint. Its headers come from ${HEADERS}, as name=value,name=valu
     if (filter) await searchTraces(server, experiments[0]?.experiment_id ?? "0", filter).next();
     if (!receiver) claimFolder(destination);
 
-    const readSpans = async ({ traceId }: TraceInfo): Promise<Span[]> => {
-      const headers = { accept: protobuf.contentType };
-      const data = await server.bytes("GET", `/api/v1/traces/${traceId}/otlp`, { headers });
-      const spans = [...decodeSpans(data)];
-      return args.flag("genai") ? spans.map(toGenAi) : spans;
-    };
+    const source = spansOn(server, args.flag("genai"));
     const readAttachment: ReadAttachment = (info, id) =>
       server.bytes("GET", attachmentPath(experimentIdOf(info), info, id)).catch(unlessMissing);
 
     const tally = new Tally("Exported");
     for (const experiment of experiments) {
       const pages = searchTraces(server, experiment.experiment_id, filter);
-      const batches = readBatches(pages, readSpans, tally);
+      const batches = readBatches(pages, source, tally);
       if (receiver) {
         const origin = `Experiment '${experiment.name}'`;
         await forEachAtOnce(batches, 2, ({ spans }) => sendSpans(receiver, spans, origin, tally));
@@ -66,6 +65,19 @@ an OTLP/HTTP endpoint. Its headers come from ${HEADERS}, as name=value,name=valu
     return tally.outcome();
   },
 };
+
+function spansOn(server: Remote, asGenAi: boolean): SpanSource {
+  return {
+    tracesPerRead: 32,
+    readsAtOnce: 3,
+    async read(infos) {
+      const path = `/api/v1/traces/${infos.map(({ traceId }) => traceId).join(",")}/otlp`;
+      const data = await server.bytes("GET", path, { headers: { accept: protobuf.contentType } });
+      const spans = [...decodeSpans(data)];
+      return asGenAi ? spans.map(toGenAi) : spans;
+    },
+  };
+}
 
 function formatOf(args: Arguments, isEndpoint: boolean): Format {
   const format = args.text("format") ?? "protobuf";

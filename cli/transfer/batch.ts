@@ -1,4 +1,4 @@
-import { Fault } from "../../src/fault.ts";
+import { runsWithin } from "../../src/group.ts";
 import { MiB } from "../../src/limits.ts";
 import type { Span } from "../../src/otlp/span.ts";
 import { forEachAtOnce } from "./pool.ts";
@@ -7,7 +7,6 @@ import type { TraceInfo } from "./trace-info.ts";
 
 /** The Collector's default for gRPC, and so a size that most receivers take. */
 export const REQUEST_BYTES = 4 * MiB;
-const READS_AT_ONCE = 8;
 /** Bounds the memory that a page of very large traces takes. */
 const BATCH_BYTES = 8 * REQUEST_BYTES;
 
@@ -23,32 +22,52 @@ export interface Batch {
 /** Undefined for one that the source does not hold. */
 export type ReadAttachment = (info: TraceInfo, id: string) => Promise<Buffer | undefined>;
 
+export interface SpanSource {
+  tracesPerRead: number;
+  readsAtOnce: number;
+  read(infos: TraceInfo[]): Promise<Span[]>;
+}
+
 /** Reads the spans of each page of traces. A trace that cannot be read is noted, and left out. */
 export async function* readBatches(
   pages: AsyncIterable<TraceInfo[]>,
-  readSpans: (info: TraceInfo) => Promise<Span[]>,
+  source: SpanSource,
   tally: Tally,
 ): AsyncGenerator<Batch> {
   for await (const page of pages) {
-    const waiting = [...page];
+    const waiting = [...runsWithin(page, source.tracesPerRead, () => 1)];
     while (waiting.length > 0) {
-      const read = new Map<TraceInfo, Span[]>();
+      // In the order in which they were begun, so that an export is the same each time.
+      const parts: Promise<Batch>[] = [];
       let bytes = 0;
       const whileThereIsRoom = (function* () {
-        while (bytes < BATCH_BYTES && waiting.length > 0) yield waiting.shift() as TraceInfo;
+        while (bytes < BATCH_BYTES && waiting.length > 0) yield waiting.shift() as TraceInfo[];
       })();
-      await forEachAtOnce(whileThereIsRoom, READS_AT_ONCE, (info) =>
-        tally.tolerate(info.id, async () => {
-          if (!info.traceId) throw new Fault("invalid", "Its ID is not 32 hex digits.");
-          const spans = await readSpans(info);
-          for (const span of spans) bytes += span.bytes.length;
-          read.set(info, spans);
-        }),
-      );
-      const infos = page.filter((info) => read.has(info));
-      if (infos.length > 0) yield { infos, spans: infos.flatMap((info) => read.get(info) ?? []) };
+      await forEachAtOnce(whileThereIsRoom, source.readsAtOnce, async (infos) => {
+        const part = readGroup(infos, source, tally);
+        parts.push(part);
+        for (const span of (await part).spans) bytes += span.bytes.length;
+      });
+      const batch = joined(await Promise.all(parts));
+      if (batch.infos.length > 0) yield batch;
     }
   }
+}
+
+async function readGroup(infos: TraceInfo[], source: SpanSource, tally: Tally): Promise<Batch> {
+  try {
+    return { infos, spans: await source.read(infos) };
+  } catch (error) {
+    const parts: Batch[] = [];
+    if (infos.length === 1) tally.noteOrThrow((infos[0] as TraceInfo).id, error);
+    // One trace that was deleted meanwhile must not cost the others.
+    else for (const info of infos) parts.push(await readGroup([info], source, tally));
+    return joined(parts);
+  }
+}
+
+function joined(parts: Batch[]): Batch {
+  return { infos: parts.flatMap(({ infos }) => infos), spans: parts.flatMap(({ spans }) => spans) };
 }
 
 /** Copies the files that MLflow's SDK took out of these spans and left references to. */

@@ -1,9 +1,9 @@
+import { Fault } from "../../src/fault.ts";
 import { decodeSpans } from "../../src/otlp/decode.ts";
 import { protobufFromTracesJson } from "../../src/otlp/from-traces-json.ts";
-import type { Span } from "../../src/otlp/span.ts";
 import { chooseExperiments, type Experiment } from "../experiments.ts";
 import { headerValue, parseHttpUrl, Remote, withQuery } from "../http.ts";
-import { readBatches } from "./batch.ts";
+import { readBatches, type SpanSource } from "./batch.ts";
 import type { Arrival } from "./store.ts";
 import type { Tally } from "./tally.ts";
 import { searchTraces, type TraceInfo } from "./trace-info.ts";
@@ -33,9 +33,14 @@ export async function* readMlflow(
   );
   const readFile = ({ id }: TraceInfo, attachment?: string): Promise<Buffer> =>
     mlflow.bytes("GET", withQuery(TRACE_FILES, { request_id: id, path: attachment }));
-  const readSpans = async (info: TraceInfo): Promise<Span[]> => {
-    const text = (await readFile(info)).toString();
-    return [...decodeSpans(protobufFromTracesJson(text, info.traceId))];
+  const source: SpanSource = {
+    tracesPerRead: 1,
+    readsAtOnce: 8,
+    async read([info]: [TraceInfo]) {
+      if (!info.traceId) throw new Fault("invalid", "Its ID is not 32 hex digits.");
+      const text = (await readFile(info)).toString();
+      return [...decodeSpans(protobufFromTracesJson(text, info.traceId))];
+    },
   };
 
   for (const experiment of await chooseExperiments(mlflow, selection.experiments)) {
@@ -43,7 +48,7 @@ export async function* readMlflow(
     const experimentId = await tally.tolerate(origin, () => destinationOf(experiment), [400]);
     if (experimentId === undefined) continue;
     const pages = searchTraces(mlflow, experiment.experiment_id, selection.filter);
-    for await (const batch of readBatches(pages, readSpans, tally)) {
+    for await (const batch of readBatches(pages, source, tally)) {
       yield { ...batch, origin, experimentId, readAttachment: readFile };
     }
   }

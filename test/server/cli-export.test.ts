@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { decodeSpans } from "../../src/otlp/decode.ts";
 import { mlflowId, TRACES, traceFile } from "../support/client.ts";
 import { command, emptyServer, stubServer } from "../support/command.ts";
-import { scratchFolder } from "../support/launch.ts";
+import { clientOf, scratchFolder } from "../support/launch.ts";
 import { chat, span, usageOf } from "../support/spans.ts";
 
 const ATTACHMENT = "0a1b2c3d-0000-4000-8000-000000000001";
@@ -93,6 +93,37 @@ test("a filter picks the traces of every page, and a bad one leaves nothing behi
     traces: 225,
   });
   expect(readdirSync(join(folder, "0"))).toContain("traces-00002.info.jsonl");
+});
+
+test("the server gives several traces at once, but none that the key may not reach", async () => {
+  const { url, api } = await emptyServer({ SPANLOFT_ADMIN_KEY: "the-admin-key" });
+  await api.send([span(), span({ trace: 2 })]);
+  await api.send([span({ trace: 3 })], inExperiment(await api.createExperiment("other")));
+  const reader = clientOf(url, await api.createKey(["read"], "0"));
+  const read = (...traces) => reader.call("GET", `/api/v1/traces/${traces.map(mlflowId)}/otlp`);
+  expect((await read(1, 2, 1)).body.resourceSpans).toHaveLength(2);
+  expect((await read(1, 3)).status).toBe(404);
+  expect((await read(...Array(101).keys())).status).toBe(400);
+});
+
+test("a trace that is deleted during an export costs only itself", async () => {
+  const { api, url } = await emptyServer();
+  await api.send([1, 2, 3].map((trace) => span({ trace })));
+  const proxy = await stubServer(async ({ method, url: path, headers: { accept }, body }) => {
+    if (path.endsWith("/otlp")) await api.deleteTraces([2]);
+    const reply = await fetch(url + path, {
+      method,
+      headers: { accept },
+      ...(body.length && { body }),
+    });
+    return { status: reply.status, body: Buffer.from(await reply.arrayBuffer()) };
+  });
+  const { code, stdout } = await command().run("export", newFolder(), "--url", proxy, "--json");
+  expect({ code, ...JSON.parse(stdout) }).toMatchObject({
+    code: 3,
+    traces: 2,
+    problems: [expect.stringContaining(mlflowId(2))],
+  });
 });
 
 test("an endpoint gets its own headers, and never the server's key", async () => {
