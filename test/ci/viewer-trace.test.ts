@@ -182,6 +182,7 @@ test("content stays text, loads nothing remote, and an upload never runs", async
   const image = (url) => ({ type: "image_url", image_url: { url } });
   const content = [
     { type: "text", text: `${html}\n\n![a](${remote}) [run](javascript:alert(1)) [own](/status)` },
+    { type: "text", text: "_a*".repeat(6000) },
     image(remote),
     image(`data:image/png;base64,${PIXEL}`),
     image(`mlflow-attachment://${uuid(0)}?content_type=image%2Fpng`),
@@ -198,6 +199,7 @@ test("content stays text, loads nothing remote, and an upload never runs", async
   const input = region(page, "Input");
   await textOf(page.locator("h1")).toBe(html);
   await textOf(input).toContain(html);
+  await textOf(input).toContain("Show all 18,000 characters");
   await eventually(() =>
     page.locator("img").evaluateAll((all) => all.map((each) => each.naturalWidth)),
   ).toEqual([1, 1]);

@@ -4,18 +4,20 @@ import { useMemo } from "preact/hooks";
 import { LongText } from "./long-text.tsx";
 import { Media, OutsideLink } from "./media.tsx";
 
-/** Some text takes the lexer quadratic time, so longer text is shown plain. */
+// Unpaired marks of emphasis take the lexer quadratic time, so text past either limit shows plain.
 const MARKDOWN_CHARS = 20_000;
+const EMPHASIS_MARKS = 1000;
 
 /** Tokens become elements and text nodes, so that no HTML is ever parsed. */
 export function Markdown({ text }: { text: string }): VNode {
   return useMemo(() => {
-    const blocks = text.length > MARKDOWN_CHARS ? undefined : blocksOf(text);
+    const blocks = blocksOf(text);
     return <div class={blocks ? "markdown" : "plain"}>{blocks ?? <LongText text={text} />}</div>;
   }, [text]);
 }
 
 function blocksOf(text: string): ComponentChildren {
+  if (text.length > MARKDOWN_CHARS || text.split(/[*_~]/).length > EMPHASIS_MARKS) return undefined;
   try {
     return draw(Lexer.lex(text, { gfm: true, breaks: true }));
   } catch {

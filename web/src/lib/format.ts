@@ -62,11 +62,12 @@ export const formatTime = orDash((ms) => {
   return (year === new Date().getFullYear() ? thisYear : otherYear).format(ms);
 });
 
-/** A day's name at midnight, and otherwise the time of day. */
+/** The year or the day that begins at this time, or else the time of day. */
 export function formatTick(ms: number): string {
   const date = new Date(ms);
   const { month, day, ...time } = dayAndTime;
   const isMidnight = date.getHours() === 0 && date.getMinutes() === 0;
+  if (isMidnight && date.getMonth() === 0 && date.getDate() === 1) return `${date.getFullYear()}`;
   return date.toLocaleString(undefined, isMidnight ? { month, day } : time);
 }
 
