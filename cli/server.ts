@@ -14,6 +14,8 @@ export interface ServerOptions {
   /** The built viewer. */
   pagesDir?: string;
   variables: Variables;
+  /** Opens V8's inspector on loopback, by which the benchmark measures memory. */
+  inspectorPort?: number;
 }
 
 export interface LocalServer {
@@ -30,6 +32,7 @@ export async function startServer({
   dataDir,
   pagesDir,
   variables,
+  inspectorPort,
 }: ServerOptions): Promise<LocalServer> {
   // The folder will hold people's prompts.
   mkdirSync(dataDir, { recursive: true, mode: 0o700 });
@@ -71,7 +74,7 @@ export async function startServer({
   };
   // On a Worker of their own, as Miniflare would put two more hops before every API call.
   const pages = { ...empty, name: "pages", assets: pagesDir ? { directory: pagesDir } : undefined };
-  const miniflare = await start({ ...shared, workers: [worker, pages] });
+  const miniflare = await start({ ...shared, inspectorPort, workers: [worker, pages] });
   return {
     url: (await miniflare.unsafeGetDirectURL()).origin,
     async fireSchedule() {

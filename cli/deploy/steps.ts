@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { Variables } from "../../src/settings.ts";
 import type { Product } from "../command.ts";
 import { ROOT, workerConfig } from "../project.ts";
@@ -9,7 +9,8 @@ import { saveDeployment } from "./saved.ts";
 import { checkAdminKey, type DeploySettings } from "./settings.ts";
 import { CONFIG_FILE, REPORT_FILE, type Wrangler } from "./wrangler.ts";
 
-const WORKER_FILE = "worker.js";
+/** In a folder of its own, since wrangler also uploads what lies beside it. */
+const WORKER_FILE = "worker/index.js";
 const SECRETS_FILE = "secrets.json";
 
 export interface Plan {
@@ -34,6 +35,7 @@ export async function carryOut(
   const write = (file: string, text: string): void =>
     writeFileSync(join(wrangler.folder, file), text, { mode: 0o600 });
   const { script, pagesDir } = await product.load(wrangler.folder);
+  mkdirSync(join(wrangler.folder, dirname(WORKER_FILE)));
   write(WORKER_FILE, script);
   write(CONFIG_FILE, configOf(plan, pagesDir));
   if (plan.isDryRun) return void (await wrangler.show("deploy", "--dry-run"));
@@ -74,7 +76,6 @@ function configOf({ name, bucket, settings }: Plan, pagesDir: string, databaseId
     // The very bundle that `serve` and the tests run.
     main: WORKER_FILE,
     no_bundle: true,
-    find_additional_modules: false,
     assets: { ...workerConfig.assets, directory: pagesDir },
     d1_databases: [{ ...workerConfig.d1_databases[0], ...database }],
     r2_buckets: [{ ...workerConfig.r2_buckets[0], bucket_name: bucket }],

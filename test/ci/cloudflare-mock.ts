@@ -31,8 +31,10 @@ export async function mockCloudflare() {
       !metadata.bindings.some((each) => each.name === name);
     const bindings = [...(account.worker?.bindings.filter(isKept) ?? []), ...metadata.bindings];
     account.worker = { ...metadata, bindings, script: await form.get(metadata.main_module).text() };
+    account.modules = [...form.keys()].filter((name) => name !== "metadata");
     account.events.push("upload");
-    return ok({ id: "spanloft", deployment_id: "0".repeat(32), startup_time_ms: 1 });
+    const id = crypto.randomUUID();
+    return ok({ id, deployment_id: id, startup_time_ms: 1, resources: { script: {} } });
   }
 
   function query({ body }) {
@@ -81,6 +83,10 @@ export async function mockCloudflare() {
       /^PUT workers\/scripts\/[^/]+$/,
       (request) => (account.refuses === "upload" ? refusal(400, 10021) : upload(request)),
     ],
+    // How wrangler replaces a Worker that exists.
+    [/^POST .*\/versions(\?|$)/, upload],
+    [/^POST .*\/deployments(\?|$)/, () => ok({ id: "deployment" })],
+    [/^PATCH .*\/script-settings$/, () => ok({})],
     [/^GET workers\/subdomain$/, () => ok({ subdomain: "example" })],
     [/^(GET|POST) .*\/subdomain$/, () => ok({ enabled: true, previews_enabled: true })],
     [

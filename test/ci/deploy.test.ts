@@ -35,7 +35,8 @@ test("deploy creates everything, and a second run keeps the key and the settings
   const url = "https://spanloft.example.workers.dev";
   expect(JSON.parse(first.stdout)).toMatchObject({ url, admin_key: "made" });
   expect(account.events.join()).toMatch(/^(migration,)+upload$/);
-  expect(account.worker.script).toBe(await bundle());
+  expect(account.modules).toEqual(["index.js"]);
+  expect(account.worker.script === (await bundle()), "The bundle is uploaded as it is").toBe(true);
   expect(account.schedules).toEqual([{ cron: "*/5 * * * *" }]);
 
   const [{ adminKey }] = saved();

@@ -1,9 +1,9 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { decodeSpans } from "../../src/otlp/decode.ts";
-import { mlflowId, TRACES, traceFile } from "../support/client.ts";
+import { JSON_TYPE, mlflowId, TRACES, traceFile } from "../support/client.ts";
 import { command, emptyServer, stubServer } from "../support/command.ts";
 import { clientOf, scratchFolder } from "../support/launch.ts";
 import { chat, span, usageOf } from "../support/spans.ts";
@@ -149,17 +149,22 @@ test("an endpoint gets its own headers, and never the server's key", async () =>
   ]);
 });
 
-test("--genai leaves no mlflow attribute, and the same tokens", async () => {
+test("--genai turns real autolog traces into ones with no mlflow attribute and the same tokens", async () => {
   const [from, to] = await Promise.all([emptyServer(), emptyServer()]);
-  const attributes = {
-    "mlflow.spanType": "CHAT_MODEL",
-    "mlflow.llm.model": "gpt-4o-mini",
-    "mlflow.chat.tokenUsage": { input_tokens: 10, output_tokens: 5 },
-  };
-  await from.api.send([span({ attributes })]);
+  const recordings = join(import.meta.dirname, "../fixtures/recordings");
+  for (const name of readdirSync(recordings).filter((each) => each.startsWith("autolog"))) {
+    const { requests } = JSON.parse(readFileSync(join(recordings, name), "utf8"));
+    await from.api.post(JSON.stringify(requests), JSON_TYPE);
+  }
   await from.json("export", to.url, "--genai");
-  const otlp = JSON.stringify(await to.api.otlp());
-  expect(otlp).toContain('"name":"chat gpt-4o-mini"');
-  expect(otlp).not.toContain("mlflow.");
-  expect(usageOf(await to.api.info())).toEqual(usageOf(await from.api.info()));
+  const { traces } = await from.api.search();
+  expect(traces.length).toBeGreaterThan(5);
+  for (const info of traces) {
+    const id = info.trace_id.slice(3);
+    const otlp = JSON.stringify(await to.api.otlp(id));
+    expect(otlp).toContain('"key":"gen_ai.operation.name"');
+    expect(otlp).not.toMatch(/"key":"mlflow\./);
+    const { input_tokens, output_tokens } = usageOf(info);
+    expect(usageOf(await to.api.info(id))).toMatchObject({ input_tokens, output_tokens });
+  }
 });
