@@ -1,8 +1,14 @@
 import { Fault } from "../fault.ts";
 import { firstWithin, runsWithin } from "../group.ts";
-import { type Database, DatabaseFull } from "../store/database.ts";
+import { type Database, DatabaseFull, wasAborted } from "../store/database.ts";
 import { loadRules } from "../store/rules.ts";
-import { listStale, loadTotalsSources, saveTotals, type Totals } from "../store/totals.ts";
+import {
+  expectingFresh,
+  listStale,
+  loadTotalsSources,
+  saveTotals,
+  type Totals,
+} from "../store/totals.ts";
 import type { StoredTrace } from "../store/traces.ts";
 import type { WrittenTrace } from "../store/write.ts";
 import type { PriceList } from "../translate/pricing.ts";
@@ -50,8 +56,25 @@ export async function refreshStale(db: Database, traces: StoredTrace[]): Promise
   return true;
 }
 
-/** Before a query whose SQL reads the totals of these experiments. */
-export async function refreshExperiments(db: Database, experimentIds: number[]): Promise<void> {
+/**
+ * Runs a query whose SQL reads the totals of these experiments. They are seldom stale, so its own
+ * calls check that, and it is run again if they were.
+ */
+export async function withFreshTotals<T>(
+  db: Database,
+  experimentIds: number[],
+  query: (db: Database) => Promise<T>,
+): Promise<T> {
+  try {
+    return await query(expectingFresh(db, experimentIds));
+  } catch (error) {
+    if (!wasAborted(error)) throw error;
+    await refreshExperiments(db, experimentIds);
+    return query(db);
+  }
+}
+
+async function refreshExperiments(db: Database, experimentIds: number[]): Promise<void> {
   const stale = await listStale(db, experimentIds, STALE_PER_QUERY + 1);
   if (stale.length === 0) return;
   const { prices } = await loadRules(db);

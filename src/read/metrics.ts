@@ -1,4 +1,4 @@
-import { refreshExperiments } from "../ingest/totals.ts";
+import { withFreshTotals } from "../ingest/totals.ts";
 import { limits } from "../limits.ts";
 import type { Database } from "../store/database.ts";
 import { type Cell, type MetricQuery, readCells, tooManyCells } from "../store/query/metrics.ts";
@@ -16,7 +16,7 @@ export interface Point {
   values: number[];
 }
 
-interface Tally extends Cell {
+interface Tally extends Omit<Cell, "values"> {
   /** How often each value occurs, where the query goes by value. */
   occurrences: Map<number, number>;
 }
@@ -29,17 +29,33 @@ export async function queryMetric(
 ): Promise<Point[]> {
   const { counts, scale = 1 } = query.metric;
   const byValue = counts === "distinct" || aggregations.some(({ type }) => type === "PERCENTILE");
-  await refreshExperiments(db, query.experimentIds);
+  const tallies = await withFreshTotals(db, query.experimentIds, (view) =>
+    tallyAll(readCells(view, { ...query, byValue })),
+  );
+  const aggregate = (tally: Tally, { type, percentile }: Aggregation): number => {
+    if (type === "COUNT") return counts === "distinct" ? tally.occurrences.size : tally.count;
+    if (type === "PERCENTILE") return percentileOf(tally, percentile) / scale;
+    const { sum, min, max, count } = tally;
+    return { SUM: sum, AVG: sum / count, MIN: min, MAX: max }[type] / scale;
+  };
+  return tallies.sort(byGroup).map((tally) => ({
+    group: tally.group,
+    values: aggregations.map((aggregation) => aggregate(tally, aggregation)),
+  }));
+}
 
+async function tallyAll(slices: AsyncIterable<Cell[]>): Promise<Tally[]> {
   const tallies = new Map<string, Tally>();
   let held = 0;
-  for await (const cells of readCells(db, { ...query, byValue })) {
-    for (const cell of cells) {
+  for await (const cells of slices) {
+    for (const { values, ...cell } of cells) {
       const key = JSON.stringify(cell.group);
       const tally = tallies.get(key) ?? { ...cell, count: 0, sum: 0, occurrences: new Map() };
-      const value = byValue ? cell.min : 0;
-      if (!tally.occurrences.has(value) && ++held > limits.metricCells) throw tooManyCells();
-      tally.occurrences.set(value, (tally.occurrences.get(value) ?? 0) + cell.count);
+      const { occurrences } = tally;
+      held -= occurrences.size + Number(tallies.has(key));
+      for (const value of values) occurrences.set(value, (occurrences.get(value) ?? 0) + 1);
+      held += occurrences.size + 1;
+      if (held > limits.metricCells) throw tooManyCells();
       tally.count += cell.count;
       tally.sum += cell.sum;
       tally.min = Math.min(tally.min, cell.min);
@@ -47,25 +63,16 @@ export async function queryMetric(
       tallies.set(key, tally);
     }
   }
-  const aggregate = (tally: Tally, { type, percentile }: Aggregation): number => {
-    if (type === "COUNT") return counts === "distinct" ? tally.occurrences.size : tally.count;
-    if (type === "PERCENTILE") return percentileOf(tally, percentile) / scale;
-    const { sum, min, max, count } = tally;
-    return { SUM: sum, AVG: sum / count, MIN: min, MAX: max }[type] / scale;
-  };
-  return [...tallies.values()].sort(byGroup).map((tally) => ({
-    group: tally.group,
-    values: aggregations.map((aggregation) => aggregate(tally, aggregation)),
-  }));
+  return [...tallies.values()];
 }
 
 /** Interpolates between the two nearest values. */
 function percentileOf({ occurrences, count }: Tally, percentile: number): number {
-  const sorted = [...occurrences].sort(([a], [b]) => a - b);
+  const sorted = Float64Array.from(occurrences.keys()).sort();
   const valueAt = (rank: number): number => {
     let passed = 0;
-    for (const [value, times] of sorted) {
-      passed += times;
+    for (const value of sorted) {
+      passed += occurrences.get(value) as number;
       if (rank < passed) return value;
     }
     return Number.NaN;

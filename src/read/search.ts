@@ -1,7 +1,8 @@
 import { runsWithin } from "../group.ts";
-import { refreshExperiments } from "../ingest/totals.ts";
+import { withFreshTotals } from "../ingest/totals.ts";
 import { KiB, MiB } from "../limits.ts";
 import type { Services } from "../services.ts";
+import type { Database } from "../store/database.ts";
 import type { Judge } from "../store/query/condition.ts";
 import { type Candidate, type Question, Search } from "../store/query/search.ts";
 import { TRACES } from "../store/query/trace-fields.ts";
@@ -28,8 +29,9 @@ export class TraceFinder {
   async find(question: Question & { experimentIds: number[] }, page: PageRequest): Promise<Page> {
     const { db } = this.services;
     const search = new Search(TRACES, question);
-    if (search.readsTotals) await refreshExperiments(db, question.experimentIds);
-    return findPage(db, search, page, (candidates) => this.decide(search, candidates));
+    const find = (view: Database): Promise<Page> =>
+      findPage(view, search, page, (candidates) => this.decide(search, candidates));
+    return search.readsTotals ? withFreshTotals(db, question.experimentIds, find) : find(db);
   }
 
   private async *decide(search: Search, candidates: Candidate[]): AsyncGenerator<boolean> {

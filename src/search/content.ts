@@ -24,13 +24,13 @@ type BytesTest = (bytes: Buffer) => boolean;
 export interface ContentTest {
   matches(stored: { span: Span; cost: Cost }): boolean;
   /** Each of these is in the bytes of a span that matches, in some case. */
-  words: string[];
+  phrases: string[];
   /** False only for OTLP bytes in which no span can match. Undefined if bytes cannot tell. */
   mayHold: BytesTest | undefined;
 }
 
 /** JSON never escapes these, so they stand in the bytes as they are. */
-const WORD = /[a-z0-9]+/gi;
+const PHRASE = /[a-z0-9]+(?: [a-z0-9]+)*/gi;
 
 const ORDERS = {
   "<": (a: number, b: number) => a < b,
@@ -45,7 +45,7 @@ export function attributeTest(key: string, comparison: Comparison): ContentTest 
   const holdsValue = bytesTest(comparison) ?? (() => true);
   return {
     matches: ({ span, cost }) => test(mlflowAttribute(span, cost, key) ?? null),
-    words: mustBeSent ? [...wordsOf(comparison), ...(key.match(WORD) ?? [])] : [],
+    phrases: mustBeSent ? [...phrasesOf(comparison), ...(key.match(PHRASE) ?? [])] : [],
     mayHold: mustBeSent ? (bytes) => bytes.includes(key) && holdsValue(bytes) : undefined,
   };
 }
@@ -54,7 +54,7 @@ export function eventTest(comparison: Comparison): ContentTest {
   const test = valueTest(comparison);
   return {
     matches: ({ span }) => span.events().some(({ name }) => test(name)),
-    words: wordsOf(comparison),
+    phrases: phrasesOf(comparison),
     mayHold: bytesTest(comparison),
   };
 }
@@ -71,22 +71,22 @@ export function textTest(comparison: Comparison): ContentTest {
       const texts = [...textsOf(span)];
       return matches(texts.join("\n")) || texts.some(matches);
     },
-    words: wordsOf(comparison),
+    phrases: phrasesOf(comparison),
     mayHold,
   };
 }
 
-function wordsOf({ operator, values: [value] }: Comparison): string[] {
+function phrasesOf({ operator, values: [value] }: Comparison): string[] {
   if (!value || !["=", "LIKE", "ILIKE"].includes(operator) || value.text.includes("\\")) return [];
   // A number or a boolean is not stored as its text.
-  return (value.text.match(WORD) ?? []).filter(
-    (word) =>
-      !/^[\de]*$/i.test(word) && !"true false null nan infinity".includes(word.toLowerCase()),
+  return (value.text.match(PHRASE) ?? []).filter(
+    (phrase) =>
+      !/^[\de]*$/i.test(phrase) && !"true false null nan infinity".includes(phrase.toLowerCase()),
   );
 }
 
 function bytesTest(comparison: Comparison): BytesTest | undefined {
-  const [longest] = wordsOf(comparison).sort((a, b) => b.length - a.length);
+  const [longest] = phrasesOf(comparison).sort((a, b) => b.length - a.length);
   if (longest === undefined) return undefined;
   if (comparison.operator !== "ILIKE") return (bytes) => bytes.includes(longest);
   const anyCase = new RegExp(longest, "i");

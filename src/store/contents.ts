@@ -22,9 +22,9 @@ export function contentOfTrace(through = "t.revision"): string {
   return `c.id BETWEEN ${contentId("t.key", "1")} AND ${contentId("t.key", through)}`;
 }
 
-/** SQL for whether the trace `t` may hold all these words in one span. The archive has no sketches. */
-export function mayHoldWords(words: string[]): string | undefined {
-  const tests = marksOf(words).map(
+/** SQL for whether the trace `t` may hold all of these. The archive has no sketches. */
+export function mayHoldPhrases(phrases: string[]): string | undefined {
+  const tests = marksOf(phrases).map(
     ({ place, bit }) =>
       `unicode(substr(sketch,1+(${place}*length(sketch)>>${PLACE_BITS}),1))&${bit}`,
   );

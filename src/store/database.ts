@@ -33,6 +33,19 @@ export function violates(error: unknown, constraint: string): boolean {
   return error instanceof DatabaseFault && error.reason.includes(constraint);
 }
 
+/** Only an error ends a batch, so this breaks a constraint on purpose. */
+export function abortIf(
+  db: Database,
+  condition: string,
+  ...values: (string | number)[]
+): D1PreparedStatement {
+  return db.statement(`INSERT INTO prices (model) SELECT NULL WHERE ${condition}`, ...values);
+}
+
+export function wasAborted(error: unknown): boolean {
+  return violates(error, "prices.model");
+}
+
 /** A handler for a failed write, which explains the breach of a `fitsRow` check. */
 export function explainSize(name: string, what: string): (error: unknown) => never {
   return (error) => {

@@ -1,7 +1,7 @@
 import { Policy } from "../policy/policy.ts";
 import { PriceList } from "../translate/pricing.ts";
 import { BOUND_IDS } from "./columns.ts";
-import { type Database, violates } from "./database.ts";
+import { abortIf, type Database, wasAborted } from "./database.ts";
 import { decodePrices, SELECT_PRICES } from "./prices.ts";
 import { RULES_VERSION } from "./state.ts";
 
@@ -34,15 +34,6 @@ export async function loadRules(db: Database): Promise<Rules> {
   return lastSeen;
 }
 
-/** Only an error undoes a batch, so this breaks a constraint on purpose. */
-function abortIf(
-  db: Database,
-  condition: string,
-  ...values: (string | number)[]
-): D1PreparedStatement {
-  return db.statement(`INSERT INTO prices (model) SELECT NULL WHERE ${condition}`, ...values);
-}
-
 /**
  * Runs a write under the rules that this isolate saw last, which saves it a call. Each of its calls
  * aborts if they have changed, and it is then run again, so it must be safe to repeat.
@@ -55,7 +46,7 @@ export async function withRules<T>(
     try {
       return await write(db.guardedBy(abortIf(db, `${RULES_VERSION} <> ?1`, rules.version)), rules);
     } catch (error) {
-      if (!violates(error, "prices.model") || attempt === MAX_ATTEMPTS) throw error;
+      if (!wasAborted(error) || attempt === MAX_ATTEMPTS) throw error;
     }
   }
 }

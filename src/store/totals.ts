@@ -2,7 +2,7 @@ import { COST_KEYS } from "../translate/cost.ts";
 import { type RollUpSpan, SHARE_KEYS } from "../translate/roll-up.ts";
 import { USAGE_KEYS } from "../translate/usage.ts";
 import { BOUND_LIST, BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
-import type { Database } from "./database.ts";
+import { abortIf, type Database } from "./database.ts";
 import { spans, traces } from "./schema.ts";
 
 /** The columns of a trace that depend on all its spans at once. */
@@ -78,6 +78,15 @@ const UPDATE_SHARES = `
 /** Spelled as in the index `traces_stale`, or SQLite would not use it. */
 const IS_STALE = "totals_revision < revision";
 
+const STALE_TRACES = `traces INDEXED BY traces_stale
+  WHERE experiment_id IN ${BOUND_LIST} AND ${IS_STALE}`;
+
+/** A view whose calls abort while any totals of these experiments are stale. */
+export function expectingFresh(db: Database, experimentIds: number[]): Database {
+  const isAnyStale = `EXISTS (SELECT 1 FROM ${STALE_TRACES})`;
+  return db.guardedBy(abortIf(db, isAnyStale, JSON.stringify(experimentIds)));
+}
+
 export function listStale(
   db: Database,
   experimentIds: number[],
@@ -85,8 +94,7 @@ export function listStale(
 ): Promise<{ key: number; spanCount: number }[]> {
   return db.all(
     db.statement(
-      `SELECT key, span_count AS spanCount FROM traces INDEXED BY traces_stale
-       WHERE experiment_id IN ${BOUND_LIST} AND ${IS_STALE} LIMIT ?2`,
+      `SELECT key, span_count AS spanCount FROM ${STALE_TRACES} LIMIT ?2`,
       JSON.stringify(experimentIds),
       limit,
     ),

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { refreshExperiments } from "../../ingest/totals.ts";
+import { withFreshTotals } from "../../ingest/totals.ts";
 import { listSessions } from "../../store/sessions.ts";
 import { pageSize, pageToken, tokenOf } from "../paging.ts";
 import { experimentId, integer } from "../request.ts";
@@ -34,10 +34,11 @@ export const sessionsEndpoint = endpoint({
     const { db } = c.var.services;
     const { access } = c.var;
     const experimentId = access.reach(experiment_id ?? access.experimentId ?? 0);
-    await refreshExperiments(db, [experimentId]);
     // One more than the page tells whether there is a next.
     const wanted = { experimentId, sinceMs: since_ms, limit: max_results + 1 };
-    const found = await listSessions(db, wanted, page_token);
+    const found = await withFreshTotals(db, [experimentId], (view) =>
+      listSessions(view, wanted, page_token),
+    );
     const last = found.length > max_results ? found[max_results - 1] : undefined;
     return {
       sessions: found.slice(0, max_results).map((session) => ({

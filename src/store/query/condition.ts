@@ -1,5 +1,5 @@
 import type { ContentTest } from "../../search/content.ts";
-import { mayHoldWords } from "../contents.ts";
+import { mayHoldPhrases } from "../contents.ts";
 
 // SQL decides most conditions. For a pattern, or a condition on content, it narrows the rows and
 // selects what the Worker needs to decide the rest.
@@ -61,7 +61,7 @@ export function byText(may: string, text: string, test: (text: string) => boolea
 export function byContent(test: ContentTest, may = "1"): Condition {
   const judge: Judge = (span) => (span ? test.matches(span) : undefined);
   const check = { probe: NO_PROBE, judge: () => judge, contentTests: [test] };
-  return { may, must: "0", check, ofTrace: mayHoldWords(test.words) };
+  return { may, must: "0", check, ofTrace: mayHoldPhrases(test.phrases) };
 }
 
 export function checkOf({ check, may }: Condition): Check {
