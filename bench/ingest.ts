@@ -1,60 +1,88 @@
-import { gzipSync } from "node:zlib";
-import { protobufFromJson } from "../src/otlp/from-json.ts";
-import { type Subject, timeMs } from "./subject.ts";
-import { requestMaker, spansPerRequest, type Workload } from "./workloads.ts";
-
-export const FORMS = {
-  protobuf: { encode: protobufFromJson, headers: { "content-type": "application/x-protobuf" } },
-  "gzipped protobuf": {
-    encode: (json: string) => gzipSync(protobufFromJson(json)),
-    headers: { "content-type": "application/x-protobuf", "content-encoding": "gzip" },
-  },
-  JSON: {
-    encode: (json: string) => Buffer.from(json),
-    headers: { "content-type": "application/json" },
-  },
-};
-
-export type Form = keyof typeof FORMS;
+import { runsWithin, sumOf } from "../src/group.ts";
+import { costOf } from "./metered.ts";
+import type { Subject } from "./subjects/subject.ts";
+import { progress } from "./table.ts";
+import { median, repeat, timeMs } from "./timing.ts";
+import { type Batch, batchesOf, ONE_TRACE, type Workload } from "./workloads/index.ts";
 
 export interface IngestFigures {
-  sentBytes: number;
   spansPerSecond: number;
+  /** Whether the time ran out first, which flatters a server that slows down as it goes. */
+  isCutShort: boolean;
+  spanCount: number;
+  /** The last of each request. */
+  traceIds: string[];
+  // The rest is for one span.
+  sentBytes: number;
   databaseBytes: number;
-  rowsWritten: number;
+  rowsWritten: number | undefined;
 }
 
-/** Untimed, so that the code is compiled before the clock starts. */
-const WARM_UP_SHARE = 0.25;
+/** A server that answers before it stores is waited for after this many spans. */
+const SPANS_PER_ROUND = 1024;
 
-/** Sends requests one after another. All figures but the speed are for one span. */
+export async function sendAll(subject: Subject, batches: Batch[], pollMs = 200): Promise<void> {
+  for (const { body, headers } of batches) {
+    await subject.http.send("/v1/traces", body, { ...headers, "x-mlflow-experiment-id": "0" });
+  }
+  const last = batches.at(-1)?.last;
+  if (last) await subject.untilReadable?.(last, pollMs);
+}
+
+/** Sends one request after another, and checks that their spans are stored. */
 export async function measureIngest(
   subject: Subject,
   workload: Workload,
-  form: Form,
-  seed: number,
-): Promise<IngestFigures & { spansSent: number }> {
-  const { encode, headers } = FORMS[form];
-  const nextRequest = requestMaker(workload, seed);
-  const bodies = (count: number): Buffer[] =>
-    Array.from({ length: count }, () => encode(JSON.stringify(nextRequest())));
-  const send = async (all: Buffer[]): Promise<void> => {
-    for (const body of all) await subject.call("/v1/traces", body, headers);
-  };
-  const warmUp = bodies(Math.ceil(workload.requests * WARM_UP_SHARE));
-  const timed = bodies(workload.requests);
+  {
+    seed,
+    forMs = Number.POSITIVE_INFINITY,
+    period,
+  }: { seed: number; forMs?: number; period?: [number, number] },
+): Promise<IngestFigures> {
+  const all = [...batchesOf(workload, seed, period)];
+  const warmUps = all.splice(0, workload.warmUps);
+  const countBefore = await subject.countSpans();
+  await sendAll(subject, warmUps);
 
-  await send(warmUp);
-  const before = await subject.meter();
-  const elapsedMs = await timeMs(() => send(timed));
-  const after = await subject.meter();
+  const bytesBefore = await subject.databaseBytes();
+  const timed: Batch[] = [];
+  let elapsedMs = 0;
+  const weigh = ({ spanCount }: Batch): number => Math.max(spanCount, SPANS_PER_ROUND / 200);
+  const cost = await costOf(subject.meter, async () => {
+    for (const round of runsWithin(all, SPANS_PER_ROUND, weigh)) {
+      elapsedMs += await timeMs(() => sendAll(subject, round));
+      timed.push(...round);
+      if (elapsedMs > forMs) break;
+    }
+  });
 
-  const spans = timed.length * spansPerRequest(workload);
+  const spans = sumOf(timed, ({ spanCount }) => spanCount);
+  const spanCount = spans + sumOf(warmUps, (batch) => batch.spanCount);
+  const stored = (await subject.countSpans()) - countBefore;
+  if (stored !== spanCount)
+    throw new Error(`${workload.name}: ${spanCount} sent, ${stored} stored.`);
+  const spansPerSecond = (spans / elapsedMs) * 1000;
+  progress(workload.name, spansPerSecond, "spans/s");
   return {
-    sentBytes: timed.reduce((sum, body) => sum + body.length, 0) / spans,
-    spansPerSecond: (spans / elapsedMs) * 1000,
-    databaseBytes: (after.databaseBytes - before.databaseBytes) / spans,
-    rowsWritten: (after.rowsWritten - before.rowsWritten) / spans,
-    spansSent: spans + warmUp.length * spansPerRequest(workload),
+    spansPerSecond,
+    isCutShort: timed.length < all.length,
+    spanCount,
+    traceIds: timed.map(({ last }) => last.traceId),
+    sentBytes: sumOf(timed, ({ body }) => body.length) / spans,
+    databaseBytes: ((await subject.databaseBytes()) - bytesBefore) / spans,
+    rowsWritten: cost && cost.rowsWritten / spans,
   };
+}
+
+/** The median milliseconds from sending one trace until it can be read. */
+export async function measureOneRequest(
+  subject: Subject,
+  seed: number,
+  period?: [number, number],
+): Promise<number> {
+  const batches = [...batchesOf(ONE_TRACE, seed, period)];
+  await sendAll(subject, batches.splice(0, ONE_TRACE.warmUps));
+  const send = (index: number): Promise<void> =>
+    sendAll(subject, batches.slice(index, index + 1), 5);
+  return median(await repeat(send, { count: batches.length, forMs: 5000 }));
 }

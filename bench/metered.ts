@@ -5,30 +5,63 @@ export interface Meter {
   rowsWritten: number;
   rowsRead: number;
   calls: number;
+  puts: number;
+  bucketBytes: number;
   databaseBytes: number;
+  /** Of one D1 call, there and back, since the meter was last read. */
+  longestCallMs: number;
 }
 
 type Fetch = (request: Request, env: Env) => Response | Promise<Response>;
 
-/** Adds up what D1 would bill a Worker, and serves the figures so far at `/meter`. */
+/** Adds up what Cloudflare would bill a Worker, and serves the figures so far at `/meter`. */
 export function metered(fetch: Fetch): ExportedHandler<Env> {
-  const meter: Meter = { rowsWritten: 0, rowsRead: 0, calls: 0, databaseBytes: 0 };
+  const sums = { rowsWritten: 0, rowsRead: 0, calls: 0, puts: 0, bucketBytes: 0 };
+  let longestCallMs = 0;
   return {
     async fetch(request, env) {
       if (request.url.endsWith("/meter")) {
-        meter.databaseBytes = (await env.DB.prepare("SELECT 1").run()).meta.size_after;
+        const databaseBytes = (await env.DB.prepare("SELECT 1").run()).meta.size_after;
+        const meter: Meter = { ...sums, databaseBytes, longestCallMs };
+        longestCallMs = 0;
         return Response.json(meter);
       }
       const DB = watchD1(env.DB, async (_queries, run) => {
+        const start = performance.now();
         const results = await run();
-        meter.calls++;
+        longestCallMs = Math.max(longestCallMs, performance.now() - start);
+        sums.calls++;
         for (const { meta } of results) {
-          meter.rowsWritten += meta.rows_written ?? 0;
-          meter.rowsRead += meta.rows_read ?? 0;
+          sums.rowsWritten += meta.rows_written ?? 0;
+          sums.rowsRead += meta.rows_read ?? 0;
         }
         return results;
       });
-      return fetch(request, { ...env, DB });
+      const bucket = env.ARCHIVE as R2Bucket;
+      const ARCHIVE = {
+        get: bucket.get.bind(bucket),
+        delete: bucket.delete.bind(bucket),
+        put(key: string, bytes: Uint8Array, options?: R2PutOptions) {
+          sums.puts++;
+          sums.bucketBytes += bytes.length;
+          return bucket.put(key, bytes, options);
+        },
+      } as R2Bucket;
+      return fetch(request, { ...env, DB, ARCHIVE });
     },
   };
+}
+
+/** What the work cost. Undefined for a subject without a meter. */
+export async function costOf(
+  meter: (() => Promise<Meter>) | undefined,
+  work: () => Promise<unknown>,
+): Promise<Meter | undefined> {
+  const before = await meter?.();
+  await work();
+  const after = await meter?.();
+  if (before === undefined || after === undefined) return undefined;
+  const keys = Object.keys(after) as (keyof Meter)[];
+  const added = Object.fromEntries(keys.map((key) => [key, after[key] - before[key]]));
+  return { ...after, ...added, longestCallMs: after.longestCallMs };
 }

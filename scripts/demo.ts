@@ -53,7 +53,7 @@ const TURNS: Turn[] = [
     calls: [
       {
         name: "list_addresses",
-        arguments: { customer: "ada" },
+        arguments: { customer: "customer-17" },
         result: { addresses: ["home", "office"] },
         ms: 140,
       },
@@ -173,7 +173,7 @@ function recordTurn(turn: Turn, session: string, startMs: number): string {
 
   const attributes = {
     "gen_ai.conversation.id": session,
-    "user.id": "ada",
+    "user.id": "customer-17",
     "gen_ai.input.messages": JSON.stringify(history),
     "gen_ai.output.messages": JSON.stringify([answered]),
   };

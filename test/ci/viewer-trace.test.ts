@@ -127,7 +127,7 @@ test("feedback of each kind is stored, overridden and deleted", async () => {
     await button(panel, "Save").click();
     await button(panel, "Save").waitFor({ state: "detached" });
   };
-  await panel.getByLabel("Signed as").fill("ada");
+  await panel.getByLabel("Signed as").fill("support-desk");
   await button(panel, "Thumbs up").click();
   await cards.waitFor();
   await page.keyboard.press("-");
@@ -155,12 +155,12 @@ test("feedback of each kind is stored, overridden and deleted", async () => {
         each.source.source_id,
       ]);
   expect(await stored()).toEqual([
-    ["helpful", true, false, undefined, "ada"],
-    ["helpful", false, true, undefined, "ada"],
-    ["comment", "<b>Too short</b>", true, undefined, "ada"],
-    ["expected_response", '{"sum": 5}', true, undefined, "ada"],
-    ["score", 0.25, false, spanId(2), "ada"],
-    ["score", 0.5, true, spanId(2), "ada"],
+    ["helpful", true, false, undefined, "support-desk"],
+    ["helpful", false, true, undefined, "support-desk"],
+    ["comment", "<b>Too short</b>", true, undefined, "support-desk"],
+    ["expected_response", '{"sum": 5}', true, undefined, "support-desk"],
+    ["score", 0.25, false, spanId(2), "support-desk"],
+    ["score", 0.5, true, spanId(2), "support-desk"],
   ]);
   await button(cards.first(), "Delete").click();
   await button(panel, "Delete for good").click();

@@ -1,0 +1,91 @@
+import { DAY_MS } from "../src/duration.ts";
+import { measureIngest, measureOneRequest, sendAll } from "./ingest.ts";
+import { measureOperations, type OperationFigures } from "./operations.ts";
+import type { Http } from "./subjects/http.ts";
+import { daily, search } from "./subjects/mlflow-api.ts";
+import { launchSpanloft, type Metered } from "./subjects/spanloft.ts";
+import { type Operation, withSubject } from "./subjects/subject.ts";
+import { printTable } from "./table.ts";
+import { AGENT, batchesOf, START_MS } from "./workloads/index.ts";
+
+const SIZES = [100_000, 1_000_000];
+/** The larger store covers 30 days, and the smaller its first three. */
+const MS_PER_SPAN = (30 * DAY_MS) / 1_000_000;
+
+/** What else the viewer's pages ask, and the filters that have to look at every trace. */
+function viewerOperations(http: Http): Record<string, Operation> {
+  const get = (path: string): Operation => ({ send: () => http.send(path), count: () => 1 });
+  return {
+    "List 100 sessions": get("/api/v1/sessions"),
+    Status: get("/api/v1/status"),
+    "Order by cost": search(http, "", ["cost DESC"]),
+    "Filter on a tag that no trace has": search(http, "tag.release = 'none'"),
+    "Filter on a span that no trace has": search(http, "span.name = 'none'"),
+    "Filter on feedback that no trace has": search(http, "feedback.helpful = 'none'"),
+    "Traces by state and day": daily(http, "TRACES.trace_count", ["COUNT"], ["trace_status"]),
+    "Span latency percentiles by day": daily(http, "SPANS.latency", [50, 99], ["span_type"]),
+    "Feedback by day": daily(http, "ASSESSMENTS.assessment_value", ["AVG"], ["assessment_name"]),
+  };
+}
+
+interface Figures {
+  spansPerSecond: number;
+  oneRequestMs: number;
+  operations: Map<string, OperationFigures>;
+}
+
+async function growTo(subject: Metered, size: number, seed: number): Promise<Figures> {
+  const at = (spans: number): number => START_MS + Math.floor(spans * MS_PER_SPAN);
+  const stored = await subject.countSpans();
+  const timed = (AGENT.warmUps + AGENT.requests) * AGENT.spansPerRequest;
+  const requests = Math.floor((size - timed - stored) / AGENT.spansPerRequest);
+  const filler = { ...AGENT, warmUps: 0, requests };
+  const traceIds: string[] = [];
+  for (const batch of batchesOf(filler, seed, [at(stored), at(size - timed)])) {
+    await sendAll(subject, [batch]);
+    traceIds.push(batch.last.traceId);
+  }
+  const period: [number, number] = [at(size - timed), at(size)];
+  const { spansPerSecond } = await measureIngest(subject, AGENT, { seed: seed + 1, period });
+  const oneRequestMs = await measureOneRequest(subject, seed + 2, period);
+  const all = { ...(await subject.operations(traceIds)), ...viewerOperations(subject.http) };
+  return { spansPerSecond, oneRequestMs, operations: await measureOperations(subject, all) };
+}
+
+/** Times the same things on one store as it grows tenfold. */
+export async function growth(seed: number): Promise<void> {
+  const [small, large] = (await withSubject(launchSpanloft, async (subject) => {
+    const figures: Figures[] = [];
+    for (const size of SIZES) figures.push(await growTo(subject, size, seed + size));
+    return figures;
+  })) as [Figures, Figures];
+
+  const times = (before: number, after: number): number[] => [before, after, after / before];
+  const perRequest = ({ spansPerSecond }: Figures): number =>
+    (AGENT.spansPerRequest * 1000) / spansPerSecond;
+  printTable(
+    [
+      "Operation",
+      "ms at 100,000 spans",
+      "ms at 1,000,000",
+      "Growth",
+      "Rows read at 100,000",
+      "At 1,000,000",
+      "Longest D1 call, ms",
+    ],
+    [
+      ["Ingest 512 spans", ...times(perRequest(small), perRequest(large)), "", "", ""],
+      ["One eight-span request", ...times(small.oneRequestMs, large.oneRequestMs), "", "", ""],
+      ...Array.from(large.operations, ([name, { ms, cost }]) => {
+        const before = small.operations.get(name) as OperationFigures;
+        return [
+          name,
+          ...times(before.ms, ms),
+          before.cost?.rowsRead,
+          cost?.rowsRead,
+          cost?.longestCallMs,
+        ];
+      }),
+    ],
+  );
+}

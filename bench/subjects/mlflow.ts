@@ -1,0 +1,39 @@
+import { join } from "node:path";
+import { countSpans, mlflowOperations } from "./mlflow-api.ts";
+import { freePort, Python } from "./python.ts";
+import type { Subject } from "./subject.ts";
+
+export function mlflowPython(): Python {
+  return new Python("python", "test/ci/requirements.txt");
+}
+
+export async function launchMlflow(folder: string): Promise<Subject> {
+  const python = mlflowPython();
+  const database = join(folder, "mlflow.db");
+  const sqlite = python.sqlite(database);
+  const port = await freePort();
+  const options = {
+    "--host": "127.0.0.1",
+    "--port": String(port),
+    // One client at a time cannot use more.
+    "--workers": "1",
+    "--backend-store-uri": `sqlite:///${database}`,
+    "--artifacts-destination": join(folder, "artifacts"),
+  };
+  const { http, stop } = await python.serve(
+    ["mlflow", "server", ...Object.entries(options).flat()],
+    { port, healthPath: "/health" },
+  );
+  return {
+    http,
+    stop,
+    takesJson: true,
+    countSpans: () => countSpans(http),
+    databaseBytes: sqlite.bytes,
+    async operations(traceIds) {
+      await sqlite.analyze();
+      return mlflowOperations(http, traceIds);
+    },
+    archive: () => python.run("mlflow_archive.py", database, join(folder, "archive")),
+  };
+}

@@ -1,0 +1,95 @@
+import { gzipSync } from "node:zlib";
+import { protobufFromJson } from "../../src/otlp/from-json.ts";
+import { type JsonSpan, Recorder, requestJson } from "./recorder.ts";
+import { agent, document, retrieval, type Shape, steps } from "./shapes.ts";
+
+export const START_MS = Date.UTC(2026, 11, 1);
+export const END_MS = Date.UTC(2026, 11, 31);
+
+const PROTOBUF = { "content-type": "application/x-protobuf" };
+
+export const FORMS = {
+  protobuf: { encode: protobufFromJson, headers: PROTOBUF },
+  gzipped: {
+    encode: (json: string): Buffer => gzipSync(protobufFromJson(json)),
+    headers: { ...PROTOBUF, "content-encoding": "gzip" },
+  },
+  JSON: {
+    encode: (json: string): Buffer => Buffer.from(json),
+    headers: { "content-type": "application/json" },
+  },
+};
+
+export interface Workload {
+  name: string;
+  shape: Shape;
+  form: keyof typeof FORMS;
+  spansPerRequest: number;
+  /** Untimed, so that the code is compiled before the clock starts. */
+  warmUps: number;
+  requests: number;
+}
+
+const BULK = { form: "protobuf", spansPerRequest: 512, warmUps: 2, requests: 16 } as const;
+
+export const AGENT: Workload = {
+  ...BULK,
+  name: "Agent traces",
+  shape: agent([2, 2, 0]),
+  warmUps: 8,
+  requests: 32,
+};
+
+export const ONE_TRACE: Workload = { ...AGENT, spansPerRequest: 8, warmUps: 50, requests: 100 };
+
+export const OTHER_WORKLOADS: Workload[] = [
+  { ...AGENT, ...BULK, name: "Agent traces, gzipped", form: "gzipped" },
+  { ...AGENT, ...BULK, name: "Agent traces, JSON", form: "JSON" },
+  { ...BULK, name: "Retrieval traces", shape: retrieval },
+  { ...BULK, name: "Tiny spans", shape: steps(16) },
+  // The history outgrows gzip's window.
+  {
+    ...BULK,
+    name: "64-span chats",
+    shape: agent([...Array(31).fill(1), 0]),
+    warmUps: 2,
+    requests: 6,
+  },
+  { ...BULK, name: "1 MB spans, four a request", shape: document(1e6), spansPerRequest: 4 },
+  {
+    ...BULK,
+    name: "One 30,000-span trace, five a request",
+    shape: steps(30_000),
+    spansPerRequest: 5,
+    warmUps: 0,
+    requests: 6000,
+  },
+];
+
+export interface Batch {
+  body: Buffer;
+  headers: Record<string, string>;
+  spanCount: number;
+  last: JsonSpan;
+}
+
+/** The requests of a workload, warm-ups first, with their traces spread evenly over the period. */
+export function* batchesOf(
+  { shape, form, spansPerRequest, warmUps, requests }: Workload,
+  seed: number,
+  [fromMs, toMs] = [START_MS, END_MS],
+): Generator<Batch> {
+  const recorder = new Recorder(seed);
+  const { encode, headers } = FORMS[form];
+  const msPerSpan = (toMs - fromMs) / ((warmUps + requests) * spansPerRequest);
+  const waiting: JsonSpan[] = [];
+  for (let request = 0; request < warmUps + requests; request++) {
+    while (waiting.length < spansPerRequest) {
+      recorder.begin(fromMs + Math.floor((request * spansPerRequest + waiting.length) * msPerSpan));
+      waiting.push(...shape(recorder));
+    }
+    const spans = waiting.splice(0, spansPerRequest);
+    const last = spans.at(-1) as JsonSpan;
+    yield { body: encode(requestJson(spans)), headers, spanCount: spans.length, last };
+  }
+}
