@@ -1,0 +1,68 @@
+import { sql } from "drizzle-orm";
+import {
+  index,
+  integer,
+  primaryKey,
+  sqliteTable,
+  text,
+  uniqueIndex,
+} from "drizzle-orm/sqlite-core";
+import { fitsRow, hex, json, type Texts } from "./common.ts";
+
+export const assessments = sqliteTable(
+  "assessments",
+  {
+    /** Arrival order, which decides the newest of a chain whatever the senders' clocks say. */
+    sequence: integer("sequence").primaryKey(),
+    traceId: hex("trace_id").notNull(),
+    id: text("id").notNull(),
+    /** Shared by an assessment and all that override it, so a deletion cannot break the chain. */
+    chain: text("chain").notNull(),
+    overrides: text("overrides"),
+    spanId: text("span_id"),
+    name: text("name").notNull(),
+    kind: text("kind", { enum: ["feedback", "expectation", "issue"] }).notNull(),
+    sourceType: text("source_type").notNull(),
+    sourceId: text("source_id"),
+    createdMs: integer("created_ms").notNull(),
+    updatedMs: integer("updated_ms").notNull(),
+    /** When it came, if its trace had not yet. The next pass clears this once the trace is there. */
+    earlyMs: integer("early_ms"),
+    earlyFor: integer("early_for"),
+    /** JSON text, kept as text so that 64-bit integers stay exact. */
+    value: text("value").notNull(),
+    error: json<Partial<Texts>>("error"),
+    rationale: text("rationale"),
+    metadata: json<Texts>("metadata").notNull(),
+    /** Set on an assessment that judges a whole session. */
+    session: text("session").generatedAlwaysAs(sql`metadata ->> '$."mlflow.trace.session"'`),
+  },
+  (assessment) => [
+    uniqueIndex("assessments_by_trace").on(assessment.traceId, assessment.id),
+    // What waits for its trace, to be capped and to expire.
+    index("assessments_early").on(assessment.earlyMs).where(sql`early_ms IS NOT NULL`),
+    index("assessments_by_session").on(assessment.session).where(sql`session IS NOT NULL`),
+    fitsRow("assessment", ["value", "metadata", "error", "rationale"]),
+  ],
+);
+
+/** A trace's edited tags, and its links. Like assessments, they may come before the trace. */
+export const labels = sqliteTable(
+  "labels",
+  {
+    traceId: hex("trace_id").notNull(),
+    kind: text("kind", { enum: ["tag", "run", "prompt"] }).notNull(),
+    /** A tag's key, a run's ID, or a prompt's `name/version`. */
+    key: text("key").notNull(),
+    /** Null on a link, and on a deleted tag, which hides the one that came with the trace. */
+    value: text("value"),
+    earlyMs: integer("early_ms"),
+    earlyFor: integer("early_for"),
+  },
+  (label) => [
+    primaryKey({ columns: [label.traceId, label.kind, label.key] }),
+    // The traces of a run or a prompt.
+    index("labels_by_link").on(label.key).where(sql`kind <> 'tag'`),
+    index("labels_early").on(label.earlyMs).where(sql`early_ms IS NOT NULL`),
+  ],
+);

@@ -1,0 +1,168 @@
+import { sql } from "drizzle-orm";
+import {
+  check,
+  index,
+  integer,
+  primaryKey,
+  sqliteTable,
+  text,
+  uniqueIndex,
+} from "drizzle-orm/sqlite-core";
+import type { Cost } from "../../translate/cost.ts";
+import type { Usage } from "../../translate/usage.ts";
+import { fitsRow, hex, json, nanos, packedText, type Texts, usageAndCost } from "./common.ts";
+import { experiments } from "./settings.ts";
+
+/** Bytes of a pack that hold a trace's revisions after the previous range's, up to `through`. */
+export type ArchiveRange = [packId: number, offset: number, length: number, through: number];
+
+/** The values of `traces.stage`: whether a trace has content in D1 that a pass can take. */
+export const STAGE = { none: 0, waiting: 1, failed: 2 } as const;
+
+/** The bits of `traces.stated`. */
+export const STATED = {
+  startMs: 1,
+  endMs: 2,
+  state: 4,
+  name: 8,
+  requestPreview: 16,
+  responsePreview: 32,
+  session: 64,
+  user: 128,
+} as const;
+
+export const traces = sqliteTable(
+  "traces",
+  {
+    key: integer("key").primaryKey({ autoIncrement: true }),
+    traceId: hex("trace_id").notNull(),
+    experimentId: integer("experiment_id")
+      .notNull()
+      .references(() => experiments.id),
+    /** Counts writes of spans. Each has one row in `contents` until it is archived. */
+    revision: integer("revision").notNull().default(1),
+    /** The totals are stale while this is behind `revision`. */
+    totalsRevision: integer("totals_revision").notNull().default(1),
+    archivedRevision: integer("archived_revision").notNull().default(0),
+    archivalFailed: integer("archival_failed", { mode: "boolean" }).notNull().default(false),
+    stage: integer("stage").generatedAlwaysAs(
+      sql`(revision > archived_revision) << archival_failed`,
+    ),
+    /** Counts the changes to what only a manifest holds, from when there may be one. */
+    edits: integer("edits").notNull().default(0),
+    receivedMs: integer("received_ms").notNull(),
+    /** Before compression, over all revisions. */
+    contentBytes: integer("content_bytes").notNull(),
+    startMs: integer("start_ms").notNull(),
+    endMs: integer("end_ms").notNull(),
+    /** An upper bound while the totals are stale. */
+    spanCount: integer("span_count").notNull(),
+    hasOrphans: integer("has_orphans", { mode: "boolean" }).notNull(),
+    ...usageAndCost(),
+    unpricedCalls: integer("unpriced_calls").notNull(),
+    unattributedTokens: integer("unattributed_tokens").notNull(),
+    // Each rank is that of the span which supplied the columns after it. The lowest rank wins,
+    // whatever the order of arrival.
+    sessionRank: hex("session_rank"),
+    session: text("session"),
+    userRank: hex("user_rank"),
+    user: text("user"),
+    leadRank: hex("lead_rank").notNull(),
+    /** Without a root, this is how the trace will be shown once it has been quiet for long. */
+    state: text("state", { enum: ["IN_PROGRESS", "OK", "ERROR"] }).notNull(),
+    name: text("name").notNull(),
+    tags: json<Texts>("tags").notNull(),
+    requestPreview: packedText("request_preview"),
+    responsePreview: packedText("response_preview"),
+    ranges: json<ArchiveRange[]>("ranges").notNull().default([]),
+    /** A bit for each column above that a client has stated, and that spans then leave alone. */
+    stated: integer("stated").notNull().default(0),
+    // The rest comes from clients alone.
+    statedTags: json<Texts>("stated_tags"),
+    statedTotals: json<Partial<Usage & Cost>>("stated_totals"),
+    statedSpanCount: integer("stated_span_count"),
+    metadata: json<Texts>("metadata"),
+    clientRequestId: text("client_request_id"),
+  },
+  (trace) => [
+    uniqueIndex("traces_by_id").on(trace.traceId),
+    // Search pages. Read backwards, so that new traces are appended and pages stay full.
+    index("traces_by_start").on(trace.experimentId, trace.startMs),
+    // What is due for the archive, and what has expired.
+    index("traces_by_age").on(trace.experimentId, trace.stage, trace.receivedMs),
+    // The traces of a session, and the list of sessions.
+    index("traces_by_session")
+      .on(trace.experimentId, trace.session, trace.startMs)
+      .where(sql`session IS NOT NULL`),
+    // What must be recomputed before a query on tokens or cost.
+    index("traces_stale").on(trace.experimentId).where(sql`totals_revision < revision`),
+    fitsRow("trace", ["stated_tags", "metadata"]),
+  ],
+);
+
+/** One row for the winning copy of each span. It stays after archival. */
+export const spans = sqliteTable(
+  "spans",
+  {
+    traceKey: integer("trace_key").notNull(),
+    spanId: hex("span_id").notNull(),
+    /** The write whose content holds this copy. */
+    revision: integer("revision").notNull(),
+    size: integer("size").notNull(),
+    checksum: integer("checksum").notNull(),
+    fidelity: integer("fidelity").notNull(),
+    parentId: hex("parent_id"),
+    startNs: nanos("start_ns").notNull(),
+    endNs: nanos("end_ns").notNull(),
+    status: integer("status").notNull(),
+    name: text("name").notNull(),
+    type: text("type"),
+    model: text("model"),
+    provider: text("provider"),
+    responseHash: integer("response_hash"),
+    logLevel: integer("log_level"),
+    firstEvent: text("first_event"),
+    ...usageAndCost(),
+    costIsStated: integer("cost_is_stated", { mode: "boolean" }).notNull(),
+    /** Sums over the counted spans of a trace whose totals are not stale give those totals. */
+    counted: integer("counted", { mode: "boolean" }).notNull(),
+    inheritedModel: text("inherited_model"),
+    inheritedProvider: text("inherited_provider"),
+  },
+  (span) => [primaryKey({ columns: [span.traceKey, span.spanId] })],
+);
+
+/** The spans of one trace from one write, as compressed OTLP. */
+export const contents = sqliteTable(
+  "contents",
+  {
+    /** Trace key and revision in one integer (see `contentId`), which saves an index. */
+    id: integer("id").primaryKey(),
+    codec: text("codec", { enum: ["gzip", "br"] }).notNull(),
+    spanCount: integer("span_count").notNull(),
+    rawSize: integer("raw_size").notNull(),
+    storedSize: integer("stored_size").notNull(),
+    /** See search/sketch.ts. It comes before the data, so that reading it skips that. */
+    sketch: hex("sketch").notNull(),
+    /** Content too large for a row is in `content_parts` under this ID. */
+    uploadId: text("upload_id"),
+    data: hex("data"),
+  },
+  () => [check("content_is_somewhere", sql`data IS NOT NULL OR upload_id IS NOT NULL`)],
+);
+
+export const contentParts = sqliteTable(
+  "content_parts",
+  {
+    uploadId: text("upload_id").notNull(),
+    part: integer("part").notNull(),
+    data: hex("data").notNull(),
+  },
+  (part) => [primaryKey({ columns: [part.uploadId, part.part] })],
+);
+
+/** Parts that no content row refers to yet. Those of a request that died are swept. */
+export const uploads = sqliteTable("uploads", {
+  id: text("id").primaryKey(),
+  startedMs: integer("started_ms").notNull(),
+});
