@@ -1,13 +1,3 @@
-CREATE TABLE `api_keys` (
-	`hash` text PRIMARY KEY NOT NULL,
-	`id` text NOT NULL,
-	`name` text NOT NULL,
-	`scopes` text NOT NULL,
-	`experiment_id` integer,
-	`created_ms` integer NOT NULL,
-	FOREIGN KEY (`experiment_id`) REFERENCES `experiments`(`id`) ON UPDATE no action ON DELETE no action
-) WITHOUT ROWID;
---> statement-breakpoint
 CREATE TABLE `assessments` (
 	`sequence` integer PRIMARY KEY NOT NULL,
 	`trace_id` blob NOT NULL,
@@ -34,45 +24,6 @@ CREATE TABLE `assessments` (
 CREATE UNIQUE INDEX `assessments_by_trace` ON `assessments` (`trace_id`,`id`);--> statement-breakpoint
 CREATE INDEX `assessments_early` ON `assessments` (`early_ms`) WHERE early_ms IS NOT NULL;--> statement-breakpoint
 CREATE INDEX `assessments_by_session` ON `assessments` (`session`) WHERE session IS NOT NULL;--> statement-breakpoint
-CREATE TABLE `content_parts` (
-	`upload_id` text NOT NULL,
-	`part` integer NOT NULL,
-	`data` blob NOT NULL,
-	PRIMARY KEY(`upload_id`, `part`)
-);
---> statement-breakpoint
-CREATE TABLE `contents` (
-	`id` integer PRIMARY KEY NOT NULL,
-	`codec` text NOT NULL,
-	`span_count` integer NOT NULL,
-	`raw_size` integer NOT NULL,
-	`stored_size` integer NOT NULL,
-	`sketch` blob NOT NULL,
-	`upload_id` text,
-	`data` blob,
-	CONSTRAINT "content_is_somewhere" CHECK(data IS NOT NULL OR upload_id IS NOT NULL)
-);
---> statement-breakpoint
-CREATE TABLE `experiment_tags` (
-	`experiment_id` integer NOT NULL,
-	`key` text NOT NULL,
-	`value` text NOT NULL,
-	`set_ms` integer NOT NULL,
-	PRIMARY KEY(`experiment_id`, `key`),
-	FOREIGN KEY (`experiment_id`) REFERENCES `experiments`(`id`) ON UPDATE no action ON DELETE no action
-) WITHOUT ROWID;
---> statement-breakpoint
-CREATE TABLE `experiments` (
-	`id` integer PRIMARY KEY AUTOINCREMENT NOT NULL,
-	`name` text NOT NULL,
-	`artifact_location` text,
-	`created_ms` integer NOT NULL,
-	`updated_ms` integer NOT NULL,
-	`is_deleted` integer DEFAULT false NOT NULL,
-	`policy` text
-);
---> statement-breakpoint
-CREATE UNIQUE INDEX `experiments_name_unique` ON `experiments` (`name`);--> statement-breakpoint
 CREATE TABLE `labels` (
 	`trace_id` blob NOT NULL,
 	`kind` text NOT NULL,
@@ -107,18 +58,6 @@ CREATE TABLE `packs` (
 );
 --> statement-breakpoint
 CREATE UNIQUE INDEX `packs_family_unique` ON `packs` (`family`);--> statement-breakpoint
-CREATE TABLE `prices` (
-	`model` text NOT NULL,
-	`provider` text NOT NULL,
-	`since_ms` integer NOT NULL,
-	`input` real NOT NULL,
-	`output` real NOT NULL,
-	`cache_read` real,
-	`cache_write` real,
-	`cache_write_hour` real,
-	PRIMARY KEY(`model`, `provider`, `since_ms`)
-) WITHOUT ROWID;
---> statement-breakpoint
 CREATE TABLE `records` (
 	`family` text PRIMARY KEY NOT NULL,
 	`changes` integer DEFAULT 1 NOT NULL,
@@ -126,6 +65,15 @@ CREATE TABLE `records` (
 ) WITHOUT ROWID;
 --> statement-breakpoint
 CREATE INDEX `records_unsaved` ON `records` (`family`) WHERE changes > saved;--> statement-breakpoint
+CREATE TABLE `tombstones` (
+	`path` text PRIMARY KEY NOT NULL,
+	`archive_url` text NOT NULL,
+	`trace_ids` text NOT NULL,
+	`families` text NOT NULL,
+	`state` text NOT NULL,
+	`created_ms` integer NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE `run_metrics` (
 	`run_id` text NOT NULL,
 	`key` text NOT NULL,
@@ -154,10 +102,71 @@ CREATE TABLE `runs` (
 );
 --> statement-breakpoint
 CREATE INDEX `runs_by_start` ON `runs` (`experiment_id`,`start_ms`);--> statement-breakpoint
+CREATE TABLE `api_keys` (
+	`hash` text PRIMARY KEY NOT NULL,
+	`id` text NOT NULL,
+	`name` text NOT NULL,
+	`scopes` text NOT NULL,
+	`experiment_id` integer,
+	`created_ms` integer NOT NULL,
+	FOREIGN KEY (`experiment_id`) REFERENCES `experiments`(`id`) ON UPDATE no action ON DELETE no action
+) WITHOUT ROWID;
+--> statement-breakpoint
+CREATE TABLE `experiment_tags` (
+	`experiment_id` integer NOT NULL,
+	`key` text NOT NULL,
+	`value` text NOT NULL,
+	`set_ms` integer NOT NULL,
+	PRIMARY KEY(`experiment_id`, `key`),
+	FOREIGN KEY (`experiment_id`) REFERENCES `experiments`(`id`) ON UPDATE no action ON DELETE no action
+) WITHOUT ROWID;
+--> statement-breakpoint
+CREATE TABLE `experiments` (
+	`id` integer PRIMARY KEY AUTOINCREMENT NOT NULL,
+	`name` text NOT NULL,
+	`artifact_location` text,
+	`created_ms` integer NOT NULL,
+	`updated_ms` integer NOT NULL,
+	`is_deleted` integer DEFAULT false NOT NULL,
+	`policy` text
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `experiments_name_unique` ON `experiments` (`name`);--> statement-breakpoint
+CREATE TABLE `prices` (
+	`model` text NOT NULL,
+	`provider` text NOT NULL,
+	`since_ms` integer NOT NULL,
+	`input` real NOT NULL,
+	`output` real NOT NULL,
+	`cache_read` real,
+	`cache_write` real,
+	`cache_write_hour` real,
+	PRIMARY KEY(`model`, `provider`, `since_ms`)
+) WITHOUT ROWID;
+--> statement-breakpoint
 CREATE TABLE `server_state` (
 	`key` text PRIMARY KEY NOT NULL,
 	`value` text NOT NULL
 ) WITHOUT ROWID;
+--> statement-breakpoint
+CREATE TABLE `content_parts` (
+	`upload_id` text NOT NULL,
+	`part` integer NOT NULL,
+	`data` blob NOT NULL,
+	PRIMARY KEY(`upload_id`, `part`)
+);
+--> statement-breakpoint
+CREATE TABLE `contents` (
+	`id` integer PRIMARY KEY NOT NULL,
+	`codec` text NOT NULL,
+	`span_count` integer NOT NULL,
+	`raw_size` integer NOT NULL,
+	`stored_size` integer NOT NULL,
+	`sketch` blob NOT NULL,
+	`upload_id` text,
+	`data` blob,
+	CONSTRAINT "content_is_somewhere" CHECK(data IS NOT NULL OR upload_id IS NOT NULL)
+);
 --> statement-breakpoint
 CREATE TABLE `spans` (
 	`trace_key` integer NOT NULL,
@@ -193,15 +202,6 @@ CREATE TABLE `spans` (
 	`inherited_provider` text,
 	PRIMARY KEY(`trace_key`, `span_id`)
 ) WITHOUT ROWID;
---> statement-breakpoint
-CREATE TABLE `tombstones` (
-	`path` text PRIMARY KEY NOT NULL,
-	`archive_url` text NOT NULL,
-	`trace_ids` text NOT NULL,
-	`families` text NOT NULL,
-	`state` text NOT NULL,
-	`created_ms` integer NOT NULL
-);
 --> statement-breakpoint
 CREATE TABLE `traces` (
 	`key` integer PRIMARY KEY AUTOINCREMENT NOT NULL,
