@@ -1,10 +1,12 @@
+import { CROWDED_SHARE } from "../src/archive/policy.ts";
 import { D1_LIMIT_BYTES } from "../src/settings.ts";
 import { measureIngest } from "./ingest.ts";
 import { costOf, type Meter } from "./metered.ts";
+import { TRACES } from "./subjects/mlflow-api.ts";
 import { launchSpanloft, readAllSpans } from "./subjects/spanloft.ts";
 import { withSubject } from "./subjects/subject.ts";
 import { printTable } from "./table.ts";
-import { AGENT } from "./workloads/index.ts";
+import { AGENT, END_MS } from "./workloads/index.ts";
 
 const MONTHLY_SPANS = [1e6, 1e7];
 const MONTHS_KEPT = 12;
@@ -39,7 +41,16 @@ export async function bill(seed: number): Promise<void> {
       archiveMs = (await subject.archive()).ms;
     })) as Meter;
     if ((await readAllSpans(subject.http)) !== spans) throw new Error("The archive lost spans.");
+    const deletion = (await costOf(subject.meter, async () => {
+      await subject.http.send(`${TRACES}/delete-traces`, {
+        experiment_id: "0",
+        max_timestamp_millis: END_MS,
+      });
+      await subject.archive();
+    })) as Meter;
+    if ((await subject.countSpans()) > 0) throw new Error("Some spans were not deleted.");
     return {
+      deleted: deletion.rowsWritten / spans,
       written: (ingest.rowsWritten + archive.rowsWritten) / spans,
       read: (ingest.rowsRead + archive.rowsRead) / spans,
       ms: (ingestMs + archiveMs) / spans,
@@ -53,6 +64,7 @@ export async function bill(seed: number): Promise<void> {
     ["One agent span, from ingest to archive", ""],
     [
       ["D1 rows written", each.written],
+      ["More, to delete it", each.deleted],
       ["D1 rows read", each.read],
       ["Milliseconds, D1's included", each.ms],
       ["D1 bytes before archival", each.liveBytes],
@@ -64,18 +76,22 @@ export async function bill(seed: number): Promise<void> {
 
   const waitingBytes = (spans: number): number =>
     spans * UNARCHIVED_MONTHS * (each.liveBytes - each.indexBytes);
+  const monthsKept = (spans: number): number =>
+    Math.min(
+      MONTHS_KEPT,
+      (D1_LIMIT_BYTES * CROWDED_SHARE - waitingBytes(spans)) / (spans * each.indexBytes),
+    );
   const passes = 30 * 24 * 12;
   const amountsOf = (spans: number): Amounts => ({
     // At worst, a request for each trace.
     "Requests, millions": (spans / 8 + passes) / 1e6,
     "CPU, million ms": (spans * each.ms) / 1e6,
-    "D1 rows written, millions": (spans * each.written) / 1e6,
+    "D1 rows written, millions": (spans * (each.written + each.deleted)) / 1e6,
     "D1 rows read, millions": (spans * each.read) / 1e6,
-    "D1 storage, GB":
-      Math.min(spans * MONTHS_KEPT * each.indexBytes + waitingBytes(spans), D1_LIMIT_BYTES) / 1e9,
+    "D1 storage, GB": (spans * monthsKept(spans) * each.indexBytes + waitingBytes(spans)) / 1e9,
     // Each pass finds a little that is due, and writes a pack and a manifest.
     "R2 writes, millions": Math.max(spans / each.spansPerPut, 2 * passes) / 1e6,
-    "R2 storage, GB": (spans * MONTHS_KEPT * each.bucketBytes) / 1e9,
+    "R2 storage, GB": (spans * monthsKept(spans) * each.bucketBytes) / 1e9,
   });
   const items = Object.keys(PRICES) as (keyof Amounts)[];
   const dollars = (spans: number): number =>
@@ -90,13 +106,7 @@ export async function bill(seed: number): Promise<void> {
     ...MONTHLY_SPANS.map(of),
   ];
   printTable(
-    [
-      "The twelfth month",
-      "Included",
-      "Dollars each beyond",
-      "1 million spans a month",
-      "10 million",
-    ],
+    ["A month", "Included", "Dollars each beyond", "1 million spans a month", "10 million"],
     [
       ...items.map((item) => [
         item,
@@ -104,7 +114,11 @@ export async function bill(seed: number): Promise<void> {
         ...MONTHLY_SPANS.map((spans) => amountsOf(spans)[item]),
       ]),
       row("Bill, with the plan's $5", (spans) => `$${dollars(spans).toFixed(2)}`),
-      row("Months until D1 is full", (spans) => D1_LIMIT_BYTES / each.indexBytes / spans),
+      row("Months of traces kept", monthsKept),
+      row(
+        "Months until D1 is full, if none is deleted",
+        (spans) => D1_LIMIT_BYTES / each.indexBytes / spans,
+      ),
     ],
   );
   console.log(

@@ -2,6 +2,7 @@ import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { bill } from "./bill.ts";
 import { client } from "./client.ts";
+import { command } from "./command.ts";
 import { compare, PEERS } from "./compare.ts";
 import { growth } from "./growth.ts";
 import { memory } from "./memory.ts";
@@ -21,6 +22,7 @@ const peers = Object.keys(PEERS).filter((name) =>
 const PARTS: Record<string, () => Promise<void>> = {
   compare: () => compare(seed, peers),
   client: () => client(seed),
+  command: () => command(seed),
   bill: () => bill(seed),
   growth: () => growth(seed),
   memory: () => memory(seed),
