@@ -33,17 +33,19 @@ export function violates(error: unknown, constraint: string): boolean {
   return error instanceof DatabaseFault && error.reason.includes(constraint);
 }
 
-/** Only an error ends a batch, so this breaks a constraint on purpose. */
+const ABORTED = "aborted by its guard";
+
+/** Only an error ends a batch. That of a bad JSON path quotes the path, and needs no write. */
 export function abortIf(
   db: Database,
   condition: string,
   ...values: (string | number)[]
 ): D1PreparedStatement {
-  return db.statement(`INSERT INTO prices (model) SELECT NULL WHERE ${condition}`, ...values);
+  return db.statement(`SELECT json_extract('{}', '${ABORTED}') WHERE ${condition}`, ...values);
 }
 
 export function wasAborted(error: unknown): boolean {
-  return violates(error, "prices.model");
+  return violates(error, ABORTED);
 }
 
 /** A handler for a failed write, which explains the breach of a `fitsRow` check. */

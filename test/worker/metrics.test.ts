@@ -159,3 +159,24 @@ test("sessions are listed by their latest trace, with whole totals", async () =>
     sessions[0],
   ]);
 });
+
+test("metrics and sessions see totals that were stale, and take one call once they are not", async () => {
+  const attributes = { ...chat(1, 1), "session.id": "s" };
+  const calls = (from) =>
+    Array.from({ length: 250 }, (_, index) => span({ id: from + index, parent: 1, attributes }));
+  await api.send(calls(2));
+  await api.send(calls(300));
+  expect(await points("TRACES", "total_tokens", ["SUM"])).toEqual([{ SUM: 1000 }]);
+  await api.send(calls(600));
+  const { sessions } = await api.ok("GET", "/api/v1/sessions");
+  expect(sessions).toMatchObject([{ usage: { total_tokens: 1500 } }]);
+  const tokens = query("TRACES", "total_tokens", ["SUM"]);
+  const bill = await metered((server) => server.ok("POST", `${TRACES}/metrics`, tokens));
+  expect(bill).toMatchObject({ calls: 1, written: 0 });
+});
+
+test("a percentile of doubles keeps all their digits", async () => {
+  await api.send([span()]);
+  await api.assess({ feedback: { value: 0.1 + 0.2 } });
+  expect(await points("ASSESSMENTS", "assessment_value", [50])).toEqual([{ "P50.0": 0.1 + 0.2 }]);
+});
