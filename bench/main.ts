@@ -4,6 +4,7 @@ import { bill } from "./bill.ts";
 import { client } from "./client.ts";
 import { command } from "./command.ts";
 import { compare, PEERS } from "./compare.ts";
+import { floor } from "./floor.ts";
 import { growth } from "./growth.ts";
 import { memory } from "./memory.ts";
 
@@ -21,6 +22,7 @@ const peers = Object.keys(PEERS).filter((name) =>
 
 const PARTS: Record<string, () => Promise<void>> = {
   compare: () => compare(seed, peers),
+  floor: () => floor(seed),
   client: () => client(seed),
   command: () => command(seed),
   bill: () => bill(seed),

@@ -100,7 +100,7 @@ export async function mlflowOperations(
     "Filter on a session": search(http, `metadata.\`mlflow.trace.session\` = '${session}'`),
     "Filter on a run": search(http, `trace.run_id = '${run_id}'`),
     "Filter on errors": search(http, "trace.status = 'ERROR'"),
-    "Filter on a span's type": search(http, "span.type = 'TOOL'"),
+    "Filter on a span's name": search(http, "span.name = 'execute_tool search'"),
     "Traces by day": daily(http, "TRACES.trace_count", ["COUNT"]),
     "Latency percentiles by day": daily(http, "TRACES.latency", [50, 90, 99]),
     "Tokens by day": daily(http, "TRACES.total_tokens", ["SUM"]),

@@ -18,6 +18,7 @@ export async function launchMlflow() {
     DO_NOT_TRACK: "true",
     // It would fetch newer prices from the internet.
     MLFLOW_MODEL_CATALOG_URI: "",
+    PYTHONPATH: join(import.meta.dirname, "without-litellm"),
     MLFLOW_SERVER_ENABLE_JOB_EXECUTION: "false",
   });
   onTestFinished(() => mlflow.stop());

@@ -25,9 +25,9 @@ test.each([
   await expect(bucket.put("key", Buffer.from("x"))).rejects.toThrow(name);
 });
 
-test("the bundle that wrangler would deploy archives to S3, where gzip can read it", async () => {
+test("the bundle that the package deploys archives to S3, where gzip can read it", async () => {
   const variables = { ...minio.variables, SPANLOFT_ARCHIVE_URL: "s3://traces/deployed" };
-  const script = readFileSync("dist/worker/index.js", "utf8");
+  const script = readFileSync("dist/worker.js", "utf8");
   const server = await startServer({ script, port: 0, dataDir: scratchFolder(), variables });
   onTestFinished(server.stop);
   const api = clientOf(server.url);
