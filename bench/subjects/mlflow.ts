@@ -1,6 +1,7 @@
 import { join } from "node:path";
+import { freePort } from "../free-port.ts";
 import { countSpans, mlflowOperations } from "./mlflow-api.ts";
-import { freePort, Python } from "./python.ts";
+import { Python } from "./python.ts";
 import type { Subject } from "./subject.ts";
 
 export function mlflowPython(): Python {

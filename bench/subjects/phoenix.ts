@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { freePort } from "../free-port.ts";
 import { START_MS } from "../workloads/index.ts";
-import { freePort, Python } from "./python.ts";
+import { Python } from "./python.ts";
 import type { Operation, Subject } from "./subject.ts";
 
 const PROJECT = "/v1/projects/default";

@@ -84,6 +84,9 @@ export function jsonBatches(rows: unknown[]): string[] {
  */
 export const BOUND_ROWS = "(SELECT jsonb(value) AS value FROM json_each(?1) LIMIT -1 OFFSET 0)";
 
+/** The trace of a bound row `j` that starts with its ID. */
+export const ROW_TRACE = "unhex(j.value ->> 0)";
+
 /** Subqueries that list a bound JSON array of numbers, or of hex IDs. */
 export const BOUND_LIST = "(SELECT value FROM json_each(?1))";
 export const BOUND_IDS = "(SELECT unhex(value) FROM json_each(?1))";

@@ -1,6 +1,6 @@
 import { Fault } from "../fault.ts";
 import { limits } from "../limits.ts";
-import { BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
+import { BOUND_ROWS, Columns, jsonBatches, ROW_TRACE } from "./columns.ts";
 import type { Database, Row } from "./database.ts";
 import {
   earlyValues,
@@ -22,7 +22,6 @@ const columns = new Columns(labels, KEYS);
 
 export const SELECT_LABELS = `SELECT ${columns.select("l")} FROM labels l`;
 
-const ROW_TRACE = "unhex(j.value ->> 0)";
 const IS_STORED = `EXISTS (
   SELECT 1 FROM labels WHERE trace_id = ${ROW_TRACE} AND kind = j.value ->> 1 AND key = j.value ->> 2)`;
 const TRACE_IS_FULL = `

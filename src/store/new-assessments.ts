@@ -11,7 +11,7 @@ import {
   type NewAssessment,
   selectOne,
 } from "./assessments.ts";
-import { BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
+import { BOUND_ROWS, Columns, jsonBatches, ROW_TRACE } from "./columns.ts";
 import type { Database } from "./database.ts";
 import {
   earlyValues,
@@ -30,7 +30,6 @@ export interface Allowance {
   bytesOfTrace: number;
 }
 
-const ROW_TRACE = "unhex(j.value ->> 0)";
 /** What an assessment weighs in an answer beyond its texts. */
 const ROW_BYTES = 400;
 

@@ -1,7 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
@@ -14,13 +13,7 @@ export function scratchFolder() {
   return folder;
 }
 
-export async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
+export { freePort } from "../../bench/free-port.ts";
 
 /** Starts a program in a process group of its own, so that stopping it stops its children. */
 export function start(command, args, variables = {}, cwd = undefined) {
