@@ -243,6 +243,7 @@ CREATE TABLE `traces` (
 	`response_preview` blob,
 	`ranges` text DEFAULT '[]' NOT NULL,
 	`stated` integer DEFAULT 0 NOT NULL,
+	`is_open` integer GENERATED ALWAYS AS (lead_rank >= x'01' AND NOT stated & 4) VIRTUAL NOT NULL,
 	`stated_tags` text,
 	`stated_totals` text,
 	`stated_span_count` integer,
@@ -253,7 +254,7 @@ CREATE TABLE `traces` (
 );
 --> statement-breakpoint
 CREATE UNIQUE INDEX `traces_by_id` ON `traces` (`trace_id`);--> statement-breakpoint
-CREATE INDEX `traces_by_start` ON `traces` (`experiment_id`,`start_ms`);--> statement-breakpoint
+CREATE INDEX `traces_by_start` ON `traces` (`experiment_id`,`start_ms`,`end_ms`,`is_open`,`state`,`span_count`,`input_tokens`,`output_tokens`,`total_tokens`,`total_picodollars`);--> statement-breakpoint
 CREATE INDEX `traces_by_age` ON `traces` (`experiment_id`,`stage`,`received_ms`);--> statement-breakpoint
 CREATE INDEX `traces_by_session` ON `traces` (`experiment_id`,`session`,`start_ms`) WHERE session IS NOT NULL;--> statement-breakpoint
 CREATE INDEX `traces_stale` ON `traces` (`experiment_id`) WHERE totals_revision < revision;--> statement-breakpoint

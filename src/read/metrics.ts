@@ -32,16 +32,18 @@ export async function queryMetric(
   const tallies = await withFreshTotals(db, query.experimentIds, (view) =>
     tallyAll(readCells(view, { ...query, byValue })),
   );
-  const aggregate = (tally: Tally, { type, percentile }: Aggregation): number => {
-    if (type === "COUNT") return counts === "distinct" ? tally.occurrences.size : tally.count;
-    if (type === "PERCENTILE") return percentileOf(tally, percentile) / scale;
-    const { sum, min, max, count } = tally;
-    return { SUM: sum, AVG: sum / count, MIN: min, MAX: max }[type] / scale;
-  };
-  return tallies.sort(byGroup).map((tally) => ({
-    group: tally.group,
-    values: aggregations.map((aggregation) => aggregate(tally, aggregation)),
-  }));
+  return tallies.sort(byGroup).map((tally) => {
+    const { group, sum, min, max, count, occurrences } = tally;
+    let sorted: Float64Array | undefined;
+    const values = aggregations.map(({ type, percentile }) => {
+      if (type === "COUNT") return counts === "distinct" ? occurrences.size : count;
+      if (type !== "PERCENTILE")
+        return { SUM: sum, AVG: sum / count, MIN: min, MAX: max }[type] / scale;
+      sorted ??= new Float64Array([...occurrences.keys()]).sort();
+      return percentileOf(tally, sorted, percentile) / scale;
+    });
+    return { group, values };
+  });
 }
 
 async function tallyAll(slices: AsyncIterable<Cell[]>): Promise<Tally[]> {
@@ -67,8 +69,11 @@ async function tallyAll(slices: AsyncIterable<Cell[]>): Promise<Tally[]> {
 }
 
 /** Interpolates between the two nearest values. */
-function percentileOf({ occurrences, count }: Tally, percentile: number): number {
-  const sorted = Float64Array.from(occurrences.keys()).sort();
+function percentileOf(
+  { occurrences, count }: Tally,
+  sorted: Float64Array,
+  percentile: number,
+): number {
   const valueAt = (rank: number): number => {
     let passed = 0;
     for (const value of sorted) {

@@ -29,11 +29,11 @@ export async function findPage(
   { limit, after }: PageRequest,
   decide = withoutContent,
 ): Promise<Page> {
-  // One more than the page tells whether there is a next.
-  const count = search.isExact ? limit + 1 : Math.max(limit + 1, CANDIDATES_PER_CALL);
   const ids: string[] = [];
   let next = after;
   for (const maxCalls = db.calls + CALLS_PER_PAGE; db.calls < maxCalls && ids.length < limit; ) {
+    // One more than the page tells whether there is a next.
+    const count = Math.max(limit - ids.length + 1, search.isExact ? 0 : CANDIDATES_PER_CALL);
     const { candidates, next: rest } = await search.candidates(db, count, next);
     let seen = 0;
     for await (const matches of decide(candidates)) {

@@ -1,12 +1,20 @@
 import { runsWithin } from "../group.ts";
-import { withFreshTotals } from "../ingest/totals.ts";
+import { refreshStale, withFreshTotals } from "../ingest/totals.ts";
 import { KiB, MiB } from "../limits.ts";
 import type { Services } from "../services.ts";
 import type { Database } from "../store/database.ts";
 import type { Judge } from "../store/query/condition.ts";
-import { type Candidate, type Question, Search } from "../store/query/search.ts";
+import { type Candidate, type Companion, type Question, Search } from "../store/query/search.ts";
 import { TRACES } from "../store/query/trace-fields.ts";
-import { findPage, type Page, type PageRequest } from "./page.ts";
+import {
+  decodeTraces,
+  inOrderOf,
+  isTraceRow,
+  loadTraces,
+  type StoredTrace,
+  selectTracesSql,
+} from "../store/traces.ts";
+import { type Decide, findPage, type Page, type PageRequest } from "./page.ts";
 import { sieve } from "./sieve.ts";
 import { type OpenTrace, readTraces } from "./traces.ts";
 
@@ -20,18 +28,41 @@ const READ_TRACE_WEIGHT = 256 * KiB;
 const READ_BYTE_WEIGHT = 8;
 const TRACES_PER_SIEVE = 125;
 
+type TraceQuestion = Question & { experimentIds: number[] };
+
 /** Searches traces. The searches of one instance share a budget. */
 export class TraceFinder {
   private spent = 0;
 
   constructor(private readonly services: Services) {}
 
-  async find(question: Question & { experimentIds: number[] }, page: PageRequest): Promise<Page> {
+  async find(question: TraceQuestion, page: PageRequest, companion?: Companion): Promise<Page> {
     const { db } = this.services;
-    const search = new Search(TRACES, question);
+    const search = new Search(TRACES, question, companion);
+    const decide: Decide = (candidates) => this.decide(search, candidates);
     const find = (view: Database): Promise<Page> =>
-      findPage(view, search, page, (candidates) => this.decide(search, candidates));
+      findPage(view, search, page, search.isExact ? undefined : decide);
     return search.readsTotals ? withFreshTotals(db, question.experimentIds, find) : find(db);
+  }
+
+  /** A page with its traces, which mostly come in the call that finds them. */
+  async list(
+    question: TraceQuestion,
+    page: PageRequest,
+  ): Promise<{ traces: StoredTrace[]; next: Page["next"] }> {
+    const { db } = this.services;
+    const found = new Map<string, StoredTrace>();
+    const { ids, next } = await this.find(question, page, {
+      around: selectTracesSql,
+      take(rows) {
+        for (const trace of decodeTraces(rows)) found.set(trace.traceId, trace);
+        return rows.filter(isTraceRow);
+      },
+    });
+    const missing = ids.filter((id) => !found.has(id));
+    const traces = inOrderOf(ids, [...found.values(), ...(await loadTraces(db, missing))]);
+    await refreshStale(db, traces);
+    return { traces, next };
   }
 
   private async *decide(search: Search, candidates: Candidate[]): AsyncGenerator<boolean> {

@@ -37,16 +37,30 @@ export type AssessmentChange = Partial<
 
 export const columns = new Columns(assessments, KEYS);
 
-/** `where` must select whole chains, since each row's validity depends on the others. */
-export function selectAssessmentsSql(where: string): string {
-  return `
-    SELECT ${columns.select("a")}, a.chain,
-      a.sequence = max(a.sequence) OVER (PARTITION BY a.trace_id, a.chain) AS valid
-    FROM assessments a WHERE ${where} ORDER BY a.sequence`;
-}
+/** Escaped as JSON, these could pass D1's size for one value. */
+const LONG_KEYS = ["value", "error", "rationale", "metadata"] as const;
+type LongKey = (typeof LONG_KEYS)[number];
 
+const longColumns = new Columns(assessments, LONG_KEYS);
+const shortColumns = new Columns(assessments, [
+  "sequence",
+  "chain",
+  ...KEYS.filter((key): key is Exclude<typeof key, LongKey> => !LONG_KEYS.includes(key as LongKey)),
+]);
+
+/** A select list of six values, over whole chains `a`: a row's validity depends on the others. */
+export const ASSESSMENT_RESULT = `${shortColumns.pack("a")} AS packed, ${longColumns.select("a")},
+  a.sequence = max(a.sequence) OVER (PARTITION BY a.trace_id, a.chain) AS valid`;
+
+/** In order of arrival. */
 export function decodeAssessments(rows: Row[]): Assessment[] {
-  return rows.map((row) => ({ ...columns.decode<{ chain: string }>(row), valid: row.valid === 1 }));
+  return rows
+    .map((row) => {
+      const { value, error, rationale, metadata } = longColumns.decode(row);
+      const long = { value, error, rationale, metadata, valid: row.valid === 1 };
+      return Object.assign(shortColumns.unpack(row.packed), long);
+    })
+    .sort((a, b) => a.sequence - b.sequence);
 }
 
 /** The assessment `?2` of the trace `?1`. */
@@ -56,7 +70,8 @@ function thisOne(db: Database): string {
 
 export function selectOne(db: Database, traceId: string, id: string): D1PreparedStatement {
   const chain = `a.trace_id = unhex(?1) AND a.chain = (SELECT chain FROM assessments WHERE ${thisOne(db)})`;
-  return db.statement(`SELECT * FROM (${selectAssessmentsSql(chain)}) WHERE id = ?2`, traceId, id);
+  const rows = `SELECT a.id, ${ASSESSMENT_RESULT} FROM assessments a WHERE ${chain}`;
+  return db.statement(`SELECT * FROM (${rows}) WHERE id = ?2`, traceId, id);
 }
 
 export const explainTooLarge = explainSize("assessment", "An assessment");

@@ -4,7 +4,7 @@ import type { Database } from "./database.ts";
 import type { ExperimentTag } from "./experiments.ts";
 import { STAGE } from "./schema.ts";
 import { asSpanRefs, type SpanRef, spanRefColumns } from "./snapshot.ts";
-import { decodeTraces, type StoredTrace, selectTraces } from "./traces.ts";
+import { decodeTraces, type StoredTrace, selectTracesByKey } from "./traces.ts";
 
 // What the archive pass reads: the content that is still in D1.
 
@@ -74,9 +74,9 @@ export async function loadUnarchived(
 ): Promise<{ traces: StoredTrace[]; contents: ContentRef[] }> {
   const list = JSON.stringify(keys);
   const where = `t.key IN ${BOUND_LIST}`;
-  const [contentRows, ...traceRows] = await db.batch([
+  const [contentRows, traceRows] = await db.batch([
     db.statement(`${listContentsSql(where)} LIMIT ?2`, list, maxContents),
-    ...selectTraces(db, where, list),
+    selectTracesByKey(db, keys),
   ]);
   return { traces: decodeTraces(traceRows), contents: asContentRefs(contentRows) };
 }

@@ -4,6 +4,7 @@ import type { Row } from "./database.ts";
 
 /** D1 takes 2,000,000 bytes in one value, and a UTF-16 unit is at most three of them. */
 const BOUND_JSON_CHARS = 650_000;
+const FUNCTION_ARGUMENTS = 32;
 
 /**
  * Some of a table's columns, for the SQL that Drizzle's builder cannot write. D1 binds only 100
@@ -11,10 +12,13 @@ const BOUND_JSON_CHARS = 650_000;
  */
 export class Columns<T extends Table, K extends keyof T["$inferSelect"] & string> {
   private readonly columns: [K, Column][];
+  /** V8 keeps a copy of this fast, but not an object that gets its keys one by one. */
+  private readonly nulls: Row;
 
   constructor(table: T, keys: readonly K[]) {
     const all: Record<string, Column> = getTableColumns(table);
     this.columns = keys.map((key) => [key, all[key] as Column]);
+    this.nulls = Object.fromEntries(keys.map((key) => [key, null]));
   }
 
   /** How many elements of a JSON row the columns take. */
@@ -49,14 +53,29 @@ export class Columns<T extends Table, K extends keyof T["$inferSelect"] & string
 
   /** A select list whose rows `decode` reads. */
   select(table: string): string {
-    return this.columns
-      .map(([key, column]) => {
-        const value = `${table}.${column.name}`;
-        if (column.getSQLType() === "blob") return `nullif(lower(hex(${value})), '') AS "${key}"`;
-        if (column.getSQLType() === "bigint") return `CAST(${value} AS TEXT) AS "${key}"`;
-        return `${value} AS "${key}"`;
-      })
-      .join(", ");
+    return this.columns.map(([key, column]) => `${readable(table, column)} AS "${key}"`).join(", ");
+  }
+
+  /** One value that `unpack` reads. D1 spends more on each value of a result than on its bytes. */
+  pack(table: string): string {
+    const values = this.columns.map(([, column]) =>
+      column.dataType === "json" ? `json(${table}.${column.name})` : readable(table, column),
+    );
+    const runs = runsWithin(values, FUNCTION_ARGUMENTS, () => 1);
+    return `json_array(${Array.from(runs, (run) => `json_array(${run.join()})`).join()})`;
+  }
+
+  unpack(packed: unknown): Pick<T["$inferSelect"], K> {
+    const row = { ...this.nulls };
+    let index = 0;
+    for (const run of JSON.parse(packed as string) as unknown[][]) {
+      for (const value of run) {
+        const [key, column] = this.columns[index++] as [K, Column];
+        if (value === null) continue;
+        row[key] = column.dataType === "json" ? value : column.mapFromDriverValue(value);
+      }
+    }
+    return row as Pick<T["$inferSelect"], K>;
   }
 
   /** Converts in place, so that other selected values stay beside the columns. */
@@ -66,6 +85,12 @@ export class Columns<T extends Table, K extends keyof T["$inferSelect"] & string
     }
     return row as Pick<T["$inferSelect"], K> & Extra;
   }
+}
+
+function readable(table: string, column: Column): string {
+  const value = `${table}.${column.name}`;
+  if (column.getSQLType() === "blob") return `nullif(lower(hex(${value})), '')`;
+  return column.getSQLType() === "bigint" ? `CAST(${value} AS TEXT)` : value;
 }
 
 /** The rows as JSON arrays, each small enough to bind. */

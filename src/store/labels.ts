@@ -18,9 +18,7 @@ const KEYS = ["traceId", "kind", "key", "value"] as const;
 
 export type Label = Pick<typeof labels.$inferSelect, (typeof KEYS)[number]>;
 
-const columns = new Columns(labels, KEYS);
-
-export const SELECT_LABELS = `SELECT ${columns.select("l")} FROM labels l`;
+export const labelColumns = new Columns(labels, KEYS);
 
 const IS_STORED = `EXISTS (
   SELECT 1 FROM labels WHERE trace_id = ${ROW_TRACE} AND kind = j.value ->> 1 AND key = j.value ->> 2)`;
@@ -29,8 +27,8 @@ const TRACE_IS_FULL = `
 
 function upsertSql(db: Database): string {
   return `
-    INSERT INTO labels (early_ms, early_for, ${columns.names()})
-    SELECT ${earlyValues(db, ROW_TRACE, "?2")}, ${columns.fromJson("j.value")} FROM ${BOUND_ROWS} j
+    INSERT INTO labels (early_ms, early_for, ${labelColumns.names()})
+    SELECT ${earlyValues(db, ROW_TRACE, "?2")}, ${labelColumns.fromJson("j.value")} FROM ${BOUND_ROWS} j
     WHERE NOT ${isForeign(db, ROW_TRACE)}
       AND (${IS_STORED} OR (${hasRoom("labels", ROW_TRACE)} AND NOT ${TRACE_IS_FULL}))
     ON CONFLICT DO UPDATE SET value = excluded.value, early_for = excluded.early_for
@@ -50,7 +48,7 @@ export function link(traceId: string, kind: "run" | "prompt", key: string): Labe
 
 /** For a batch whose rows then go to `checkLabelsStored`. */
 export function labelStatements(db: Database, all: Label[], nowMs: number): D1PreparedStatement[] {
-  return jsonBatches(all.map((label) => columns.encode(label))).flatMap((rows) => [
+  return jsonBatches(all.map((label) => labelColumns.encode(label))).flatMap((rows) => [
     db.statement(upsertSql(db), rows, nowMs),
     db.statement(findRefusedSql(db), rows),
     ...touchTracesOfRows(db, rows),
@@ -59,7 +57,7 @@ export function labelStatements(db: Database, all: Label[], nowMs: number): D1Pr
 
 /** For a restore, whose traces exist and whose manifests are not behind. */
 export function labelUpserts(db: Database, all: Label[]): D1PreparedStatement[] {
-  return jsonBatches(all.map((label) => columns.encode(label))).map((rows) =>
+  return jsonBatches(all.map((label) => labelColumns.encode(label))).map((rows) =>
     db.statement(upsertSql(db), rows, 0),
   );
 }

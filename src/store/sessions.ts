@@ -24,17 +24,17 @@ const OF_SESSION = `t.experiment_id = ${EXPERIMENT} AND t.session = page.id`;
 // A session is found by its latest trace, so a page reads only as far back as it shows.
 const select = (bounds: string): string => `
   SELECT page.id, page.last_ms AS lastStartMs, min(t.user) AS user, count(*) AS traceCount,
-    sum(${stateSql("?8")} = 'ERROR') AS errorCount, sum(t.unpriced_calls) AS unpricedCalls,
+    sum(${stateSql("?9")} = 'ERROR') AS errorCount, sum(t.unpriced_calls) AS unpricedCalls,
     min(t.start_ms) AS startMs, max(max(t.start_ms, t.end_ms)) AS endMs,
     ${[...USAGE_KEYS, ...COST_KEYS].map((key) => `sum(${totalSql(key)} + 0.0) AS ${key}`).join()},
     (SELECT nullif(hex(t.request_preview), '') FROM traces t WHERE ${OF_SESSION} ORDER BY t.start_ms LIMIT 1) AS firstRequest
   FROM (
     SELECT DISTINCT session AS id, start_ms AS last_ms FROM traces latest INDEXED BY traces_by_start
     WHERE experiment_id = ${EXPERIMENT} AND session IS NOT NULL
-      AND start_ms BETWEEN ${bounds} AND (start_ms < ?5 OR session > ?6)
+      AND start_ms BETWEEN ${bounds} AND (start_ms < ?6 OR session > ?7)
       AND NOT EXISTS (SELECT 1 FROM traces
         WHERE experiment_id = ${EXPERIMENT} AND session = latest.session AND start_ms > latest.start_ms)
-    ORDER BY start_ms DESC, session LIMIT ?7
+    ORDER BY start_ms DESC, session LIMIT ?8 + 0
   ) page CROSS JOIN traces t ON ${OF_SESSION}
   GROUP BY page.id ORDER BY page.last_ms DESC, page.id`;
 
@@ -51,6 +51,7 @@ export async function listSessions(
     fromMs: sinceMs,
     toMs: afterMs,
     descending: true,
+    reads: "rows",
     sql: select,
     values: [JSON.stringify([experimentId]), afterMs, afterId, limit, Date.now()],
   })) {

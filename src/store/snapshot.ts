@@ -57,11 +57,11 @@ export async function loadSnapshots(
   maxSpans: number,
 ): Promise<Snapshot[]> {
   const ids = JSON.stringify(traceIds);
-  const [spanRows, contentRows, packRows, ...traceRows] = await db.batch([
+  const [spanRows, contentRows, packRows, traceRows] = await db.batch([
     db.statement(SELECT_SPAN_REFS, ids, maxSpans),
     db.statement(SELECT_CONTENTS, ids, maxSpans),
     db.statement(SELECT_PACKS, ids),
-    ...selectTracesById(db, traceIds),
+    selectTracesById(db, traceIds),
   ]);
   const spansByTrace = Map.groupBy(asSpanRefs(spanRows), (span) => span.traceKey);
   const contentsByTrace = Map.groupBy(asContentRefs(contentRows), (content) => content.traceKey);

@@ -1,12 +1,12 @@
 import { sumOf } from "../group.ts";
 import { BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
-import { type Database, explainSize } from "./database.ts";
+import { type Database, explainSize, type Row } from "./database.ts";
 import { dropMisplaced } from "./early.ts";
 import { activeExperiment, explainNoExperiment } from "./experiments.ts";
 import { checkLabelsStored, type Label, labelStatements } from "./labels.ts";
 import { touchTrace } from "./records.ts";
 import { STATED, traces } from "./schema.ts";
-import { decodeTraces, type StoredTrace, selectTracesById, type TraceRows } from "./traces.ts";
+import { decodeTraces, type StoredTrace, selectTracesById } from "./traces.ts";
 
 // What a client states about a trace (MLflow's StartTraceV3) beats what the spans say, whichever
 // comes first. Both go in the same columns, so that reads and indexes need only those.
@@ -82,11 +82,11 @@ export async function writeStatement(
       ...dropMisplaced(db, [traceId]),
       ...touchTrace(db, traceId),
       ...labelStatements(db, links, nowMs),
-      ...selectTracesById(db, [traceId]),
+      selectTracesById(db, [traceId]),
     ])
     .catch(explainNoExperiment(experimentId))
     .catch(explainSize("trace", "The tags and metadata of a trace"));
-  const traceRows = results.splice(-3) as TraceRows;
+  const traceRows = results.pop() as Row[];
   checkLabelsStored(results);
   return decodeTraces(traceRows)[0] as StoredTrace;
 }

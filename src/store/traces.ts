@@ -1,11 +1,11 @@
 import { Fault } from "../fault.ts";
 import { inOrder } from "../group.ts";
 import { limits } from "../limits.ts";
-import { type Assessment, decodeAssessments, selectAssessmentsSql } from "./assessments.ts";
+import { ASSESSMENT_RESULT, type Assessment, decodeAssessments } from "./assessments.ts";
 import { BOUND_IDS, BOUND_LIST, Columns } from "./columns.ts";
 import type { Database, Row } from "./database.ts";
-import { type Label, SELECT_LABELS } from "./labels.ts";
-import { STATED, traces } from "./schema.ts";
+import { type Label, labelColumns } from "./labels.ts";
+import { traces } from "./schema.ts";
 import { TOTALS_KEYS } from "./totals.ts";
 
 const TRACE_KEYS = [
@@ -18,6 +18,7 @@ const TRACE_KEYS = [
   "archivalFailed",
   "edits",
   "stated",
+  "isOpen",
   "ranges",
   "receivedMs",
   "contentBytes",
@@ -41,12 +42,8 @@ const TRACE_KEYS = [
 export type StoredTrace = Pick<typeof traces.$inferSelect, (typeof TRACE_KEYS)[number]> & {
   assessments: Assessment[];
   labels: Label[];
-  /** 1 while neither a root nor a client has said how it ended. */
-  isOpen: number;
 };
 
-/** A root's rank starts with a zero byte. */
-const IS_OPEN = `(t.lead_rank >= x'01' AND NOT t.stated & ${STATED.state})`;
 const QUIET_MS = limits.quietMinutes * 60_000;
 
 /** An open trace is in progress until it has been quiet for long. Nothing has to be written then. */
@@ -55,72 +52,84 @@ export function stateOf(trace: StoredTrace, nowMs: number): StoredTrace["state"]
 }
 
 export function stateSql(nowMs: string): string {
-  return `iif(${IS_OPEN} AND t.received_ms > ${nowMs} - ${QUIET_MS}, 'IN_PROGRESS', t.state)`;
+  return `iif(t.is_open AND t.received_ms > ${nowMs} - ${QUIET_MS}, 'IN_PROGRESS', t.state)`;
 }
 
 /** Needs totals that are not stale. */
 export function isIncomplete(trace: StoredTrace): boolean {
-  return trace.hasOrphans || trace.isOpen === 1 || awaitsSpans(trace);
+  return trace.hasOrphans || trace.isOpen || awaitsSpans(trace);
 }
 
-export const IS_INCOMPLETE = `(t.has_orphans OR ${IS_OPEN}
+export const IS_INCOMPLETE = `(t.has_orphans OR t.is_open
   OR t.span_count < coalesce(nullif(t.stated_span_count, 0), 1))`;
 
 const traceColumns = new Columns(traces, TRACE_KEYS);
-const SELECT_TRACES = `SELECT ${traceColumns.select("t")}, ${IS_OPEN} AS isOpen FROM traces t`;
 
 export function traceNotFound(id: string): Fault {
   return new Fault("notFound", `Trace with ID '${id}' not found.`);
 }
 
-export type TraceRows = [traces: Row[], assessments: Row[], labels: Row[]];
+const NO_ASSESSMENT = "NULL, NULL, NULL, NULL, NULL";
 
-/** The statements whose rows `decodeTraces` joins, for the traces `t` that match `where`. */
-export function selectTraces(
-  db: Database,
-  where: string,
-  ...values: (string | number)[]
-): [D1PreparedStatement, D1PreparedStatement, D1PreparedStatement] {
-  const theirs = `IN (SELECT t.trace_id FROM traces t WHERE ${where})`;
-  return [
-    db.statement(`${SELECT_TRACES} WHERE ${where}`, ...values),
-    db.statement(selectAssessmentsSql(`a.trace_id ${theirs}`), ...values),
-    db.statement(`${SELECT_LABELS} WHERE l.trace_id ${theirs}`, ...values),
-  ];
+// A result has one shape, so the rows of three tables share it. The first names the columns.
+const SELECT_PARTS = `
+  SELECT chosen.*, 'assessment' AS part, ${ASSESSMENT_RESULT}
+  FROM chosen CROSS JOIN assessments a ON a.trace_id = unhex(chosen.id)
+  UNION ALL SELECT chosen.*, 'label', ${labelColumns.pack("l")}, ${NO_ASSESSMENT}
+  FROM chosen CROSS JOIN labels l ON l.trace_id = unhex(chosen.id)
+  UNION ALL SELECT chosen.*, 'trace', ${traceColumns.pack("t")}, ${NO_ASSESSMENT}
+  FROM chosen CROSS JOIN traces t ON t.trace_id = unhex(chosen.id)`;
+
+/** For `decodeTraces`. `chosen` selects each trace's `id` in hex, and its columns stay in the rows. */
+export function selectTracesSql(chosen: string): string {
+  return `WITH chosen AS MATERIALIZED (${chosen}) ${SELECT_PARTS}`;
 }
 
-export function decodeTraces([traceRows, assessmentRows, labelRows]: TraceRows): StoredTrace[] {
-  const assessments = Map.groupBy(decodeAssessments(assessmentRows), ({ traceId }) => traceId);
-  const labels = Map.groupBy(labelRows as Label[], ({ traceId }) => traceId);
-  return traceRows.map((row) => {
-    const trace = traceColumns.decode<Pick<StoredTrace, "assessments" | "labels" | "isOpen">>(row);
+export function isTraceRow(row: Row): boolean {
+  return row.part === "trace";
+}
+
+export function decodeTraces(rows: Row[]): StoredTrace[] {
+  const {
+    trace: own = [],
+    assessment = [],
+    label = [],
+  } = Object.groupBy(rows, (row) => row.part as string);
+  const assessments = Map.groupBy(decodeAssessments(assessment), ({ traceId }) => traceId);
+  const labels = Map.groupBy(
+    label.map(({ packed }) => labelColumns.unpack(packed)),
+    ({ traceId }) => traceId,
+  );
+  return own.map(({ packed }) => {
+    const trace = traceColumns.unpack(packed) as StoredTrace;
     trace.assessments = assessments.get(trace.traceId) ?? [];
     trace.labels = labels.get(trace.traceId) ?? [];
     return trace;
   });
 }
 
-export function selectTracesById(
-  db: Database,
-  traceIds: string[],
-): ReturnType<typeof selectTraces> {
-  return selectTraces(
-    db,
-    `t.trace_id IN ${BOUND_IDS} AND ${db.reaches("t.experiment_id")}`,
-    JSON.stringify(traceIds),
-  );
+function selectTraces(db: Database, where: string, list: unknown[]): D1PreparedStatement {
+  const chosen = `SELECT hex(t.trace_id) AS id FROM traces t WHERE ${where}`;
+  return db.statement(selectTracesSql(chosen), JSON.stringify(list));
+}
+
+export function selectTracesById(db: Database, traceIds: string[]): D1PreparedStatement {
+  const where = `t.trace_id IN ${BOUND_IDS} AND ${db.reaches("t.experiment_id")}`;
+  return selectTraces(db, where, traceIds);
+}
+
+export function selectTracesByKey(db: Database, keys: number[]): D1PreparedStatement {
+  return selectTraces(db, `t.key IN ${BOUND_LIST}`, keys);
 }
 
 /** In the order asked for, without those that do not exist. */
 export async function loadTraces(db: Database, traceIds: string[]): Promise<StoredTrace[]> {
   if (traceIds.length === 0) return [];
-  return inOrderOf(traceIds, decodeTraces(await db.batch(selectTracesById(db, traceIds))));
+  return inOrderOf(traceIds, decodeTraces(await db.all(selectTracesById(db, traceIds))));
 }
 
 export async function loadTracesByKey(db: Database, keys: number[]): Promise<StoredTrace[]> {
-  return decodeTraces(
-    await db.batch(selectTraces(db, `t.key IN ${BOUND_LIST}`, JSON.stringify(keys))),
-  );
+  return decodeTraces(await db.all(selectTracesByKey(db, keys)));
 }
 
 export function inOrderOf(traceIds: string[], found: StoredTrace[]): StoredTrace[] {

@@ -28,7 +28,7 @@ test("percentiles and counts are exact over more traces than one slice", async (
       end: (trace >> 1) + (trace % 1000),
       attributes: { "session.id": `s${trace % 70}` },
     });
-  await api.send(Array.from({ length: 9000 }, (_, index) => make(index + 1)));
+  await api.send(Array.from({ length: 18_000 }, (_, index) => make(index + 1)));
   expect(
     await points("TRACES", "latency", [0, 50, 99.95, 100, "AVG", "MIN", "MAX", "COUNT"]),
   ).toEqual([
@@ -40,7 +40,7 @@ test("percentiles and counts are exact over more traces than one slice", async (
       AVG: 499.5,
       MIN: 0,
       MAX: 999,
-      COUNT: 9000,
+      COUNT: 18_000,
     },
   ]);
   expect(await points("TRACES", "session_count", ["COUNT"])).toEqual([{ COUNT: 70 }]);
@@ -48,7 +48,7 @@ test("percentiles and counts are exact over more traces than one slice", async (
     own.ok(
       "POST",
       `${TRACES}/metrics`,
-      query("SPANS", "span_count", ["COUNT"], { start_time_ms: START_MS + 4450 }),
+      query("SPANS", "span_count", ["COUNT"], { start_time_ms: START_MS + 8950 }),
     ),
   );
   expect(read).toBeLessThan(1000);

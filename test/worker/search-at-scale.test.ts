@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { proseWriter, seededRandom } from "../../bench/prose.ts";
+import { TRACES } from "../support/client.ts";
 import { span } from "../support/spans.ts";
 import { api, apiWith, metered } from "./harness.ts";
 
@@ -70,6 +71,60 @@ describe("an experiment of several slices", () => {
     expect(await watched.find("client_request_id = 'none'")).toEqual([]);
     expect(mostRead).toBeLessThan(COUNT);
   });
+});
+
+test("large traces are read a bounded number of spans at a time", async () => {
+  // The small ones come first, so that a slice sized by them would take all the large ones.
+  const sizes = [...Array(50).fill(1), ...Array(17).fill(5000)];
+  for (const [index, length] of sizes.entries()) {
+    const make = (_, at) => span({ trace: index + 1, id: at + 1, start: index, end: index + at });
+    await api.send(Array.from({ length }, make));
+  }
+  let mostRead = 0;
+  const watched = apiWith({
+    async watch(_queries, run) {
+      const results = await run();
+      mostRead = Math.max(mostRead, ...results.map(({ meta }) => meta.rows_read ?? 0));
+      return results;
+    },
+  });
+  expect(await watched.find("span.name = 'none'")).toEqual([]);
+  expect(mostRead).toBeLessThan(41_000);
+  expect(await watched.find("span.duration >= 4999", { order_by: ["span_count"] })).toHaveLength(
+    17,
+  );
+
+  const { data_points } = await watched.ok("POST", `${TRACES}/metrics`, {
+    experiment_ids: ["0"],
+    view_type: "SPANS",
+    metric_name: "latency",
+    aggregations: [
+      { aggregation_type: "COUNT" },
+      { aggregation_type: "PERCENTILE", percentile_value: 50 },
+    ],
+  });
+  expect(data_points[0].values).toEqual({ COUNT: 85_050, "P50.0": 2498 });
+  // Grouping reads each row a second time.
+  expect(mostRead).toBeLessThan(2 * 41_000);
+}, 60_000);
+
+test("a page comes in one call, with its tags and feedback", async () => {
+  await api.send([1, 2, 3].map((trace) => span({ trace, start: trace })));
+  await api.tag("team", "search", 2);
+  const first = await api.assess({ assessment_name: "good", feedback: { value: true } }, 2);
+  const overrides = first.assessment_id;
+  await api.assess({ assessment_name: "good", feedback: { value: false }, overrides }, 2);
+  const infos = await Promise.all([3, 2, 1].map(api.info));
+  expect(infos[1].assessments.map(({ valid }) => valid)).toEqual([false, true]);
+
+  for (const filter of ["", "status = 'OK'", "span.name = 'span 1'"]) {
+    const locations = [{ mlflow_experiment: { experiment_id: "0" } }];
+    const { calls } = await metered(async (server) => {
+      const page = await server.ok("POST", `${TRACES}/search`, { locations, filter });
+      expect(page.traces, filter).toEqual(infos);
+    });
+    expect(calls, filter).toBe(1);
+  }
 });
 
 describe("text search", () => {

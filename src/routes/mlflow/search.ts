@@ -2,7 +2,6 @@ import { z } from "zod";
 import { limits } from "../../limits.ts";
 import { correlate } from "../../read/correlation.ts";
 import { TraceFinder } from "../../read/search.ts";
-import { loadFreshTraces } from "../../read/traces.ts";
 import { parseFilters } from "../../search/parse.ts";
 import { router } from "../context.ts";
 import { pageSize, pageToken, searchFields } from "../paging.ts";
@@ -37,8 +36,7 @@ searchRoutes.post("/search", async (c) => {
     orderings: order_by,
   };
   const finder = new TraceFinder(c.var.services);
-  const { ids, next } = await finder.find(question, { limit: max_results, after: page_token });
-  const traces = await loadFreshTraces(c.var.services.db, ids);
+  const { traces, next } = await finder.list(question, { limit: max_results, after: page_token });
   return c.json({ traces: traces.map(traceInfoShape), next_page_token: pageToken(next) });
 });
 

@@ -14,6 +14,15 @@ export class Compiler {
     return [...this.fields.values()].some((field) => field.isTotal);
   }
 
+  /** Whether no field has been named. */
+  get isUnused(): boolean {
+    return this.fields.size === 0;
+  }
+
+  reads(scope: Scope): boolean {
+    return [...this.fields.values()].some((field) => field.scope === scope);
+  }
+
   field(name: Word): Field {
     const field = this.fields.get(name) ?? this.catalog.find(name.text, this.bindings);
     if (field === undefined) {

@@ -22,6 +22,8 @@ export interface View {
   /** Absent where the rows are the traces. */
   scope?: Scope;
   timeMs: string;
+  /** Splits a group's rows into parts whose values, as one list, are within what D1 returns. */
+  part: string;
   metrics: Map<string, Metric>;
   dimensions: Map<string, (bindings: Bindings) => string>;
 }
@@ -38,6 +40,7 @@ function usageAndCost(sql: (key: keyof typeof USAGE_NAMES | keyof typeof COST_NA
 export const VIEWS = {
   TRACES: {
     timeMs: "t.start_ms",
+    part: "t.key >> 10",
     metrics: new Map([
       ["trace_count", COUNT],
       ["session_count", { sql: "t.session", counts: "distinct" }],
@@ -52,6 +55,7 @@ export const VIEWS = {
   SPANS: {
     scope: SPANS,
     timeMs: "s.start_ns / 1000000",
+    part: "(t.key >> 10 << 32) + s.checksum % (1 + t.span_count / 64)",
     metrics: new Map([
       ["span_count", COUNT],
       ["latency", { sql: `${SPAN_SQL.durationNs} / 1000000` }],
@@ -69,6 +73,7 @@ export const VIEWS = {
   ASSESSMENTS: {
     scope: ASSESSMENTS,
     timeMs: "t.start_ms",
+    part: "a.sequence >> 15",
     metrics: new Map([
       ["assessment_count", COUNT],
       [

@@ -6,10 +6,10 @@ import type { Database } from "../database.ts";
 import { Compiler } from "./compile.ts";
 import type { Metric, View } from "./metric-views.ts";
 import { readSlices } from "./slices.ts";
+import { SPANS } from "./span-fields.ts";
 import { TRACES } from "./trace-fields.ts";
 
-/** These keep a row, and a slice's answer, within what D1 returns. */
-const VALUES_PER_CELL = 1024;
+/** This keeps a slice's answer within what D1 returns. */
 const VALUES_PER_SLICE = 1_000_000;
 
 /** SQLite's JSON would round a double to 15 digits. */
@@ -64,25 +64,38 @@ export async function* readCells(db: Database, query: MetricQuery): AsyncGenerat
   const group = [...(size ? [`${view.timeMs} / ${size} * ${size}`] : []), ...dimensions];
   const names = group.map((_, index) => `group${index}`);
 
-  const figures = (bounds: string): string => `
-    SELECT * FROM (
-      SELECT ${[...group.map((sql, index) => `${sql} AS ${names[index]}`), `${metric.sql} AS figure`].join()}
-      FROM ${experiments} experiment CROSS JOIN traces t
-        ${view.scope ? `CROSS JOIN ${view.scope.rows} AND` : "WHERE"}
-        t.experiment_id = experiment.value AND t.start_ms BETWEEN ${bounds} AND +(${may}))
-    WHERE ${[...names, "figure"].map((name) => `${name} IS NOT NULL`).join(" AND ")}`;
-  const numbered = (bounds: string): string => `
-    SELECT *, row_number() OVER () / ${VALUES_PER_CELL} AS part
-    FROM (${figures(bounds)} LIMIT ${VALUES_PER_SLICE + 1})`;
+  const columns = [
+    ...group.map((sql, index) => `${sql} AS ${names[index]}`),
+    `${metric.sql} AS figure`,
+    ...(byValue ? [`${view.part} AS part`] : []),
+  ];
+  const keys = byValue ? [...names, "part"] : names;
+
+  // The OFFSET keeps the queries apart. Merged, they would read every column that a figure names.
   const sql = (bounds: string): string => `
     SELECT json_array(${names.join()}) AS "group",
       count(*) AS count, total(figure) AS sum, min(figure) AS min, max(figure) AS max,
       ${byValue ? `json_group_array(${EXACT_FIGURE})` : "'[]'"} AS "values"
-    FROM (${(byValue ? numbered : figures)(bounds)})
-    GROUP BY ${[...names, byValue ? "part" : "NULL"].join()} LIMIT ${limits.metricCells + 1}`;
+    FROM (
+      SELECT ${columns.join()} FROM ${experiments} experiment CROSS JOIN traces t
+        ${view.scope ? `CROSS JOIN ${view.scope.rows} AND` : "WHERE"}
+        t.experiment_id = experiment.value AND t.start_ms BETWEEN ${bounds} AND +(${may})
+        AND figure IS NOT NULL
+      LIMIT ${byValue ? VALUES_PER_SLICE + 1 : -1} OFFSET 0)
+    GROUP BY ${keys.join() || "NULL"} LIMIT ${limits.metricCells + 1}`;
 
-  const slicing = { table: "traces", experiments, fromMs, toMs, descending: false };
-  for await (const { rows } of readSlices(db, { ...slicing, sql, values: [bindings.json] })) {
+  const isPlain = view.scope === undefined && compiler.isUnused;
+  const readsSpans = view.scope === SPANS || compiler.reads(SPANS);
+  for await (const { rows } of readSlices(db, {
+    table: "traces",
+    experiments,
+    fromMs,
+    toMs,
+    descending: false,
+    reads: readsSpans ? "spans" : isPlain ? "index" : "rows",
+    sql,
+    values: [bindings.json],
+  })) {
     const cells = rows.map(
       (row) =>
         ({
@@ -93,6 +106,6 @@ export async function* readCells(db: Database, query: MetricQuery): AsyncGenerat
     );
     const listed = sumOf(cells, ({ values }) => values.length);
     if (cells.length > limits.metricCells || listed > VALUES_PER_SLICE) throw tooManyCells();
-    yield cells;
+    yield cells.filter(({ group }) => group.every((value) => value !== null));
   }
 }

@@ -5,7 +5,8 @@ import { Compiler } from "./compile.ts";
 import { type Condition, combine, exactly, type Judge } from "./condition.ts";
 import type { Catalog } from "./field.ts";
 import { Order, type Position, type SortKey } from "./order.ts";
-import { type Range, readSlices } from "./slices.ts";
+import { type Range, readSlices, type Slice } from "./slices.ts";
+import { SPANS } from "./span-fields.ts";
 import { START, startRangeOf } from "./start-range.ts";
 
 /** A kind of row that can be searched. */
@@ -39,6 +40,23 @@ export interface Candidates {
   next: Position | undefined;
 }
 
+/** Reads more of each row that a query finds, in the same call. */
+export interface Companion {
+  around(query: string): string;
+  /** Keeps its share of the result, and gives the query's own rows, in any order. */
+  take(rows: Row[]): Row[];
+}
+
+const ALONE: Companion = { around: (query) => query, take: (rows) => rows };
+
+/** What one query asks for. `values` are those from `?6` on. */
+interface Request {
+  where: string;
+  range: Range;
+  limit: number;
+  values: [after: string, limit: number];
+}
+
 /** The rows that may match a question, in its order. */
 export class Search {
   private readonly compiler: Compiler;
@@ -46,17 +64,21 @@ export class Search {
   private readonly order: Order;
   private readonly range: ReturnType<typeof startRangeOf>;
   private readonly experiments: string | undefined;
+  private readonly hasOneExperiment: boolean;
 
   constructor(
     private readonly subject: Subject,
     { filter, orderings, experimentIds, isDeleted, onlyId }: Question,
+    private readonly companion = ALONE,
   ) {
     const compiler = new Compiler(subject);
     this.compiler = compiler;
     const stage = isDeleted === undefined ? [] : [exactly(`${subject.isDeleted} = ${isDeleted}`)];
     const only = onlyId === undefined ? [] : [exactly(`${subject.id} = ${onlyId}`)];
     this.condition = combine("and", [...stage, ...only, compiler.compile(filter)]);
-    this.experiments = experimentIds && compiler.bindings.table([...new Set(experimentIds)]);
+    const distinctIds = [...new Set(experimentIds)];
+    this.experiments = experimentIds && compiler.bindings.table(distinctIds);
+    this.hasOneExperiment = distinctIds.length === 1;
     this.order = new Order(compiler, orderings, subject.tiebreak);
     this.range = startRangeOf(compiler, filter);
   }
@@ -83,42 +105,64 @@ export class Search {
     if (after !== undefined && after.length !== order.keys.length) {
       throw new Fault("invalid", "page_token belongs to a search with another order.");
     }
-    const [{ sql: firstKey, descending }] = order.keys;
-    const isByStart = firstKey === START;
-    const range = isByStart && after ? this.rangeAfter(after) : this.range;
-    const where = after ? `${condition.may} AND ${order.isAfter("?5")}` : condition.may;
-    const [bound, ...paging] = [this.compiler.bindings.json, JSON.stringify(after ?? []), limit];
-    const asPage = (candidates: Candidate[], otherwise?: Position): Candidates => ({
-      candidates,
-      next: candidates[limit - 1]?.position ?? otherwise,
-    });
-
+    const isByStart = order.keys[0].sql === START;
+    const request: Request = {
+      where: after ? `${condition.may} AND ${order.isAfter("?6")}` : condition.may,
+      range: isByStart && after ? this.rangeAfter(after) : this.range,
+      limit,
+      values: [JSON.stringify(after ?? []), limit],
+    };
     if (experiments === undefined || condition.index || (isByStart && this.range.isAll)) {
-      const values = [bound, range.fromMs, range.toMs, 0, ...paging];
-      const rows = await db.all(db.statement(this.sql(where, "?2 AND ?3"), ...values));
-      return asPage(rows.map((row) => this.asCandidate(row)));
+      return this.atOnce(db, request);
     }
+    return isByStart ? this.fromNextSlice(db, request) : this.fromAllSlices(db, request);
+  }
 
-    let best: Candidate[] = [];
-    for await (const { rows, lastMs, isLast } of readSlices(db, {
-      ...range,
-      table: this.subject.table,
-      experiments,
-      descending,
-      sql: (bounds) => this.sql(where, bounds),
-      values: [bound, ...paging],
-    })) {
-      const found = rows.map((row) => this.asCandidate(row));
+  private async atOnce(
+    db: Database,
+    { where, range, limit, values }: Request,
+  ): Promise<Candidates> {
+    const { around, take } = this.companionOfPage;
+    const bound = [this.compiler.bindings.json, range.fromMs, range.toMs, 0, 0, ...values];
+    const rows = await db.all(db.statement(around(this.sql(where, "?2 AND ?3")), ...bound));
+    return asPage(this.asCandidates(take(rows)), limit);
+  }
+
+  private async fromNextSlice(db: Database, request: Request): Promise<Candidates> {
+    for await (const { rows, lastMs, isLast } of this.slices(db, request, this.companionOfPage)) {
       // Nulls come last, so this position is past every row of the slice.
-      const past = order.keys.map((_, index) => (index === 0 ? lastMs : null));
-      if (isByStart) return asPage(found, isLast ? undefined : past);
-      // A late span can move a trace into a slice that is yet to be read.
-      const merged = new Map([...best, ...found].map((each) => [each.id, each]));
-      best = [...merged.values()]
-        .sort((a, b) => order.compare(a.position, b.position))
-        .slice(0, limit);
+      const past = this.order.keys.map((_, index) => (index === 0 ? lastMs : null));
+      const found = this.asCandidates(this.companionOfPage.take(rows));
+      return asPage(found, request.limit, isLast ? undefined : past);
     }
-    return asPage(best);
+    return asPage([], request.limit);
+  }
+
+  private async fromAllSlices(db: Database, request: Request): Promise<Candidates> {
+    let best: Candidate[] = [];
+    for await (const { rows } of this.slices(db, request, ALONE)) {
+      // A late span can move a trace into a slice that is yet to be read.
+      const merged = new Map([...best, ...this.asCandidates(rows)].map((each) => [each.id, each]));
+      best = this.sorted([...merged.values()]).slice(0, request.limit);
+    }
+    return asPage(best, request.limit);
+  }
+
+  /** Candidates that are yet to be judged may be many more than the page. */
+  private get companionOfPage(): Companion {
+    return this.isExact ? this.companion : ALONE;
+  }
+
+  private slices(db: Database, request: Request, { around }: Companion): AsyncGenerator<Slice> {
+    return readSlices(db, {
+      ...request.range,
+      table: this.subject.table,
+      experiments: this.experiments as string,
+      descending: this.order.keys[0].descending,
+      reads: this.compiler.reads(SPANS) ? "spans" : "rows",
+      sql: (bounds) => around(this.sql(request.where, bounds)),
+      values: [this.compiler.bindings.json, ...request.values],
+    });
   }
 
   private rangeAfter(position: Position): Range {
@@ -130,18 +174,26 @@ export class Search {
       : { fromMs: Math.max(fromMs, ms + isPastSlice), toMs };
   }
 
-  private asCandidate({ id, probe, ...keys }: Row): Candidate {
-    return {
-      id: String(id),
-      position: Object.values(keys) as Position,
-      judge: this.condition.check?.judge(JSON.parse(probe as string)) ?? (() => true),
-    };
+  private asCandidates(rows: Row[]): Candidate[] {
+    const names = this.order.keys.map((_, index) => `key${index}`);
+    return this.sorted(
+      rows.map((row) => ({
+        id: String(row.id),
+        position: names.map((name) => row[name]) as Position,
+        judge: this.condition.check?.judge(JSON.parse(row.probe as string)) ?? (() => true),
+      })),
+    );
+  }
+
+  private sorted(candidates: Candidate[]): Candidate[] {
+    return candidates.sort((a, b) => this.order.compare(a.position, b.position));
   }
 
   private sql(where: string, bounds: string): string {
     const { table, id } = this.subject;
     const { check, index } = this.condition;
-    const page = `ORDER BY ${this.order.sql} LIMIT ?6`;
+    // A bare parameter after LIMIT makes SQLite compile the statement again on every call.
+    const page = `ORDER BY ${this.order.sql} LIMIT ?7 + 0`;
     const select = `SELECT ${id} AS id, ${check ? `json_quote(${check.probe})` : "NULL"} AS probe,
       ${this.order.keys.map(({ sql }, at) => `${sql} AS key${at}`).join()}`;
     if (this.experiments === undefined) return `${select} FROM ${table} t WHERE ${where} ${page}`;
@@ -152,9 +204,17 @@ export class Search {
     }
     // Of several bounds on the start, SQLite uses any one, so the plus hides all but the tightest.
     const within = index ? where : `${START} BETWEEN ${bounds} AND +(${where})`;
+    if (this.hasOneExperiment) {
+      return `${select} FROM ${table} t
+        WHERE t.experiment_id = (SELECT value FROM ${this.experiments}) AND ${within} ${page}`;
+    }
     // Each experiment gives its own first rows from the index, so a page never sorts them all.
     return `${select} FROM ${this.experiments} experiment CROSS JOIN ${table} t ON t.rowid IN (
       SELECT t.rowid FROM ${table} t WHERE t.experiment_id = experiment.value AND ${within} ${page})
       ${page}`;
   }
+}
+
+function asPage(candidates: Candidate[], limit: number, otherwise?: Position): Candidates {
+  return { candidates, next: candidates[limit - 1]?.position ?? otherwise };
 }

@@ -77,6 +77,10 @@ export const traces = sqliteTable(
     ranges: json<ArchiveRange[]>("ranges").notNull().default([]),
     /** A bit for each column above that a client has stated, and that spans then leave alone. */
     stated: integer("stated").notNull().default(0),
+    /** True while neither a root, whose rank starts with a zero byte, nor a client has ended it. */
+    isOpen: integer("is_open", { mode: "boolean" })
+      .notNull()
+      .generatedAlwaysAs(sql.raw(`lead_rank >= x'01' AND NOT stated & ${STATED.state}`)),
     // The rest comes from clients alone.
     statedTags: json<Texts>("stated_tags"),
     statedTotals: json<Partial<Usage & Cost>>("stated_totals"),
@@ -86,8 +90,20 @@ export const traces = sqliteTable(
   },
   (trace) => [
     uniqueIndex("traces_by_id").on(trace.traceId),
-    // Search pages. Read backwards, so that new traces are appended and pages stay full.
-    index("traces_by_start").on(trace.experimentId, trace.startMs),
+    // Search pages. Read backwards, so that new traces are appended and pages stay full. With the
+    // further columns, charts and common filters never touch the rows, which previews make wide.
+    index("traces_by_start").on(
+      trace.experimentId,
+      trace.startMs,
+      trace.endMs,
+      trace.isOpen,
+      trace.state,
+      trace.spanCount,
+      trace.inputTokens,
+      trace.outputTokens,
+      trace.totalTokens,
+      trace.totalCost,
+    ),
     // What is due for the archive, and what has expired.
     index("traces_by_age").on(trace.experimentId, trace.stage, trace.receivedMs),
     // The traces of a session, and the list of sessions.
