@@ -1,0 +1,83 @@
+import { calcPrice, type ModelInfo, type ModelPrice } from "@pydantic/genai-prices";
+import { type Cost, NO_COST } from "./cost.ts";
+import { costAt } from "./rates.ts";
+import type { Usage } from "./usage.ts";
+
+/** Servers that people run themselves, where the model maker's API price is not the bill. */
+const SELF_HOSTED = /^(?:ollama|(?:hosted_)?vllm|lm[_-]?studio|llama[_.-]?cpp|sglang)/i;
+const DAY_MS = 86_400_000;
+const MAX_LISTINGS = 500;
+
+/** A model's prices, if it has any, and when they hold. */
+interface Listing {
+  prices: ModelPrice | undefined;
+  fromMs: number;
+  untilMs: number;
+}
+
+// The library checks its own data on every call, which takes longer than the rest of a span does.
+const listings = new Map<string, Listing>();
+
+export function atPublicPrice(
+  usage: Usage,
+  model: string,
+  provider: string | null,
+  timeMs: number,
+): Cost {
+  const key = `${model.length} ${model}${provider ?? ""}`;
+  let listing = listings.get(key);
+  if (listing === undefined || timeMs < listing.fromMs || timeMs >= listing.untilMs) {
+    if (listings.size === MAX_LISTINGS) listings.clear();
+    listing = findListing(model, provider, timeMs);
+    listings.set(key, listing);
+  }
+  const { prices } = listing;
+  if (prices === undefined) return NO_COST;
+
+  // A long prompt moves all of a call's tokens to a higher tier.
+  const rateOf = (price: ModelPrice[string]): number | null =>
+    typeof price === "object"
+      ? (price.tiers.findLast(({ start }) => (usage.inputTokens ?? 0) > start)?.price ?? price.base)
+      : (price ?? null);
+  const rates = {
+    input: rateOf(prices.input_mtok) ?? 0,
+    output: rateOf(prices.output_mtok) ?? 0,
+    cacheRead: rateOf(prices.cache_read_mtok),
+    cacheWrite: rateOf(prices.cache_write_mtok),
+    cacheWriteHour: rateOf(prices.cache_write_1h_mtok),
+  };
+  const cost = costAt(rates, usage, (rateOf(prices.requests_kcount) ?? 0) / 1000);
+  // A model billed by the second or the page comes to zero here, and is not free.
+  const hasOtherUnits = prices.input_mtok === undefined && Object.keys(prices).length > 0;
+  return hasOtherUnits && cost.totalCost === 0 ? NO_COST : cost;
+}
+
+function findListing(model: string, provider: string | null, timeMs: number): Listing {
+  const timestamp = new Date(timeMs);
+  for (const [name, providerId] of SELF_HOSTED.test(provider ?? "")
+    ? []
+    : lookups(model, provider)) {
+    const found = calcPrice({}, name, { providerId, timestamp });
+    if (found !== null) return { prices: found.model_price, ...periodOf(found.model, timeMs) };
+  }
+  return { prices: undefined, ...ALWAYS };
+}
+
+const ALWAYS = { fromMs: Number.NEGATIVE_INFINITY, untilMs: Number.POSITIVE_INFINITY };
+
+/** Prices change from one day to the next, in UTC, and for a few models within a day. */
+function periodOf({ prices }: ModelInfo, timeMs: number): typeof ALWAYS {
+  if (!Array.isArray(prices)) return ALWAYS;
+  const length = prices.some(({ constraint }) => constraint?.type === "time_of_date") ? 1 : DAY_MS;
+  const fromMs = timeMs - (timeMs % length);
+  return { fromMs, untilMs: fromMs + length };
+}
+
+/** The provider may name only an API flavour, and routers write the model as `provider/model`. */
+function* lookups(model: string, provider: string | null): Generator<[string, string?]> {
+  if (provider !== null) yield [model, provider];
+  const [, prefix, name] = /^([\w.-]+)[/:](.+)$/.exec(model) ?? [];
+  // Google's own client writes `models/gemini-…`.
+  if (name !== undefined) yield prefix === "models" ? [name] : [name, prefix];
+  yield [model];
+}
