@@ -2,8 +2,6 @@
 // pass over most content that cannot hold a text, without inflating it.
 
 const GRAM_BYTES = 4;
-const LOWER_CASE = 0x20202020;
-const MIX = 0x9e3779b1;
 export const PLACE_BITS = 16;
 /** SQL can read a byte only as a character, so the top bit of each stays clear. */
 const BITS_PER_BYTE = 7;
@@ -35,25 +33,30 @@ export function sketchOf(pieces: Uint8Array[], compressedBytes: number): Buffer 
   return Buffer.from(flags.subarray(0, sketch.byteLength));
 }
 
-// This sees every byte that is ingested. Four loads and then four stores take a third of the time.
+// This sees every byte that is ingested, so it loads a word at a time and shifts the grams out.
 function flagGrams(flags: Uint8Array, bytes: Uint8Array): void {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  const count = bytes.length - GRAM_BYTES + 1;
+  const last = bytes.length - GRAM_BYTES;
   const size = flags.length;
-  let at = 0;
-  for (; at + 4 <= count; at += 4) {
-    const first = flagOf(view, at, size);
-    const second = flagOf(view, at + 1, size);
-    const third = flagOf(view, at + 2, size);
-    const fourth = flagOf(view, at + 3, size);
-    flags[first] = flags[second] = flags[third] = flags[fourth] = 1;
+  let before = 0;
+  for (let at = 0; at <= last; at += GRAM_BYTES) {
+    const word = view.getInt32(at, true);
+    flags[flagOf((before >>> 8) | (word << 24), size)] = 1;
+    flags[flagOf((before >>> 16) | (word << 16), size)] = 1;
+    flags[flagOf((before >>> 24) | (word << 8), size)] = 1;
+    flags[flagOf(word, size)] = 1;
+    before = word;
   }
-  for (; at < count; at++) flags[flagOf(view, at, size)] = 1;
+  for (let at = Math.max(last - 2, 0); at <= last; at++)
+    flags[flagOf(view.getInt32(at, true), size)] = 1;
 }
 
-function flagOf(view: DataView, at: number, size: number): number {
-  const hash = Math.imul(view.getInt32(at, true) | LOWER_CASE, MIX) >>> PLACE_BITS;
-  return Math.imul(hash, size) >>> PLACE_BITS;
+/**
+ * Lowers a gram's case, hashes it to `PLACE_BITS` and scales that to `size`. The numbers have no
+ * names because a bundler turns constants into variables, which here doubles the time.
+ */
+function flagOf(gram: number, size: number): number {
+  return Math.imul(Math.imul(gram | 0x20202020, 0x9e3779b1) >>> 16, size) >>> 16;
 }
 
 /** Some of the marks of these ASCII texts, taken evenly from all. */
@@ -61,7 +64,7 @@ export function marksOf(texts: string[]): Mark[] {
   const hashes = texts.flatMap((text) => {
     const view = new DataView(new TextEncoder().encode(text).buffer);
     const length = text.length - GRAM_BYTES + 1;
-    return Array.from({ length }, (_, at) => flagOf(view, at, 2 ** PLACE_BITS));
+    return Array.from({ length }, (_, at) => flagOf(view.getInt32(at, true), 2 ** PLACE_BITS));
   });
   const count = Math.min(hashes.length, MAX_MARKS);
   return Array.from({ length: count }, (_, index) => {

@@ -45,10 +45,14 @@ export class Columns<T extends Table, K extends keyof T["$inferSelect"] & string
       .join(", ");
   }
 
-  encode(row: Pick<T["$inferSelect"], K>): unknown[] {
-    return this.columns.map(([key, column]) =>
-      row[key] === null ? null : column.mapToDriverValue(row[key]),
-    );
+  /** `more` goes after the columns' values. */
+  encode(row: Pick<T["$inferSelect"], K>, ...more: unknown[]): unknown[] {
+    const values = this.columns.map(([key, column]) => {
+      const value = row[key];
+      return value === null ? null : column.mapToDriverValue(value);
+    });
+    values.push(...more);
+    return values;
   }
 
   /** A select list whose rows `decode` reads. */

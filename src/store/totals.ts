@@ -137,13 +137,9 @@ export interface NewTotals {
 
 export async function saveTotals(db: Database, results: NewTotals[]): Promise<void> {
   const shares = results.flatMap(({ key, revision, changed }) =>
-    changed.map((span) => [...shareColumns.encode(span), span.spanId, key, revision]),
+    changed.map((span) => shareColumns.encode(span, span.spanId, key, revision)),
   );
-  const totals = results.map((each) => [
-    ...totalsColumns.encode(each.totals),
-    each.key,
-    each.revision,
-  ]);
+  const totals = results.map((each) => totalsColumns.encode(each.totals, each.key, each.revision));
   await db.batch([
     ...jsonBatches(shares).map((rows) => db.statement(UPDATE_SHARES, rows)),
     ...jsonBatches(totals).map((rows) => db.statement(UPDATE_TOTALS, rows)),

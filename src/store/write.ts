@@ -88,7 +88,6 @@ export interface WrittenTrace {
 }
 
 const traceColumns = new Columns(traces, TRACE_KEYS);
-const spanColumns = new Columns(spans, SPAN_KEYS);
 
 /** The first spans of a trace that a client has only announced bring its totals, as on insert. */
 const SUM_KEYS = TOTALS_KEYS.filter((key) => key !== "spanCount");
@@ -134,14 +133,34 @@ function precedence(copy: string): string {
     ${copy}.fidelity, ${copy}.size, ${copy}.checksum)`;
 }
 
-const UPSERT_SPANS = `
-  INSERT INTO spans (trace_key, revision, ${spanColumns.names()})
-  SELECT t.key, t.revision, ${spanColumns.fromJson("j.value")}
-  FROM ${BOUND_ROWS} j CROSS JOIN traces t ON t.trace_id = unhex(j.value ->> ${spanColumns.length})
-  WHERE true
+const REPLACE_SPAN = `
   ON CONFLICT (trace_key, span_id) DO UPDATE SET
-    revision = excluded.revision, ${spanColumns.each((name) => `${name} = excluded.${name}`)}
+    revision = excluded.revision,
+    ${new Columns(spans, SPAN_KEYS).each((name) => `${name} = excluded.${name}`)}
   WHERE excluded.checksum <> spans.checksum AND ${precedence("excluded")} > ${precedence("spans")}`;
+
+function spanUpserts(db: Database, writes: TraceWrite[]): D1PreparedStatement[] {
+  // SQLite takes as long to read a null from JSON as a value, and many columns have only nulls.
+  const columns = new Columns(
+    spans,
+    SPAN_KEYS.filter((key) =>
+      writes.some((write) => write.spans.some((span) => span[key] !== null)),
+    ),
+  );
+  const sql = `
+    INSERT INTO spans (trace_key, revision, ${columns.names()})
+    SELECT t.key, t.revision, ${columns.fromJson("j.value")}
+    FROM ${BOUND_ROWS} j CROSS JOIN traces t ON t.trace_id = unhex(j.value ->> ${columns.length})
+    WHERE true ${REPLACE_SPAN}`;
+  const rows: unknown[] = [];
+  for (const { trace, spans: own } of writes) {
+    // In the table's order, so that each row is appended.
+    for (const span of own.toSorted((a, b) => (a.spanId < b.spanId ? -1 : 1))) {
+      rows.push(columns.encode(span, trace.traceId));
+    }
+  }
+  return jsonBatches(rows).map((json) => db.statement(sql, json));
+}
 
 // Only for the revision that this batch made, and only if all before it are archived. Otherwise
 // the content goes into D1 as usual, to be archived again.
@@ -187,12 +206,11 @@ export async function writeTraces(
   writes: TraceWrite[],
   nowMs: number,
 ): Promise<WrittenTrace[]> {
-  const traceRows = writes.map(({ trace, copies }) => [
-    ...traceColumns.encode(trace),
-    copies.map((copy) => [copy.spanId, copy.checksum]),
-  ]);
-  const spanRows = writes.flatMap(({ trace, spans: own }) =>
-    own.map((span) => [...spanColumns.encode(span), trace.traceId]),
+  const traceRows = writes.map(({ trace, copies }) =>
+    traceColumns.encode(
+      trace,
+      copies.map((copy) => [copy.spanId, copy.checksum]),
+    ),
   );
   const places = writes.flatMap(({ trace, place }) =>
     place ? [[trace.traceId, place.packId, place.offset, place.length, place.receivedMs]] : [],
@@ -202,7 +220,7 @@ export async function writeTraces(
     ...jsonBatches(traceRows).map((rows) => db.statement(UPSERT_TRACES, rows, experimentId, nowMs)),
     ...jsonBatches(places).map((rows) => db.statement(POINT_AT_ARCHIVE, rows)),
     ...(await contentStatements(db, writes, nowMs)),
-    ...jsonBatches(spanRows).map((rows) => db.statement(UPSERT_SPANS, rows)),
+    ...spanUpserts(db, writes),
     ...dropMisplaced(
       db,
       writes.map(({ trace }) => trace.traceId),
@@ -248,6 +266,6 @@ function storedSizeOf(write: TraceWrite): number {
 function contentRow(write: TraceWrite): unknown[] {
   const { codec, trace } = write;
   const sizes = { rawSize: trace.contentBytes, storedSize: storedSizeOf(write) };
-  const columns = contentColumns.encode({ codec, spanCount: trace.spanCount, ...sizes });
-  return [...columns, trace.traceId, write.sketch.toString("hex")];
+  const row = { codec, spanCount: trace.spanCount, ...sizes };
+  return contentColumns.encode(row, trace.traceId, write.sketch.toString("hex"));
 }
