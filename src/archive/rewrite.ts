@@ -4,7 +4,7 @@ import { loadWinners } from "../store/backlog.ts";
 import { beginPack, cancelUpload, type ObjectLocation, type Upload } from "../store/objects.ts";
 import { commitRewrite, dropPack, loadPack } from "../store/packs.ts";
 import type { Version } from "../store/records.ts";
-import { archivedRanges, loadTracesByKey } from "../store/traces.ts";
+import { archivedRanges, loadForManifest } from "../store/traces.ts";
 import { describePack } from "./describe.ts";
 import { PACK_EXTENSION, versionPath } from "./format/common.ts";
 import { holesBetween, located } from "./holes.ts";
@@ -20,7 +20,7 @@ export async function rewritePack(
 ): Promise<number> {
   const { family, changes } = version;
   const old = await loadPack(db, family);
-  const shares = (old ? await loadTracesByKey(db, old.traceKeys) : [])
+  const shares = (old ? await loadForManifest(db, old.traceKeys) : [])
     .map((trace) => ({
       trace,
       ranges: archivedRanges(trace).filter(({ packId }) => packId === old?.id),

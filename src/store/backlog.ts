@@ -3,8 +3,8 @@ import { asContentRefs, type ContentRef, contentOfTrace, listContentsSql } from 
 import type { Database } from "./database.ts";
 import type { ExperimentTag } from "./experiments.ts";
 import { STAGE } from "./schema.ts";
-import { asSpanRefs, type SpanRef, spanRefColumns } from "./snapshot.ts";
-import { decodeTraces, type StoredTrace, selectTracesByKey } from "./traces.ts";
+import { asSpanRefs, SPAN_REF, type SpanRef } from "./snapshot.ts";
+import { decodeTraces, type StoredTrace, selectForManifest } from "./traces.ts";
 
 // What the archive pass reads: the content that is still in D1.
 
@@ -76,7 +76,7 @@ export async function loadUnarchived(
   const where = `t.key IN ${BOUND_LIST}`;
   const [contentRows, traceRows] = await db.batch([
     db.statement(`${listContentsSql(where)} LIMIT ?2`, list, maxContents),
-    selectTracesByKey(db, keys),
+    selectForManifest(db, keys),
   ]);
   return { traces: decodeTraces(traceRows), contents: asContentRefs(contentRows) };
 }
@@ -87,7 +87,7 @@ export async function loadWinners(
   revisions: [traceKey: number, first: number, last: number][],
 ): Promise<SpanRef[]> {
   const statement = db.statement(
-    `SELECT ${spanRefColumns.select("s")} FROM json_each(?1) j CROSS JOIN spans s
+    `SELECT ${SPAN_REF} FROM json_each(?1) j CROSS JOIN spans s
      ON s.trace_key = j.value ->> 0 AND s.revision BETWEEN j.value ->> 1 AND j.value ->> 2`,
     JSON.stringify(revisions),
   );

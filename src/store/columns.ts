@@ -60,11 +60,16 @@ export class Columns<T extends Table, K extends keyof T["$inferSelect"] & string
     return this.columns.map(([key, column]) => `${readable(table, column)} AS "${key}"`).join(", ");
   }
 
-  /** One value that `unpack` reads. D1 spends more on each value of a result than on its bytes. */
-  pack(table: string): string {
-    const values = this.columns.map(([, column]) =>
-      column.dataType === "json" ? `json(${table}.${column.name})` : readable(table, column),
-    );
+  /**
+   * One value that `unpack` reads, since D1 spends more on each value of a result than on its bytes.
+   * A column in `onlyIf` is null unless its condition holds.
+   */
+  pack(table: string, onlyIf: Partial<Record<K, string>> = {}): string {
+    const values = this.columns.map(([key, column]) => {
+      const value = readable(table, column);
+      const wanted = key in onlyIf ? `iif(${onlyIf[key]}, ${value}, NULL)` : value;
+      return column.dataType === "json" ? `json(${wanted})` : wanted;
+    });
     const runs = runsWithin(values, FUNCTION_ARGUMENTS, () => 1);
     return `json_array(${Array.from(runs, (run) => `json_array(${run.join()})`).join()})`;
   }

@@ -27,23 +27,19 @@ export interface Snapshot {
   packs: Map<number, StoredPack>;
 }
 
-export const spanRefColumns = new Columns(spans, [
-  "traceKey",
-  "spanId",
-  "revision",
-  "size",
-  ...COST_KEYS,
-]);
+const spanRefColumns = new Columns(spans, ["traceKey", "spanId", "revision", "size", ...COST_KEYS]);
+
+export const SPAN_REF = `${spanRefColumns.pack("s")} AS packed`;
 
 export function asSpanRefs(rows: Row[]): SpanRef[] {
-  return rows.map((row) => spanRefColumns.decode(row));
+  return rows.map(({ packed }) => spanRefColumns.unpack(packed));
 }
 
 const WANTED = `t.trace_id IN ${BOUND_IDS}`;
 const WITHIN_MAX = `${WANTED} AND t.span_count <= ?2`;
 
 const SELECT_SPAN_REFS = `
-  SELECT ${spanRefColumns.select("s")} FROM traces t CROSS JOIN spans s ON s.trace_key = t.key
+  SELECT ${SPAN_REF} FROM traces t CROSS JOIN spans s ON s.trace_key = t.key
   WHERE ${WITHIN_MAX} ORDER BY s.parent_id IS NOT NULL, s.start_ns, s.span_id`;
 
 const SELECT_CONTENTS = listContentsSql(WITHIN_MAX, `t.content_bytes <= ${PRELOAD_BYTES}`);

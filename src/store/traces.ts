@@ -5,7 +5,7 @@ import { ASSESSMENT_RESULT, type Assessment, decodeAssessments } from "./assessm
 import { BOUND_IDS, BOUND_LIST, Columns } from "./columns.ts";
 import type { Database, Row } from "./database.ts";
 import { type Label, labelColumns } from "./labels.ts";
-import { traces } from "./schema.ts";
+import { STATED, traces } from "./schema.ts";
 import { TOTALS_KEYS } from "./totals.ts";
 
 const TRACE_KEYS = [
@@ -72,17 +72,26 @@ export function traceNotFound(id: string): Fault {
 const NO_ASSESSMENT = "NULL, NULL, NULL, NULL, NULL";
 
 // A result has one shape, so the rows of three tables share it. The first names the columns.
-const SELECT_PARTS = `
+const selectParts = (packedTrace: string): string => `
   SELECT chosen.*, 'assessment' AS part, ${ASSESSMENT_RESULT}
   FROM chosen CROSS JOIN assessments a ON a.trace_id = unhex(chosen.id)
   UNION ALL SELECT chosen.*, 'label', ${labelColumns.pack("l")}, ${NO_ASSESSMENT}
   FROM chosen CROSS JOIN labels l ON l.trace_id = unhex(chosen.id)
-  UNION ALL SELECT chosen.*, 'trace', ${traceColumns.pack("t")}, ${NO_ASSESSMENT}
+  UNION ALL SELECT chosen.*, 'trace', ${packedTrace}, ${NO_ASSESSMENT}
   FROM chosen CROSS JOIN traces t ON t.trace_id = unhex(chosen.id)`;
 
+const WHOLE = selectParts(traceColumns.pack("t"));
+
+const FOR_MANIFEST = selectParts(
+  traceColumns.pack("t", {
+    requestPreview: `t.stated & ${STATED.requestPreview}`,
+    responsePreview: `t.stated & ${STATED.responsePreview}`,
+  }),
+);
+
 /** For `decodeTraces`. `chosen` selects each trace's `id` in hex, and its columns stay in the rows. */
-export function selectTracesSql(chosen: string): string {
-  return `WITH chosen AS MATERIALIZED (${chosen}) ${SELECT_PARTS}`;
+export function selectTracesSql(chosen: string, parts = WHOLE): string {
+  return `WITH chosen AS MATERIALIZED (${chosen}) ${parts}`;
 }
 
 export function isTraceRow(row: Row): boolean {
@@ -108,18 +117,17 @@ export function decodeTraces(rows: Row[]): StoredTrace[] {
   });
 }
 
-function selectTraces(db: Database, where: string, list: unknown[]): D1PreparedStatement {
-  const chosen = `SELECT hex(t.trace_id) AS id FROM traces t WHERE ${where}`;
-  return db.statement(selectTracesSql(chosen), JSON.stringify(list));
-}
+const CHOOSE = "SELECT hex(t.trace_id) AS id FROM traces t WHERE";
 
 export function selectTracesById(db: Database, traceIds: string[]): D1PreparedStatement {
-  const where = `t.trace_id IN ${BOUND_IDS} AND ${db.reaches("t.experiment_id")}`;
-  return selectTraces(db, where, traceIds);
+  const chosen = `${CHOOSE} t.trace_id IN ${BOUND_IDS} AND ${db.reaches("t.experiment_id")}`;
+  return db.statement(selectTracesSql(chosen), JSON.stringify(traceIds));
 }
 
-export function selectTracesByKey(db: Database, keys: number[]): D1PreparedStatement {
-  return selectTraces(db, `t.key IN ${BOUND_LIST}`, keys);
+/** Without the previews that come from spans, which a manifest does not hold. */
+export function selectForManifest(db: Database, keys: number[]): D1PreparedStatement {
+  const chosen = `${CHOOSE} t.key IN ${BOUND_LIST}`;
+  return db.statement(selectTracesSql(chosen, FOR_MANIFEST), JSON.stringify(keys));
 }
 
 /** In the order asked for, without those that do not exist. */
@@ -128,8 +136,8 @@ export async function loadTraces(db: Database, traceIds: string[]): Promise<Stor
   return inOrderOf(traceIds, decodeTraces(await db.all(selectTracesById(db, traceIds))));
 }
 
-export async function loadTracesByKey(db: Database, keys: number[]): Promise<StoredTrace[]> {
-  return decodeTraces(await db.all(selectTracesByKey(db, keys)));
+export async function loadForManifest(db: Database, keys: number[]): Promise<StoredTrace[]> {
+  return decodeTraces(await db.all(selectForManifest(db, keys)));
 }
 
 export function inOrderOf(traceIds: string[], found: StoredTrace[]): StoredTrace[] {
