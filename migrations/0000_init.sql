@@ -162,6 +162,7 @@ CREATE TABLE `contents` (
 	`span_count` integer NOT NULL,
 	`raw_size` integer NOT NULL,
 	`stored_size` integer NOT NULL,
+	`has_escapes` integer NOT NULL,
 	`sketch` blob NOT NULL,
 	`upload_id` text,
 	`data` blob,

@@ -41,7 +41,8 @@ export function prepareTrace(
     if (!winners.has(copy.row.spanId)) winners.set(copy.row.spanId, copy);
   }
   const rows = Array.from(winners.values(), ({ row }) => row);
-  const pieces = encodeSpans(Array.from(winners.values(), ({ span }) => span));
+  const kept = Array.from(winners.values(), ({ span }) => span);
+  const pieces = encodeSpans(kept);
   const [lead] = copies as [Copy];
   const [sessionRank, session] = firstNamed(copies, sessionOf);
   const [userRank, user] = firstNamed(copies, userOf);
@@ -71,8 +72,8 @@ export function prepareTrace(
     ...totals,
   };
   const { codec, parts } = compressContent(pieces);
-  const sketch = sketchOf(pieces, totalLength(parts));
-  return { trace, spans: rows, copies: copies.map(({ row }) => row), codec, parts, sketch };
+  const sketch = sketchOf(kept, totalLength(parts));
+  return { trace, spans: rows, copies: copies.map(({ row }) => row), codec, parts, ...sketch };
 }
 
 function asCopy(span: Span, prices: PriceList): Copy {

@@ -148,21 +148,26 @@ const Metric = new Message()
   .one(10, "exponentialHistogram", Points)
   .one(11, "summary", Points);
 
-/** Every signal wraps its items in scopes and resources alike. */
-function underResource(scopesName: string, itemsName: string, item: Message): Message {
-  const scoped = new Message()
+// Every signal wraps its items in scopes and resources alike.
+
+function underScope(itemsName: string, item: Message): Message {
+  return new Message()
     .one(1, "scope", Scope)
     .many(2, itemsName, item)
     .one(3, "schemaUrl", "string");
+}
+
+function underResource(scopesName: string, scoped: Message): Message {
   return new Message()
     .one(1, "resource", Resource)
     .many(2, scopesName, scoped)
     .one(3, "schemaUrl", "string");
 }
 
-export const ResourceSpans: Message = underResource("scopeSpans", "spans", SpanMessage);
-const ResourceLogs = underResource("scopeLogs", "logRecords", LogRecord);
-const ResourceMetrics = underResource("scopeMetrics", "metrics", Metric);
+export const ScopeSpans: Message = underScope("spans", SpanMessage);
+export const ResourceSpans: Message = underResource("scopeSpans", ScopeSpans);
+const ResourceLogs = underResource("scopeLogs", underScope("logRecords", LogRecord));
+const ResourceMetrics = underResource("scopeMetrics", underScope("metrics", Metric));
 
 // Each signal's export request has the same layout as its data message.
 export const TracesData: Message = new Message().many(1, "resourceSpans", ResourceSpans);

@@ -1,4 +1,5 @@
 import type { Attributes } from "../otlp/attributes.ts";
+import { ScopeSpans } from "../otlp/messages.ts";
 import type { Span } from "../otlp/span.ts";
 import type { Value } from "../otlp/value.ts";
 import { valueAsText } from "../otlp/value-json.ts";
@@ -6,6 +7,14 @@ import type { Cost } from "../translate/cost.ts";
 import { isDerived, mlflowAttribute } from "../translate/mlflow-attributes.ts";
 import { asNumber } from "../translate/values.ts";
 import { compilePattern } from "./patterns.ts";
+import {
+  type BytesTest,
+  bytesTest,
+  mayBeScalar,
+  type Phrase,
+  phrasesIn,
+  phrasesOf,
+} from "./phrases.ts";
 import {
   type Comparison,
   invalidAt,
@@ -19,18 +28,13 @@ import {
 
 // Conditions on what only a span's content holds.
 
-type BytesTest = (bytes: Buffer) => boolean;
-
 export interface ContentTest {
   matches(stored: { span: Span; cost: Cost }): boolean;
-  /** Each of these is in the bytes of a span that matches, in some case. */
-  phrases: string[];
+  /** Each of these is in a span that matches. */
+  phrases: Phrase[];
   /** False only for OTLP bytes in which no span can match. Undefined if bytes cannot tell. */
   mayHold: BytesTest | undefined;
 }
-
-/** JSON never escapes these, so they stand in the bytes as they are. */
-const PHRASE = /[a-z0-9]+(?: [a-z0-9]+)*/gi;
 
 const ORDERS = {
   "<": (a: number, b: number) => a < b,
@@ -42,20 +46,25 @@ const ORDERS = {
 export function attributeTest(key: string, comparison: Comparison): ContentTest {
   const test = valueTest(comparison);
   const mustBeSent = comparison.operator !== "IS NULL" && !isDerived(key);
-  const holdsValue = bytesTest(comparison) ?? (() => true);
+  // Equal numbers can be spelled differently.
+  const phrases = phrasesOf(comparison).filter((phrase) => !mayBeScalar(phrase));
+  const holdsValue = bytesTest(phrases) ?? (() => true);
   return {
     matches: ({ span, cost }) => test(mlflowAttribute(span, cost, key) ?? null),
-    phrases: mustBeSent ? [...phrasesOf(comparison), ...(key.match(PHRASE) ?? [])] : [],
-    mayHold: mustBeSent ? (bytes) => bytes.includes(key) && holdsValue(bytes) : undefined,
+    phrases: mustBeSent ? [...phrases, ...phrasesIn(key)] : [],
+    mayHold: mustBeSent
+      ? (bytes, message) => bytes.includes(key) && holdsValue(bytes, message)
+      : undefined,
   };
 }
 
 export function eventTest(comparison: Comparison): ContentTest {
   const test = valueTest(comparison);
+  const phrases = phrasesOf(comparison);
   return {
     matches: ({ span }) => span.events().some(({ name }) => test(name)),
-    phrases: phrasesOf(comparison),
-    mayHold: bytesTest(comparison),
+    phrases,
+    mayHold: bytesTest(phrases),
   };
 }
 
@@ -64,33 +73,17 @@ export function textTest(comparison: Comparison): ContentTest {
   const { field, operator, values } = comparison;
   if (!isAmong(operator, PATTERNS)) throw invalidAt(field, "text takes LIKE, ILIKE or RLIKE");
   const matches = compilePattern(operator, values[0] as Word);
-  const mayHold = bytesTest(comparison);
+  const phrases = phrasesOf(comparison);
+  const mayHold = bytesTest(phrases);
   return {
     matches({ span }) {
-      if (mayHold?.(span.bytes) === false) return false;
+      if (mayHold?.(span.bytes, ScopeSpans) === false) return false;
       const texts = [...textsOf(span)];
       return matches(texts.join("\n")) || texts.some(matches);
     },
-    phrases: phrasesOf(comparison),
+    phrases,
     mayHold,
   };
-}
-
-function phrasesOf({ operator, values: [value] }: Comparison): string[] {
-  if (!value || !["=", "LIKE", "ILIKE"].includes(operator) || value.text.includes("\\")) return [];
-  // A number or a boolean is not stored as its text.
-  return (value.text.match(PHRASE) ?? []).filter(
-    (phrase) =>
-      !/^[\de]*$/i.test(phrase) && !"true false null nan infinity".includes(phrase.toLowerCase()),
-  );
-}
-
-function bytesTest(comparison: Comparison): BytesTest | undefined {
-  const [longest] = phrasesOf(comparison).sort((a, b) => b.length - a.length);
-  if (longest === undefined) return undefined;
-  if (comparison.operator !== "ILIKE") return (bytes) => bytes.includes(longest);
-  const anyCase = new RegExp(longest, "i");
-  return (bytes) => anyCase.test(bytes.toString("latin1"));
 }
 
 function* textsOf(span: Span): Generator<string> {

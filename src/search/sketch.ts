@@ -1,5 +1,10 @@
-// A sketch is a Bloom filter of every four bytes in a row of some content, in any case. It lets SQL
-// pass over most content that cannot hold a text, without inflating it.
+import { ScopeSpans } from "../otlp/messages.ts";
+import { scalarsAsText } from "../otlp/scalars.ts";
+import type { Span } from "../otlp/span.ts";
+import { hasCase, isAscii, type Phrase } from "./phrases.ts";
+
+// A sketch is a Bloom filter of every four bytes in a row of some spans and of their numbers as text,
+// in any ASCII case. It lets SQL pass over most content that cannot hold a text, without inflating it.
 
 const GRAM_BYTES = 4;
 export const PLACE_BITS = 16;
@@ -9,6 +14,7 @@ const MAX_LENGTH = 9360;
 /** Larger content has so many different grams that its sketch would rule nothing out. */
 const MAX_COMPRESSED_BYTES = 128 * 1024;
 const MAX_MARKS = 10;
+const ESCAPE = Buffer.from("\\u");
 
 /** A bit that a sketch has if its content holds some gram. `place` is a share of its length. */
 export interface Mark {
@@ -16,9 +22,26 @@ export interface Mark {
   bit: number;
 }
 
+export interface Sketch {
+  sketch: Buffer;
+  /** Whether letters beyond ASCII may be written as escapes, which hides them from the sketch. */
+  hasEscapes: boolean;
+}
+
+export function sketchOf(spans: Span[], compressedBytes: number): Sketch {
+  if (compressedBytes > MAX_COMPRESSED_BYTES) {
+    return { sketch: Buffer.of(2 ** BITS_PER_BYTE - 1), hasEscapes: true };
+  }
+  const pieces = spans.map(({ bytes }) => bytes);
+  const scalars = pieces.map((bytes) => scalarsAsText(bytes, ScopeSpans)).join("");
+  return {
+    sketch: filterOf([...pieces, Buffer.from(scalars)], compressedBytes),
+    hasEscapes: pieces.some((bytes) => bytes.includes(ESCAPE)),
+  };
+}
+
 /** Compressed size measures how many different grams there are. A fifth leaves half the bits clear. */
-export function sketchOf(pieces: Uint8Array[], compressedBytes: number): Buffer {
-  if (compressedBytes > MAX_COMPRESSED_BYTES) return Buffer.of(2 ** BITS_PER_BYTE - 1);
+function filterOf(pieces: Buffer[], compressedBytes: number): Buffer {
   const words = Math.ceil(Math.min(compressedBytes / 5, MAX_LENGTH) / 4);
   // A byte for each bit at first: all the lowest bits, then all the next, and so on.
   const planes = new Uint32Array(words * BITS_PER_BYTE);
@@ -59,14 +82,24 @@ function flagOf(gram: number, size: number): number {
   return Math.imul(Math.imul(gram | 0x20202020, 0x9e3779b1) >>> 16, size) >>> 16;
 }
 
-/** Some of the marks of these ASCII texts, taken evenly from all. */
-export function marksOf(texts: string[]): Mark[] {
-  const hashes = texts.flatMap((text) => {
-    const view = new DataView(new TextEncoder().encode(text).buffer);
-    const length = text.length - GRAM_BYTES + 1;
-    return Array.from({ length }, (_, at) => flagOf(view.getInt32(at, true), 2 ** PLACE_BITS));
+/** Marks that content with these phrases has: always, and unless it has escapes. */
+export function marksOf(phrases: Phrase[]): { always: Mark[]; unescaped: Mark[] } {
+  const others = phrases.filter(
+    (phrase) => !isAscii(phrase) && !(phrase.ignoresCase && hasCase(phrase.text)),
+  );
+  const unescaped = someMarks(others, MAX_MARKS);
+  const ascii = phrases.filter(isAscii);
+  return { always: someMarks(ascii, MAX_MARKS - (unescaped.length >> 1)), unescaped };
+}
+
+/** Taken evenly from all. */
+function someMarks(phrases: Phrase[], most: number): Mark[] {
+  const hashes = phrases.flatMap(({ text }) => {
+    const bytes = Buffer.from(text);
+    const length = bytes.length - GRAM_BYTES + 1;
+    return Array.from({ length }, (_, at) => flagOf(bytes.readInt32LE(at), 2 ** PLACE_BITS));
   });
-  const count = Math.min(hashes.length, MAX_MARKS);
+  const count = Math.min(hashes.length, most);
   return Array.from({ length: count }, (_, index) => {
     const scaled = (hashes[Math.floor((index * hashes.length) / count)] as number) * BITS_PER_BYTE;
     return { place: scaled % 2 ** PLACE_BITS, bit: 1 << (scaled >> PLACE_BITS) };

@@ -1,6 +1,7 @@
 import { runsWithin } from "../group.ts";
 import { KiB, MiB } from "../limits.ts";
-import { marksOf, PLACE_BITS } from "../search/sketch.ts";
+import type { Phrase } from "../search/phrases.ts";
+import { type Mark, marksOf, PLACE_BITS } from "../search/sketch.ts";
 import { Columns } from "./columns.ts";
 import type { Database, Row } from "./database.ts";
 import { contents } from "./schema.ts";
@@ -23,22 +24,20 @@ export function contentOfTrace(through = "t.revision"): string {
 }
 
 /** SQL for whether the trace `t` may hold all of these. The archive has no sketches. */
-export function mayHoldPhrases(phrases: string[]): string | undefined {
-  const tests = marksOf(phrases).map(
-    ({ place, bit }) =>
-      `unicode(substr(sketch,1+(${place}*length(sketch)>>${PLACE_BITS}),1))&${bit}`,
-  );
+export function mayHoldPhrases(phrases: Phrase[]): string | undefined {
+  const { always, unescaped } = marksOf(phrases);
+  const has = ({ place, bit }: Mark): string =>
+    `unicode(substr(sketch,1+(${place}*length(sketch)>>${PLACE_BITS}),1))&${bit}`;
+  const tests = always.map(has);
+  if (unescaped.length > 0) tests.push(`(has_escapes OR ${unescaped.map(has).join(" AND ")})`);
   if (tests.length === 0) return undefined;
   return `(t.archived_revision > 0 OR EXISTS (
     SELECT 1 FROM contents c WHERE ${contentOfTrace()} AND ${tests.join(" AND ")}))`;
 }
 
-export const contentColumns = new Columns(contents, [
-  "codec",
-  "spanCount",
-  "rawSize",
-  "storedSize",
-]);
+export const CONTENT_KEYS = ["codec", "spanCount", "rawSize", "storedSize"] as const;
+
+const contentColumns = new Columns(contents, CONTENT_KEYS);
 
 export type Codec = typeof contents.$inferSelect.codec;
 

@@ -1,12 +1,13 @@
 import { runsWithin, sumOf } from "../group.ts";
+import type { Sketch } from "../search/sketch.ts";
 import { SHARE_KEYS } from "../translate/roll-up.ts";
 import { USAGE_KEYS } from "../translate/usage.ts";
 import { BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
-import { type Codec, contentColumns, contentId, MAX_ROW_BYTES, uploadParts } from "./contents.ts";
+import { CONTENT_KEYS, type Codec, contentId, MAX_ROW_BYTES, uploadParts } from "./contents.ts";
 import type { Database } from "./database.ts";
 import { dropMisplaced } from "./early.ts";
 import { activeExperiment, explainNoExperiment } from "./experiments.ts";
-import { STATED, spans, traces } from "./schema.ts";
+import { contents, STATED, spans, traces } from "./schema.ts";
 import { isStated, type StatedKey } from "./statements.ts";
 import { TOTALS_KEYS } from "./totals.ts";
 
@@ -57,7 +58,7 @@ export type TraceRow = Pick<typeof traces.$inferSelect, (typeof TRACE_KEYS)[numb
 export type SpanRow = Pick<typeof spans.$inferSelect, (typeof SPAN_KEYS)[number]>;
 
 /** What one request brings for one trace. */
-export interface TraceWrite {
+export interface TraceWrite extends Sketch {
   /** The trace as it would be if these spans were all of it. */
   trace: TraceRow;
   /** The best copy of each span. */
@@ -67,7 +68,6 @@ export interface TraceWrite {
   codec: Codec;
   /** The compressed content, in parts of at most `MAX_ROW_BYTES`. */
   parts: Buffer[];
-  sketch: Buffer;
   /** Set by a restore. */
   place?: ArchivePlace;
 }
@@ -88,6 +88,7 @@ export interface WrittenTrace {
 }
 
 const traceColumns = new Columns(traces, TRACE_KEYS);
+const contentColumns = new Columns(contents, [...CONTENT_KEYS, "hasEscapes", "sketch"]);
 
 /** The first spans of a trace that a client has only announced bring its totals, as on insert. */
 const SUM_KEYS = TOTALS_KEYS.filter((key) => key !== "spanCount");
@@ -174,9 +175,8 @@ const POINT_AT_ARCHIVE = `
 /** Where the revision did not move, its row exists already or has been archived. */
 function insertContents(uploadId: string, data: string): string {
   return `
-    INSERT INTO contents (id, ${contentColumns.names()}, sketch, upload_id, data)
-    SELECT ${contentId("t.key", "t.revision")}, ${contentColumns.fromJson("j.value")},
-      unhex(j.value ->> ${contentColumns.length + 1}), ${uploadId}, ${data}
+    INSERT INTO contents (id, ${contentColumns.names()}, upload_id, data)
+    SELECT ${contentId("t.key", "t.revision")}, ${contentColumns.fromJson("j.value")}, ${uploadId}, ${data}
     FROM ${BOUND_ROWS} j CROSS JOIN traces t ON t.trace_id = unhex(j.value ->> ${contentColumns.length})
     WHERE t.revision > t.archived_revision
     ON CONFLICT (id) DO NOTHING`;
@@ -264,8 +264,9 @@ function storedSizeOf(write: TraceWrite): number {
 }
 
 function contentRow(write: TraceWrite): unknown[] {
-  const { codec, trace } = write;
+  const { codec, trace, hasEscapes } = write;
   const sizes = { rawSize: trace.contentBytes, storedSize: storedSizeOf(write) };
-  const row = { codec, spanCount: trace.spanCount, ...sizes };
-  return contentColumns.encode(row, trace.traceId, write.sketch.toString("hex"));
+  const sketch = write.sketch.toString("hex");
+  const row = { codec, spanCount: trace.spanCount, hasEscapes, sketch, ...sizes };
+  return contentColumns.encode(row, trace.traceId);
 }

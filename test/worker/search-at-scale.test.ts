@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { proseWriter, seededRandom } from "../../bench/prose.ts";
 import { TRACES } from "../support/client.ts";
-import { span } from "../support/spans.ts";
+import { span, Typed } from "../support/spans.ts";
 import { api, apiWith, metered } from "./harness.ts";
 
 describe("an experiment of several slices", () => {
@@ -153,6 +153,43 @@ describe("text search", () => {
     );
   });
 
+  test("finds numbers, IDs and any script however they were written, archived or not", async () => {
+    const words = ["ZX-48213", "a.b@example.org", "订单已退款", "Заказ ОТМЕНЁН", "größe", "ΟΔΟΣ"];
+    const numbers = [48213907, -7310.25, 1e21, true];
+    const escapeSome = (text, every) =>
+      JSON.stringify({ text }).replace(/[^ -~]/g, (letter, at) =>
+        at % every ? letter : `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`,
+      );
+    const sent = [
+      ...words.flatMap((word) =>
+        [word, escapeSome(word, 1), escapeSome(word, 2)].map((value) => [word, value]),
+      ),
+      ...numbers.flatMap((number) => {
+        const typed = number === 1e21 ? new Typed({ doubleValue: number }) : number;
+        return [typed, [{ deep: typed }], `[${number}]`].map((value) => [String(number), value]);
+      }),
+    ];
+    await api.send(
+      sent.map(([, k], index) =>
+        span({ trace: index + 1, name: "_", attributes: { k, _: "_".repeat(50) } }),
+      ),
+    );
+    const pieces = [...words, ...numbers.map(String)].flatMap((text) => [
+      text,
+      text.slice(1),
+      text.slice(0, 3),
+    ]);
+    for (const place of ["D1", "archive"]) {
+      for (const piece of pieces) {
+        const holders = sent.flatMap(([text], index) => (text.includes(piece) ? [index + 1] : []));
+        expect(await api.find(`text LIKE '%${piece}%'`), `${piece} in ${place}`).toEqual(holders);
+        const anyCase = await api.find(`text ILIKE '%${piece.toLowerCase()}%'`);
+        expect(anyCase, `${piece} in ${place}`).toEqual(expect.arrayContaining(holders));
+      }
+      await api.archiveNow();
+    }
+  });
+
   test("finds text in a late span, of an archived trace too", async () => {
     await api.send([span({ trace: 1, attributes: { a: "archived words" } })]);
     await api.archiveNow();
@@ -165,9 +202,12 @@ describe("text search", () => {
     expect(await api.find("text LIKE '%first%' OR span.name = 'span 2'")).toEqual([1, 2]);
   });
 
-  test("reads no content for words that are nowhere", async () => {
-    await send();
-    const bill = await metered((server) => server.find("text LIKE '%connection refused%'"));
-    expect(bill.calls).toBe(1);
-  });
+  test.each(["connection refused", "ZX-4821-QK-77", "90210455873321", "订单已经退款"])(
+    "reads no content for %s, which is nowhere",
+    async (text) => {
+      await send();
+      const bill = await metered((server) => server.find(`text ILIKE '%${text}%'`));
+      expect(bill.calls).toBe(1);
+    },
+  );
 });

@@ -238,7 +238,7 @@ describe("on three traces", () => {
       "feedback.quality != 'x'",
       "tag.note RLIKE 'x'",
       "span.name LIKE '%x'",
-      "text LIKE '%a text with as many marks as any%'",
+      "text LIKE '%a text with as many marks as any 任何文字都不会更多%'",
     ];
     const order_by = Array.from({ length: 5 }, (_, index) => `feedback.f${index}`);
     for (const kind of kinds) {

@@ -1,4 +1,5 @@
 import { Fault } from "../../fault.ts";
+import { TracesData } from "../../otlp/messages.ts";
 import type { Filter, Ordering } from "../../search/syntax.ts";
 import type { Database, Row } from "../database.ts";
 import { Compiler } from "./compile.ts";
@@ -96,7 +97,7 @@ export class Search {
   get mayHold(): ((bytes: Buffer) => boolean) | undefined {
     const tests = this.condition.check?.contentTests ?? [];
     if (tests.some((test) => test.mayHold === undefined)) return undefined;
-    return (bytes) => tests.some((test) => test.mayHold?.(bytes));
+    return (bytes) => tests.some((test) => test.mayHold?.(bytes, TracesData));
   }
 
   /** There may be fewer than the limit, and still more to come. */

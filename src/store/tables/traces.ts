@@ -158,7 +158,8 @@ export const contents = sqliteTable(
     spanCount: integer("span_count").notNull(),
     rawSize: integer("raw_size").notNull(),
     storedSize: integer("stored_size").notNull(),
-    /** See search/sketch.ts. It comes before the data, so that reading it skips that. */
+    /** See search/sketch.ts. These come before the data, so that reading them skips that. */
+    hasEscapes: integer("has_escapes", { mode: "boolean" }).notNull(),
     sketch: hex("sketch").notNull(),
     /** Content too large for a row is in `content_parts` under this ID. */
     uploadId: text("upload_id"),
