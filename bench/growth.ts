@@ -2,7 +2,7 @@ import { DAY_MS } from "../src/duration.ts";
 import { measureIngest, measureOneRequest, sendAll } from "./ingest.ts";
 import { measureOperations, type OperationFigures } from "./operations.ts";
 import type { Http } from "./subjects/http.ts";
-import { daily, search } from "./subjects/mlflow-api.ts";
+import { daily, search, UNSKETCHED } from "./subjects/mlflow-api.ts";
 import { launchSpanloft, type Metered } from "./subjects/spanloft.ts";
 import { type Operation, withSubject } from "./subjects/subject.ts";
 import { printTable } from "./table.ts";
@@ -48,7 +48,9 @@ async function growTo(subject: Metered, size: number, seed: number): Promise<Fig
   const period: [number, number] = [at(size - timed), at(size)];
   const { spansPerSecond } = await measureIngest(subject, AGENT, { seed: seed + 1, period });
   const oneRequestMs = await measureOneRequest(subject, seed + 2, period);
-  const all = { ...(await subject.operations(traceIds)), ...viewerOperations(subject.http) };
+  // Left out for its time: repeating it would take minutes.
+  const { [UNSKETCHED]: _, ...shared } = await subject.operations(traceIds);
+  const all = { ...shared, ...viewerOperations(subject.http) };
   return { spansPerSecond, oneRequestMs, operations: await measureOperations(subject, all) };
 }
 

@@ -255,7 +255,7 @@ CREATE TABLE `traces` (
 );
 --> statement-breakpoint
 CREATE UNIQUE INDEX `traces_by_id` ON `traces` (`trace_id`);--> statement-breakpoint
-CREATE INDEX `traces_by_start` ON `traces` (`experiment_id`,`start_ms`,`end_ms`,`is_open`,`state`,`span_count`,`input_tokens`,`output_tokens`,`total_tokens`,`total_picodollars`);--> statement-breakpoint
+CREATE INDEX `traces_by_start` ON `traces` (`experiment_id`,`start_ms`,`trace_id`,`end_ms`,`is_open`,`state`,`span_count`,`input_tokens`,`output_tokens`,`total_tokens`,`total_picodollars`);--> statement-breakpoint
 CREATE INDEX `traces_by_age` ON `traces` (`experiment_id`,`stage`,`received_ms`);--> statement-breakpoint
 CREATE INDEX `traces_by_session` ON `traces` (`experiment_id`,`session`,`start_ms`) WHERE session IS NOT NULL;--> statement-breakpoint
 CREATE INDEX `traces_stale` ON `traces` (`experiment_id`) WHERE totals_revision < revision;--> statement-breakpoint

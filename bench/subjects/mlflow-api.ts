@@ -5,6 +5,8 @@ import type { Operation } from "./subject.ts";
 // The calls that Spanloft and MLflow both answer.
 
 export const TRACES = "/api/3.0/mlflow/traces";
+/** Too short for a sketch to tell, so every trace's content is read. */
+export const UNSKETCHED = "The same for three letters";
 const LINKED_TRACES = 20;
 
 export function searchBody(fields: object): object {
@@ -106,6 +108,9 @@ export async function mlflowOperations(
     "Tokens by day": daily(http, "TRACES.total_tokens", ["SUM"]),
     "Cost by model and day": daily(http, "SPANS.total_cost", ["SUM"], ["span_model_name"]),
     "Text search that matches nothing": search(http, "trace.text LIKE '%connection refused%'"),
+    "The same for an ID": search(http, "trace.text LIKE '%ZX-48213%'"),
+    "The same for a short word": search(http, "trace.text LIKE '%timeout%'"),
+    [UNSKETCHED]: search(http, "trace.text LIKE '%zzq%'"),
     "Write feedback": {
       send: (index) =>
         http.send(`${TRACES}/${idAt(index)}/assessments`, { assessment: feedback(index) }),

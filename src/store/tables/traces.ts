@@ -95,6 +95,7 @@ export const traces = sqliteTable(
     index("traces_by_start").on(
       trace.experimentId,
       trace.startMs,
+      trace.traceId,
       trace.endMs,
       trace.isOpen,
       trace.state,
