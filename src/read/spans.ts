@@ -1,4 +1,4 @@
-import { readRanges } from "../archive/read-range.ts";
+import { type RangeSource, readRanges } from "../archive/read-range.ts";
 import { Fault } from "../fault.ts";
 import { runsWithin, sumOf } from "../group.ts";
 import { limits, MiB } from "../limits.ts";
@@ -34,6 +34,7 @@ export function weighSpan(ref: SpanRef): number {
 export async function* readSpans(
   services: Services,
   snapshot: Snapshot,
+  source: RangeSource = services.archive,
 ): AsyncGenerator<StoredSpan[]> {
   const windows = [...runsWithin(snapshot.spans, WINDOW_BYTES, weighSpan)];
   // For the largest at once, while a refusal can still be a status.
@@ -42,7 +43,7 @@ export async function* readSpans(
   );
   let located = snapshot;
   for (const refs of windows) {
-    let window = await readWindow(services, located, refs);
+    let window = await readWindow(services, source, located, refs);
     if (!Array.isArray(window)) {
       // A pass may have moved the content since the snapshot was taken.
       const ids = [snapshot.trace.traceId];
@@ -53,6 +54,7 @@ export async function* readSpans(
       const current = new Map(located.spans.map((ref) => [ref.spanId, ref]));
       window = await readWindow(
         services,
+        source,
         located,
         refs.map((ref) => current.get(ref.spanId) ?? ref),
       );
@@ -66,6 +68,7 @@ export async function* readSpans(
 /** Gives a fault, and does not throw it, where reading the location again may help. */
 async function readWindow(
   { db, archive }: Services,
+  source: RangeSource,
   { trace, contents, packs }: Snapshot,
   refs: SpanRef[],
 ): Promise<StoredSpan[] | Fault> {
@@ -88,7 +91,7 @@ async function readWindow(
   const ranges = archivedRanges(trace).filter(({ first, last }) =>
     hasAnyBetween(revisions, first, last),
   );
-  for await (const [{ packId, first, last }, data] of readRanges(archive, packs, ranges)) {
+  for await (const [{ packId, first, last }, data] of readRanges(source, packs, ranges)) {
     if (data === undefined) return archive.missing(packs.get(packId) as ObjectLocation);
     pick(data, first, last);
   }

@@ -1,3 +1,4 @@
+import { type RangeSource, sharingGets } from "../archive/read-range.ts";
 import { Fault } from "../fault.ts";
 import { runsWithin, sumOf } from "../group.ts";
 import { refreshStale } from "../ingest/totals.ts";
@@ -5,10 +6,16 @@ import { limits, MiB } from "../limits.ts";
 import type { Services } from "../services.ts";
 import type { Database } from "../store/database.ts";
 import { loadSnapshots, type Snapshot } from "../store/snapshot.ts";
-import { awaitsSpans, loadTraces, type StoredTrace, traceNotFound } from "../store/traces.ts";
+import {
+  archivedRanges,
+  awaitsSpans,
+  loadTraces,
+  type StoredTrace,
+  traceNotFound,
+} from "../store/traces.ts";
 import { readSpans, type StoredSpan, weighSpan } from "./spans.ts";
 
-// Ordinary traces are read together: one D1 call for a group, and their archive reads at once.
+// Ordinary traces are read together: one D1 call for a group, and one GET for neighbours in a pack.
 const TRACES_PER_GROUP = 16;
 const ORDINARY_SPANS = 2000;
 const ORDINARY_BYTES = MiB / 2;
@@ -55,7 +62,9 @@ export async function* readTraces(
       await scheduler.wait(pausesMs.shift() as number);
       snapshots = await loadFreshSnapshots(services.db, group);
     }
-    yield* await Promise.all(snapshots.map((snapshot) => open(services, snapshot)));
+    const ranges = snapshots.filter(isOrdinary).flatMap(({ trace }) => archivedRanges(trace));
+    const source = sharingGets(services.archive, snapshots[0]?.packs ?? new Map(), ranges);
+    yield* await Promise.all(snapshots.map((snapshot) => open(services, snapshot, source)));
   }
 }
 
@@ -73,7 +82,15 @@ async function loadFreshSnapshots(db: Database, traceIds: string[]): Promise<Sna
   return again;
 }
 
-async function open(services: Services, snapshot: Snapshot): Promise<OpenTrace> {
+function isOrdinary({ spans }: Snapshot): boolean {
+  return spans.length > 0 && sumOf(spans, weighSpan) <= ORDINARY_BYTES;
+}
+
+async function open(
+  services: Services,
+  snapshot: Snapshot,
+  source: RangeSource,
+): Promise<OpenTrace> {
   const { trace, spans } = snapshot;
   if (trace.spanCount > limits.readableSpans) {
     throw new Fault(
@@ -84,9 +101,8 @@ async function open(services: Services, snapshot: Snapshot): Promise<OpenTrace> 
   }
   if (spans.length === 0 && trace.spanCount > 0)
     return { trace, windows: readLarge(services, trace) };
-  const windows = readSpans(services, snapshot);
-  if (sumOf(spans, weighSpan) > ORDINARY_BYTES) return { trace, windows };
-  return { trace, windows: await Array.fromAsync(windows) };
+  if (!isOrdinary(snapshot)) return { trace, windows: readSpans(services, snapshot) };
+  return { trace, windows: await Array.fromAsync(readSpans(services, snapshot, source)) };
 }
 
 async function* readLarge(services: Services, trace: StoredTrace): AsyncGenerator<StoredSpan[]> {

@@ -1,7 +1,7 @@
 import { env } from "cloudflare:workers";
 import { gunzipSync } from "node:zlib";
 import { expect, test, vi } from "vitest";
-import { EXPERIMENTS, TRACES } from "../support/client.ts";
+import { EXPERIMENTS, mlflowId, TRACES } from "../support/client.ts";
 import { decodeRequest, flatten } from "../support/proto.ts";
 import {
   apartFromLocation,
@@ -150,6 +150,24 @@ test("an archived trace is read with one ranged GET, and still takes feedback", 
   expect(get.mock.calls).toEqual([
     [expect.any(String), { range: { offset: expect.any(Number), length: expect.any(Number) } }],
   ]);
+});
+
+test("neighbours in a pack are read with one GET", async () => {
+  for (const traces of [
+    [1, 2, 3, 4],
+    [5, 6],
+  ]) {
+    await api.send(traces.map((trace) => root(trace)));
+    await api.archiveNow();
+  }
+  await api.send([call(2, 4), root(7)]);
+  const asked = [7, 4, 5, 1, 6, 2];
+  const get = vi.fn((...args) => env.ARCHIVE.get(...args));
+  const query = asked.map((trace) => `trace_ids=${mlflowId(trace)}`).join("&");
+  const watched = apiWith({ ARCHIVE: bucketWith({ get }) });
+  const { traces } = await watched.ok("GET", `${TRACES}/batchGet?${query}`);
+  expect(traces).toEqual(await Promise.all(asked.map(api.trace)));
+  expect(get).toHaveBeenCalledTimes(2);
 });
 
 test("a span that lands between the upload and the clean-up survives, and is archived in turn", async () => {
