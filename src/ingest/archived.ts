@@ -1,18 +1,12 @@
 import { runsWithin, sumOf } from "../group.ts";
-import type { Span } from "../otlp/span.ts";
 import type { Database } from "../store/database.ts";
 import { loadRules } from "../store/rules.ts";
-import { type ArchivePlace, writeTraces } from "../store/write.ts";
-import type { Cost } from "../translate/cost.ts";
+import { writeTraces } from "../store/write.ts";
 import { WINDOW_BYTES, weighSpan } from "./ingest.ts";
-import { prepareTrace } from "./prepare.ts";
+import { type Arrived, prepareTraces } from "./prepare.ts";
 
 /** The spans of one trace in one range of a pack. */
-export interface ArchivedPiece {
-  spans: Span[];
-  costOf(spanId: string): Cost;
-  place: ArchivePlace;
-}
+export type ArchivedPiece = Required<Arrived>;
 
 /** Indexes spans that the archive holds, with the costs that they had. Safe to repeat. */
 export async function ingestArchived(
@@ -29,10 +23,6 @@ export async function ingestArchived(
     return isFurther ? WINDOW_BYTES : sumOf(spans, weighSpan);
   };
   for (const window of runsWithin(pieces, WINDOW_BYTES, weigh)) {
-    const writes = window.map(({ spans, costOf, place }) => ({
-      ...prepareTrace(spans, prices, costOf),
-      place,
-    }));
-    await writeTraces(db, experimentId, writes, 0);
+    await writeTraces(db, experimentId, prepareTraces(window, prices), 0);
   }
 }

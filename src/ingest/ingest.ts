@@ -11,7 +11,7 @@ import { expectingOwner, loadOwners, type Rules, withRules } from "../store/rule
 import { writeTraces } from "../store/write.ts";
 import { checkAmount } from "./amount.ts";
 import { evaluationsIn } from "./evaluations.ts";
-import { prepareTrace } from "./prepare.ts";
+import { prepareTraces } from "./prepare.ts";
 import { refreshAfterWrite } from "./totals.ts";
 
 /**
@@ -112,7 +112,10 @@ async function store(
 ): Promise<void> {
   const { experimentId, runId } = to;
   const byTrace = Map.groupBy(spans, (span) => span.traceId);
-  const writes = Array.from(byTrace.values(), (own) => prepareTrace(own, prices));
+  const writes = prepareTraces(
+    Array.from(byTrace.values(), (own) => ({ spans: own })),
+    prices,
+  );
   const written = await writeTraces(db, experimentId, writes, nowMs);
   if (runId)
     await writeLabels(

@@ -5,7 +5,7 @@ import { encodeSpans, totalLength } from "../otlp/encode.ts";
 import { type Scope, type Span, STATUS_ERROR } from "../otlp/span.ts";
 import { sketchOf } from "../search/sketch.ts";
 import { compressContent } from "../store/compression.ts";
-import type { SpanRow, TraceRow, TraceWrite } from "../store/write.ts";
+import type { ArchivePlace, SpanRow, TraceRow, TraceWrite } from "../store/write.ts";
 import { cut } from "../text.ts";
 import type { Cost } from "../translate/cost.ts";
 import { inputsOf, outputsOf, sessionOf, traceNameOf, userOf } from "../translate/facts.ts";
@@ -27,12 +27,31 @@ interface Copy {
 
 const checksumByScope = new WeakMap<Scope, number>();
 
-/** Turns some spans of one trace into its rows and content. `pricedAt` gives costs fixed before. */
-export function prepareTrace(
-  spans: Span[],
-  prices: PriceList,
-  pricedAt?: (spanId: string) => Cost,
-): TraceWrite {
+/** Some spans of one trace. A restore also gives the costs that they had, and where they are. */
+export interface Arrived {
+  spans: Span[];
+  pricedAt?(spanId: string): Cost;
+  place?: ArchivePlace;
+}
+
+interface Indexed {
+  rows: Pick<TraceWrite, "trace" | "spans" | "copies" | "place">;
+  winners: Span[];
+  pieces: Uint8Array[];
+}
+
+/** Turns each trace's spans into its rows and content. */
+export function prepareTraces(traces: Arrived[], prices: PriceList): TraceWrite[] {
+  // One stage at a time for all traces is faster, as each then stays in the processor's caches.
+  return traces
+    .map((arrived) => index(arrived, prices))
+    .map((indexed) => ({ indexed, content: compressContent(indexed.pieces) }))
+    .map(({ indexed: { rows, winners }, content }) =>
+      Object.assign(rows, content, sketchOf(winners, totalLength(content.parts))),
+    );
+}
+
+function index({ spans, pricedAt, place }: Arrived, prices: PriceList): Indexed {
   const copies = spans
     .map((span) => asCopy(span, prices))
     .sort((a, b) => (a.rank < b.rank ? -1 : 1));
@@ -71,9 +90,8 @@ export function prepareTrace(
     ...timeSpanOf(copies),
     ...totals,
   };
-  const { codec, parts } = compressContent(pieces);
-  const sketch = sketchOf(kept, totalLength(parts));
-  return { trace, spans: rows, copies: copies.map(({ row }) => row), codec, parts, ...sketch };
+  const all = copies.map(({ row }) => row);
+  return { rows: { trace, spans: rows, copies: all, place }, winners: kept, pieces };
 }
 
 function asCopy(span: Span, prices: PriceList): Copy {

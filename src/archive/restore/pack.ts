@@ -104,8 +104,8 @@ function* piecesOf(
         continue;
       }
       read.add(entry);
-      const costOf = (spanId: string) => fromCostEntry(span_costs[spanId]);
-      yield { spans, costOf, place: { packId, offset, length, receivedMs } };
+      const pricedAt = (spanId: string) => fromCostEntry(span_costs[spanId]);
+      yield { spans, pricedAt, place: { packId, offset, length, receivedMs } };
     }
   }
 }
