@@ -72,7 +72,9 @@ function index({ spans, pricedAt, place }: Arrived, prices: PriceList): Indexed 
     Object.assign(totals, sumUp(rows.filter(({ counted }) => counted)));
   }
 
+  const { startMs, endMs } = timeSpanOf(copies);
   const trace: TraceRow = {
+    ...totals,
     traceId: lead.span.traceId,
     contentBytes: totalLength(pieces),
     spanCount: rows.length,
@@ -87,8 +89,8 @@ function index({ spans, pricedAt, place }: Arrived, prices: PriceList): Indexed 
     tags,
     requestPreview: preview(inputsOf(lead.span), "user"),
     responsePreview: preview(outputsOf(lead.span), "assistant"),
-    ...timeSpanOf(copies),
-    ...totals,
+    startMs,
+    endMs,
   };
   const all = copies.map(({ row }) => row);
   return { rows: { trace, spans: rows, copies: all, place }, winners: kept, pieces };
@@ -97,7 +99,14 @@ function index({ spans, pricedAt, place }: Arrived, prices: PriceList): Indexed 
 function asCopy(span: Span, prices: PriceList): Copy {
   const summary = summarizeSpan(span);
   const checksum = crc32(span.bytes, checksumOf(span.scope));
-  const row = Object.assign(summary, costOf(span, summary, prices), {
+  const { inputCost, outputCost, totalCost, costIsStated } = costOf(span, summary, prices);
+  // V8 copies an object quickly only if its spread comes first.
+  const row = {
+    ...summary,
+    inputCost,
+    outputCost,
+    totalCost,
+    costIsStated,
     size: span.bytes.length,
     checksum,
     fidelity: fidelityOf(span),
@@ -107,7 +116,7 @@ function asCopy(span: Span, prices: PriceList): Copy {
     counted: false,
     inheritedModel: null,
     inheritedProvider: null,
-  });
+  };
   return { span, row, rank: rankOf(row) };
 }
 

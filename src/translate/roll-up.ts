@@ -95,13 +95,14 @@ function newNode<S extends RollUpSpan>(span: S, parent: Node<S> | undefined): No
   };
 }
 
-function tellParent({ span, parent, ...below }: Node): void {
+function tellParent(node: Node): void {
+  const { span, parent } = node;
   if (parent === undefined) return;
   const hasUsage = (span.totalTokens ?? 0) > 0;
-  parent.usageBelow ||= hasUsage || below.usageBelow;
-  parent.costBelow ||= span.costIsStated || below.costBelow;
+  parent.usageBelow ||= hasUsage || node.usageBelow;
+  parent.costBelow ||= span.costIsStated || node.costBelow;
   if (span.type !== "TOOL")
-    parent.usageBelowOutsideTools ||= hasUsage || below.usageBelowOutsideTools;
+    parent.usageBelowOutsideTools ||= hasUsage || node.usageBelowOutsideTools;
 }
 
 /** Whether the span reports something that no descendant reports too. */

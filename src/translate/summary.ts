@@ -31,6 +31,7 @@ export function summarizeSpan(span: Span): SpanSummary {
   const startNs = fitTime(span.startNs || span.endNs);
   const endNs = fitTime(span.endNs);
   return {
+    ...usage,
     spanId: span.spanId,
     parentId: span.parentId || null,
     name: cut(span.name, limits.nameChars),
@@ -42,7 +43,6 @@ export function summarizeSpan(span: Span): SpanSummary {
     model: modelOf(span, isCall),
     provider: providerOf(span),
     responseHash: responseId === null ? null : hashResponseId(responseId),
-    ...usage,
   };
 }
 
