@@ -1,7 +1,7 @@
 import { type RangeSource, readRanges } from "../archive/read-range.ts";
 import { Fault } from "../fault.ts";
 import { runsWithin, sumOf } from "../group.ts";
-import { limits, MiB } from "../limits.ts";
+import { MiB } from "../limits.ts";
 import { decodeSpans } from "../otlp/decode.ts";
 import { encodeSpans } from "../otlp/encode.ts";
 import type { Span } from "../otlp/span.ts";
@@ -9,7 +9,7 @@ import type { Services } from "../services.ts";
 import { decompress } from "../store/compression.ts";
 import { fetchContents } from "../store/contents.ts";
 import type { ObjectLocation } from "../store/objects.ts";
-import { loadSnapshots, type Snapshot, type SpanRef } from "../store/snapshot.ts";
+import { loadWholeSnapshot, type Snapshot, type SpanRef } from "../store/snapshot.ts";
 import { archivedRanges } from "../store/traces.ts";
 import type { Cost } from "../translate/cost.ts";
 
@@ -46,10 +46,13 @@ export async function* readSpans(
     let window = await readWindow(services, source, located, refs);
     if (!Array.isArray(window)) {
       // A pass may have moved the content since the snapshot was taken.
-      const ids = [snapshot.trace.traceId];
-      const [again] = await loadSnapshots(services.db, ids, limits.readableSpans);
-      if (again === undefined)
-        throw new Fault("unavailable", `Trace tr-${ids} was deleted while it was read.`);
+      const again = await loadWholeSnapshot(services.db, snapshot.trace);
+      if (again === undefined) {
+        throw new Fault(
+          "unavailable",
+          `Trace tr-${snapshot.trace.traceId} was deleted while it was read.`,
+        );
+      }
       located = again;
       const current = new Map(located.spans.map((ref) => [ref.spanId, ref]));
       window = await readWindow(

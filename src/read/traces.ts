@@ -5,7 +5,7 @@ import { refreshStale } from "../ingest/totals.ts";
 import { limits, MiB } from "../limits.ts";
 import type { Services } from "../services.ts";
 import type { Database } from "../store/database.ts";
-import { loadSnapshots, type Snapshot } from "../store/snapshot.ts";
+import { loadSnapshots, loadWholeSnapshot, type Snapshot } from "../store/snapshot.ts";
 import {
   archivedRanges,
   awaitsSpans,
@@ -17,7 +17,6 @@ import { readSpans, type StoredSpan, weighSpan } from "./spans.ts";
 
 // Ordinary traces are read together: one D1 call for a group, and one GET for neighbours in a pack.
 const TRACES_PER_GROUP = 16;
-const ORDINARY_SPANS = 2000;
 const ORDINARY_BYTES = MiB / 2;
 
 /** MLflow's clients send a trace's last spans and its info at once, and do not retry a read. */
@@ -74,10 +73,10 @@ async function loadFreshSnapshots(db: Database, traceIds: string[]): Promise<Sna
       db,
       all.map(({ trace }) => trace),
     );
-  const snapshots = await loadSnapshots(db, traceIds, ORDINARY_SPANS);
+  const snapshots = await loadSnapshots(db, traceIds);
   if (!(await refresh(snapshots))) return snapshots;
   // New totals may have priced a span by its ancestor's model, and more spans may have come.
-  const again = await loadSnapshots(db, traceIds, ORDINARY_SPANS);
+  const again = await loadSnapshots(db, traceIds);
   await refresh(again);
   return again;
 }
@@ -106,9 +105,8 @@ async function open(
 }
 
 async function* readLarge(services: Services, trace: StoredTrace): AsyncGenerator<StoredSpan[]> {
-  // The margin is for spans that arrive meanwhile.
-  const [snapshot] = await loadSnapshots(services.db, [trace.traceId], 2 * limits.readableSpans);
-  if (!snapshot?.spans.length) {
+  const snapshot = await loadWholeSnapshot(services.db, trace);
+  if (snapshot === undefined) {
     throw new Fault(
       "unavailable",
       `Trace tr-${trace.traceId} changed while it was read. Try again.`,

@@ -9,6 +9,9 @@ import { decodeTraces, inOrderOf, type StoredTrace, selectTracesById } from "./t
 
 /** Content up to this size comes with the snapshot, so an ordinary trace takes one D1 call. */
 const PRELOAD_BYTES = 256 * KiB;
+/** D1 runs one query at a time, and gives this many rows in some tens of milliseconds. */
+const SPANS_PER_CALL = 8000;
+const ORDINARY_SPANS = 2000;
 
 /** Where the winning copy of a span is, and what it was priced at. */
 export interface SpanRef extends Cost {
@@ -18,16 +21,18 @@ export interface SpanRef extends Cost {
   size: number;
 }
 
-/** A trace and the whereabouts of its spans, as of one moment. */
+/** A trace and the whereabouts of its spans. */
 export interface Snapshot {
   trace: StoredTrace;
-  /** Roots first, then by start. Empty if the trace has more spans than were asked for. */
+  /** Roots first, then by start. `loadSnapshots` leaves those of a large trace out. */
   spans: SpanRef[];
   contents: ContentRef[];
   packs: Map<number, StoredPack>;
 }
 
-const spanRefColumns = new Columns(spans, ["traceKey", "spanId", "revision", "size", ...COST_KEYS]);
+const REF_KEYS = ["traceKey", "spanId", "revision", "size", ...COST_KEYS] as const;
+const spanRefColumns = new Columns(spans, REF_KEYS);
+const orderedColumns = new Columns(spans, [...REF_KEYS, "parentId", "startNs"]);
 
 export const SPAN_REF = `${spanRefColumns.pack("s")} AS packed`;
 
@@ -38,36 +43,85 @@ export function asSpanRefs(rows: Row[]): SpanRef[] {
 const WANTED = `t.trace_id IN ${BOUND_IDS}`;
 const WITHIN_MAX = `${WANTED} AND t.span_count <= ?2`;
 
-const SELECT_SPAN_REFS = `
-  SELECT ${SPAN_REF} FROM traces t CROSS JOIN spans s ON s.trace_key = t.key
-  WHERE ${WITHIN_MAX} ORDER BY s.parent_id IS NOT NULL, s.start_ns, s.span_id`;
+const SELECT_SPANS = `
+  SELECT ${orderedColumns.pack("s")} AS packed FROM traces t CROSS JOIN spans s ON s.trace_key = t.key
+  WHERE ${WITHIN_MAX}`;
+
+const SELECT_MORE_SPANS = `
+  SELECT ${orderedColumns.pack("s")} AS packed FROM spans s
+  WHERE trace_key = ?1 AND span_id > unhex(?2) ORDER BY span_id LIMIT ${SPANS_PER_CALL}`;
 
 const SELECT_CONTENTS = listContentsSql(WITHIN_MAX, `t.content_bytes <= ${PRELOAD_BYTES}`);
 
 const SELECT_PACKS = selectPacksSql(WANTED);
 
-/** In the order asked for, without the traces that do not exist. */
-export async function loadSnapshots(
+type OrderedRef = ReturnType<typeof orderedColumns.unpack>;
+
+function inReadingOrder(a: OrderedRef, b: OrderedRef): number {
+  const rootsFirst = Number(a.parentId !== null) - Number(b.parentId !== null);
+  if (rootsFirst !== 0) return rootsFirst;
+  return (a.startNs === b.startNs ? a.spanId < b.spanId : a.startNs < b.startNs) ? -1 : 1;
+}
+
+function selectPlaces(
   db: Database,
   traceIds: string[],
   maxSpans: number,
-): Promise<Snapshot[]> {
+): [D1PreparedStatement, D1PreparedStatement, D1PreparedStatement] {
   const ids = JSON.stringify(traceIds);
-  const [spanRows, contentRows, packRows, traceRows] = await db.batch([
-    db.statement(SELECT_SPAN_REFS, ids, maxSpans),
+  return [
     db.statement(SELECT_CONTENTS, ids, maxSpans),
     db.statement(SELECT_PACKS, ids),
     selectTracesById(db, traceIds),
-  ]);
-  const spansByTrace = Map.groupBy(asSpanRefs(spanRows), (span) => span.traceKey);
+  ];
+}
+
+function asSnapshots(
+  traceIds: string[],
+  refs: OrderedRef[],
+  [contentRows, packRows, traceRows]: [Row[], Row[], Row[]],
+): Snapshot[] {
+  const spansByTrace = Map.groupBy(refs, (span) => span.traceKey);
   const contentsByTrace = Map.groupBy(asContentRefs(contentRows), (content) => content.traceKey);
   const packs = decodePacks(packRows);
   return inOrderOf(traceIds, decodeTraces(traceRows)).map((trace) => ({
     trace,
-    spans: spansByTrace.get(trace.key) ?? [],
+    spans: spansByTrace.get(trace.key)?.sort(inReadingOrder) ?? [],
     contents: contentsByTrace.get(trace.key) ?? [],
     packs,
   }));
+}
+
+/** As of one moment. In the order asked for, without the traces that do not exist. */
+export async function loadSnapshots(db: Database, traceIds: string[]): Promise<Snapshot[]> {
+  const [spanRows, ...places] = await db.batch([
+    db.statement(SELECT_SPANS, JSON.stringify(traceIds), ORDINARY_SPANS),
+    ...selectPlaces(db, traceIds, ORDINARY_SPANS),
+  ]);
+  const refs = spanRows.map(({ packed }) => orderedColumns.unpack(packed));
+  return asSnapshots(traceIds, refs, places);
+}
+
+/** For a trace of any size. Undefined if it has been deleted, or has grown past all limits. */
+export async function loadWholeSnapshot(
+  db: Database,
+  { key, traceId, spanCount }: StoredTrace,
+): Promise<Snapshot | undefined> {
+  const [ordinary] = spanCount <= ORDINARY_SPANS ? await loadSnapshots(db, [traceId]) : [];
+  if (ordinary?.spans.length) return ordinary;
+
+  // The margin is for spans that arrive meanwhile.
+  const maxSpans = 2 * limits.readableSpans;
+  const refs: OrderedRef[] = [];
+  for (let isFull = true; isFull; ) {
+    if (refs.length > maxSpans) return undefined;
+    const rows = await db.all(db.statement(SELECT_MORE_SPANS, key, refs.at(-1)?.spanId ?? ""));
+    for (const { packed } of rows) refs.push(orderedColumns.unpack(packed));
+    isFull = rows.length === SPANS_PER_CALL;
+  }
+  // After the spans, so that it has a place for every revision that they name.
+  const places = await db.batch(selectPlaces(db, [traceId], Number.MAX_SAFE_INTEGER));
+  return asSnapshots([traceId], refs, places).find(({ spans: own }) => own.length > 0);
 }
 
 const whereaboutsColumns = new Columns(traces, ["key", "traceId", "contentBytes", "ranges"]);

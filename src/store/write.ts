@@ -1,15 +1,14 @@
-import { runsWithin, sumOf } from "../group.ts";
-import type { Sketch } from "../search/sketch.ts";
 import { SHARE_KEYS } from "../translate/roll-up.ts";
 import { USAGE_KEYS } from "../translate/usage.ts";
 import { BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
-import { CONTENT_KEYS, type Codec, contentId, MAX_ROW_BYTES, uploadParts } from "./contents.ts";
+import { contentId } from "./contents.ts";
 import type { Database } from "./database.ts";
 import { dropMisplaced } from "./early.ts";
 import { activeExperiment, explainNoExperiment } from "./experiments.ts";
-import { contents, STATED, spans, traces } from "./schema.ts";
+import { STATED, spans, traces } from "./schema.ts";
 import { isStated, type StatedKey } from "./statements.ts";
 import { TOTALS_KEYS } from "./totals.ts";
+import { type ContentWrite, contentStatements } from "./write-contents.ts";
 
 const LEAD_KEYS = [
   "leadRank",
@@ -58,16 +57,13 @@ export type TraceRow = Pick<typeof traces.$inferSelect, (typeof TRACE_KEYS)[numb
 export type SpanRow = Pick<typeof spans.$inferSelect, (typeof SPAN_KEYS)[number]>;
 
 /** What one request brings for one trace. */
-export interface TraceWrite extends Sketch {
+export interface TraceWrite extends ContentWrite {
   /** The trace as it would be if these spans were all of it. */
   trace: TraceRow;
   /** The best copy of each span. */
   spans: SpanRow[];
   /** Every copy that was sent, to tell a plain repeat from news. */
   copies: SpanRow[];
-  codec: Codec;
-  /** The compressed content, in parts of at most `MAX_ROW_BYTES`. */
-  parts: Buffer[];
   /** Set by a restore. */
   place?: ArchivePlace;
 }
@@ -88,7 +84,6 @@ export interface WrittenTrace {
 }
 
 const traceColumns = new Columns(traces, TRACE_KEYS);
-const contentColumns = new Columns(contents, [...CONTENT_KEYS, "hasEscapes", "sketch"]);
 
 /** The first spans of a trace that a client has only announced bring its totals, as on insert. */
 const SUM_KEYS = TOTALS_KEYS.filter((key) => key !== "spanCount");
@@ -172,30 +167,6 @@ const POINT_AT_ARCHIVE = `
   WHERE t.trace_id = unhex(j.value ->> 0) AND t.revision = t.archived_revision + 1
     AND NOT EXISTS (SELECT 1 FROM contents WHERE id = ${contentId("t.key", "t.revision")})`;
 
-/** Where the revision did not move, its row exists already or has been archived. */
-function insertContents(uploadId: string, data: string): string {
-  return `
-    INSERT INTO contents (id, ${contentColumns.names()}, upload_id, data)
-    SELECT ${contentId("t.key", "t.revision")}, ${contentColumns.fromJson("j.value")}, ${uploadId}, ${data}
-    FROM ${BOUND_ROWS} j CROSS JOIN traces t ON t.trace_id = unhex(j.value ->> ${contentColumns.length})
-    WHERE t.revision > t.archived_revision
-    ON CONFLICT (id) DO NOTHING`;
-}
-
-// All the data is one bound value, and each row says where its share starts and how long it is.
-const INSERT_INLINE_CONTENTS = insertContents(
-  "NULL",
-  "substr(unhex(?2), (j.value ->> '$[#-2]') + 1, j.value ->> '$[#-1]')",
-);
-
-// An upload that was swept gives NULL here, and the table's check then aborts the whole batch.
-const INSERT_UPLOADED_CONTENT = insertContents("(SELECT id FROM uploads WHERE id = ?2)", "NULL");
-
-const SETTLE_UPLOAD = `
-  DELETE FROM uploads WHERE id = ?2 AND EXISTS (
-    SELECT 1 FROM traces t CROSS JOIN contents c ON c.id = ${contentId("t.key", "t.revision")}
-    WHERE t.trace_id = unhex(?1) AND c.upload_id = ?2)`;
-
 /**
  * Stores content and index rows in one transaction, which is safe to repeat. A trace that exists
  * stays in its own experiment. Gives the traces that changed.
@@ -229,44 +200,4 @@ export async function writeTraces(
   const results = await db.batch(statements).catch(explainNoExperiment(experimentId));
   // Only the upserts of traces return rows.
   return results.flat() as unknown as WrittenTrace[];
-}
-
-async function contentStatements(
-  db: Database,
-  writes: TraceWrite[],
-  nowMs: number,
-): Promise<D1PreparedStatement[]> {
-  const statements: D1PreparedStatement[] = [];
-  for (const run of runsWithin(writes, MAX_ROW_BYTES, storedSizeOf)) {
-    const [first] = run as [TraceWrite];
-    if (storedSizeOf(first) > MAX_ROW_BYTES) {
-      const uploadId = await uploadParts(db, first.parts, nowMs);
-      statements.push(
-        db.statement(INSERT_UPLOADED_CONTENT, JSON.stringify([contentRow(first)]), uploadId),
-        db.statement(SETTLE_UPLOAD, first.trace.traceId, uploadId),
-      );
-      continue;
-    }
-    let end = 0;
-    const rows = run.map((write) => {
-      const size = storedSizeOf(write);
-      end += size;
-      return [...contentRow(write), end - size, size];
-    });
-    const data = Buffer.concat(run.flatMap((write) => write.parts)).toString("hex");
-    statements.push(db.statement(INSERT_INLINE_CONTENTS, JSON.stringify(rows), data));
-  }
-  return statements;
-}
-
-function storedSizeOf(write: TraceWrite): number {
-  return sumOf(write.parts, (part) => part.length);
-}
-
-function contentRow(write: TraceWrite): unknown[] {
-  const { codec, trace, hasEscapes } = write;
-  const sizes = { rawSize: trace.contentBytes, storedSize: storedSizeOf(write) };
-  const sketch = write.sketch.toString("hex");
-  const row = { codec, spanCount: trace.spanCount, hasEscapes, sketch, ...sizes };
-  return contentColumns.encode(row, trace.traceId);
 }

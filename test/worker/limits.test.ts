@@ -186,6 +186,27 @@ test("a trace larger than a pack is read in order and archived in several", asyn
   ).toHaveLength(total);
 });
 
+test("a large trace is read in bounded calls, whatever happens between them", async () => {
+  const make = (_, index) =>
+    span({ id: index + 1, parent: index > 0 ? 1 : undefined, start: -index });
+  await api.send(Array.from({ length: 9000 }, make));
+  let mostRows = 0;
+  async function watch(_queries, run) {
+    const results = await run();
+    const rows = Math.max(...results.map((result) => result.results.length));
+    if (rows > 1000 && mostRows <= 1000) {
+      await api.send([span({ id: 2, parent: 1, start: -1, end: 500, name: "longer" })]);
+      await api.archiveNow();
+    }
+    mostRows = Math.max(mostRows, rows);
+    return results;
+  }
+  const { spans } = await apiWith({ watch }).trace();
+  const latestFirst = Array.from({ length: 8998 }, (_, index) => `span ${9000 - index}`);
+  expect(spans.map(({ name }) => name)).toEqual(["span 1", ...latestFirst, "longer"]);
+  expect(mostRows).toBeLessThan(9000);
+});
+
 test("a large write that dies leaves no trace, and its parts are swept", async () => {
   const body = encodeRequest(request([span({ attributes: { image: noise(5 * MiB) } })]));
   const watch = (queries, run) => (writesTraces(queries) ? Promise.reject(new Error()) : run());

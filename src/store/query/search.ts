@@ -149,9 +149,10 @@ export class Search {
     return asPage(best, request.limit);
   }
 
-  /** Candidates that are yet to be judged may be many more than the page. */
+  /** Candidates yet to be judged can far outnumber a page, and other sort keys can be long texts. */
   private get companionOfPage(): Companion {
-    return this.isExact ? this.companion : ALONE;
+    const hasOtherKeys = this.order.keys.length > this.subject.tiebreak.length;
+    return this.isExact && !hasOtherKeys ? this.companion : ALONE;
   }
 
   private slices(db: Database, request: Request, { around }: Companion): AsyncGenerator<Slice> {
