@@ -2,12 +2,14 @@ import { DAY_MS } from "../src/duration.ts";
 import { measureIngest, measureOneRequest, sendAll } from "./ingest.ts";
 import { measureOperations, type OperationFigures } from "./operations.ts";
 import type { Http } from "./subjects/http.ts";
-import { daily, search, UNSKETCHED } from "./subjects/mlflow-api.ts";
+import { daily, search, TRACES, UNSKETCHED } from "./subjects/mlflow-api.ts";
 import { launchSpanloft, type Metered } from "./subjects/spanloft.ts";
 import { type Operation, withSubject } from "./subjects/subject.ts";
 import { printTable } from "./table.ts";
 import { AGENT, batchesOf, START_MS } from "./workloads/index.ts";
+import { steps } from "./workloads/shapes.ts";
 
+const LARGE_TRACE_SPANS = 30_000;
 const SIZES = [100_000, 1_000_000];
 /** The larger store covers 30 days, and the smaller its first three. */
 const MS_PER_SPAN = (30 * DAY_MS) / 1_000_000;
@@ -34,9 +36,31 @@ interface Figures {
   operations: Map<string, OperationFigures>;
 }
 
-async function growTo(subject: Metered, size: number, seed: number): Promise<Figures> {
+/** Stores it before the period, so that pages and charts do not meet it. */
+async function sendLargeTrace(subject: Metered, seed: number): Promise<Operation> {
+  const workload = {
+    ...AGENT,
+    shape: steps(LARGE_TRACE_SPANS),
+    spansPerRequest: 500,
+    warmUps: 0,
+    requests: 60,
+  };
+  const batches = [...batchesOf(workload, seed, [START_MS - DAY_MS, START_MS])];
+  await sendAll(subject, batches);
+  return {
+    send: () => subject.http.send(`${TRACES}/get?trace_id=tr-${batches[0]?.last.traceId}`),
+    count: (answer) => JSON.parse(answer).trace.spans.length,
+  };
+}
+
+async function growTo(
+  subject: Metered,
+  size: number,
+  seed: number,
+  large: Operation,
+): Promise<Figures> {
   const at = (spans: number): number => START_MS + Math.floor(spans * MS_PER_SPAN);
-  const stored = await subject.countSpans();
+  const stored = (await subject.countSpans()) - LARGE_TRACE_SPANS;
   const timed = (AGENT.warmUps + AGENT.requests) * AGENT.spansPerRequest;
   const requests = Math.floor((size - timed - stored) / AGENT.spansPerRequest);
   const filler = { ...AGENT, warmUps: 0, requests };
@@ -50,7 +74,7 @@ async function growTo(subject: Metered, size: number, seed: number): Promise<Fig
   const oneRequestMs = await measureOneRequest(subject, seed + 2, period);
   // Left out for its time: repeating it would take minutes.
   const { [UNSKETCHED]: _, ...shared } = await subject.operations(traceIds);
-  const all = { ...shared, ...viewerOperations(subject.http) };
+  const all = { ...shared, ...viewerOperations(subject.http), "Read a 30,000-span trace": large };
   return { spansPerSecond, oneRequestMs, operations: await measureOperations(subject, all) };
 }
 
@@ -58,7 +82,8 @@ async function growTo(subject: Metered, size: number, seed: number): Promise<Fig
 export async function growth(seed: number): Promise<void> {
   const [small, large] = (await withSubject(launchSpanloft, async (subject) => {
     const figures: Figures[] = [];
-    for (const size of SIZES) figures.push(await growTo(subject, size, seed + size));
+    const largeTrace = await sendLargeTrace(subject, seed);
+    for (const size of SIZES) figures.push(await growTo(subject, size, seed + size, largeTrace));
     return figures;
   })) as [Figures, Figures];
 

@@ -2,19 +2,19 @@ import type { Message } from "./messages.ts";
 import { printValue } from "./value-json.ts";
 import { Fields } from "./wire.ts";
 
-/** The attribute values in a validated message that its bytes do not spell out, a line each. */
-export function scalarsAsText(data: Buffer, message: Message): string {
-  return linesIn(new Fields(data), message);
+/** The different attribute values that validated messages do not spell out, a line each. */
+export function scalarsAsText(messages: Buffer[], type: Message): string {
+  const lines = new Set<string>();
+  for (const data of messages) addScalars(new Fields(data), type, lines);
+  return [...lines].join("\n");
 }
 
-function linesIn(fields: Fields, message: Message): string {
-  let lines = "";
+function addScalars(fields: Fields, message: Message, lines: Set<string>): void {
   while (fields.next()) {
     const type = message.byNumber[fields.number]?.type;
-    if (typeof type === "object") lines += linesIn(fields.message(), type);
-    else if (type === "int64") lines += `${fields.int64()}\n`;
-    else if (type === "double") lines += `${printValue(fields.double())}\n`;
-    else if (type === "bool") lines += `${fields.int64() !== 0n}\n`;
+    if (typeof type === "object") addScalars(fields.message(), type, lines);
+    else if (type === "int64") lines.add(String(fields.int64()));
+    else if (type === "double") lines.add(printValue(fields.double()));
+    else if (type === "bool") lines.add(String(fields.int64() !== 0n));
   }
-  return lines;
 }

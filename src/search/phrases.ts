@@ -60,7 +60,7 @@ function phraseTest(phrase: Phrase): BytesTest {
       ? bytes.includes(text)
       : pattern.test(bytes.toString(isAscii(phrase) ? "latin1" : "utf8"));
   if (!mayBeScalar(phrase)) return isInBytes;
-  return (bytes, message) => isInBytes(bytes) || pattern.test(scalarsAsText(bytes, message));
+  return (bytes, message) => isInBytes(bytes) || pattern.test(scalarsAsText([bytes], message));
 }
 
 /** As a regular expression. */

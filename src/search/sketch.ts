@@ -33,7 +33,7 @@ export function sketchOf(spans: Span[], compressedBytes: number): Sketch {
     return { sketch: Buffer.of(2 ** BITS_PER_BYTE - 1), hasEscapes: true };
   }
   const pieces = spans.map(({ bytes }) => bytes);
-  const scalars = pieces.map((bytes) => scalarsAsText(bytes, ScopeSpans)).join("");
+  const scalars = scalarsAsText(pieces, ScopeSpans);
   return {
     sketch: filterOf([...pieces, Buffer.from(scalars)], compressedBytes),
     hasEscapes: pieces.some((bytes) => bytes.includes(ESCAPE)),

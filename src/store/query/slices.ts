@@ -73,7 +73,7 @@ export async function* readSlices(db: Database, query: SlicedQuery): AsyncGenera
     // Aims short of the limit, as the next traces may be larger.
     fittingRows = ((rowCount + 1) * 0.8) / load;
     if (load > 1 && rowCount > 0) {
-      fittingRows = Math.min(fittingRows, rowCount - 1);
+      fittingRows = Math.min(fittingRows, rowCount / 2);
       continue;
     }
     if (query.descending) toMs = lastMs - 1;
