@@ -6,10 +6,9 @@ import { daily, search, TRACES, UNSKETCHED } from "./subjects/mlflow-api.ts";
 import { launchSpanloft, type Metered } from "./subjects/spanloft.ts";
 import { type Operation, withSubject } from "./subjects/subject.ts";
 import { printTable } from "./table.ts";
-import { AGENT, batchesOf, START_MS } from "./workloads/index.ts";
-import { steps } from "./workloads/shapes.ts";
+import { AGENT, batchesOf, LARGE_TRACE, START_MS } from "./workloads/index.ts";
 
-const LARGE_TRACE_SPANS = 30_000;
+const LARGE_TRACE_SPANS = LARGE_TRACE.requests * LARGE_TRACE.spansPerRequest;
 const SIZES = [100_000, 1_000_000];
 /** The larger store covers 30 days, and the smaller its first three. */
 const MS_PER_SPAN = (30 * DAY_MS) / 1_000_000;
@@ -38,14 +37,7 @@ interface Figures {
 
 /** Stores it before the period, so that pages and charts do not meet it. */
 async function sendLargeTrace(subject: Metered, seed: number): Promise<Operation> {
-  const workload = {
-    ...AGENT,
-    shape: steps(LARGE_TRACE_SPANS),
-    spansPerRequest: 500,
-    warmUps: 0,
-    requests: 60,
-  };
-  const batches = [...batchesOf(workload, seed, [START_MS - DAY_MS, START_MS])];
+  const batches = [...batchesOf(LARGE_TRACE, seed, [START_MS - DAY_MS, START_MS])];
   await sendAll(subject, batches);
   return {
     send: () => subject.http.send(`${TRACES}/get?trace_id=tr-${batches[0]?.last.traceId}`),

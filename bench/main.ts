@@ -7,6 +7,7 @@ import { compare, PEERS } from "./compare.ts";
 import { floor } from "./floor.ts";
 import { growth } from "./growth.ts";
 import { memory } from "./memory.ts";
+import { viewer } from "./viewer.ts";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -27,6 +28,7 @@ const PARTS: Record<string, () => Promise<void>> = {
   command: () => command(seed),
   bill: () => bill(seed),
   growth: () => growth(seed),
+  viewer: () => viewer(seed),
   memory: () => memory(seed),
 };
 

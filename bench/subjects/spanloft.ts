@@ -18,11 +18,13 @@ interface Page {
 export async function launchSpanloft(
   dataDir: string,
   entry = "bench/spanloft-worker.ts",
+  pagesDir?: string,
 ): Promise<Metered> {
   const server = await startServer({
     script: await bundle(entry),
     port: 0,
     dataDir,
+    pagesDir,
     variables: {},
   });
   const http = await Http.quickest(server.url, "/meter");

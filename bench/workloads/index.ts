@@ -42,6 +42,15 @@ export const AGENT: Workload = {
 
 export const ONE_TRACE: Workload = { ...AGENT, spansPerRequest: 8, warmUps: 50, requests: 100 };
 
+export const LARGE_TRACE: Workload = {
+  ...BULK,
+  name: "One 30,000-span trace",
+  shape: steps(30_000),
+  spansPerRequest: 500,
+  warmUps: 0,
+  requests: 60,
+};
+
 export const OTHER_WORKLOADS: Workload[] = [
   { ...AGENT, ...BULK, name: "Agent traces, gzipped", form: "gzipped" },
   { ...AGENT, ...BULK, name: "Agent traces, JSON", form: "JSON" },
@@ -57,11 +66,9 @@ export const OTHER_WORKLOADS: Workload[] = [
   },
   { ...BULK, name: "1 MB spans, four a request", shape: document(1e6), spansPerRequest: 4 },
   {
-    ...BULK,
+    ...LARGE_TRACE,
     name: "One 30,000-span trace, five a request",
-    shape: steps(30_000),
     spansPerRequest: 5,
-    warmUps: 0,
     requests: 6000,
   },
 ];

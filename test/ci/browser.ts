@@ -1,15 +1,7 @@
-import { execFileSync } from "node:child_process";
-import { chromium } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
+import { launchChromium } from "../../bench/chromium.ts";
 import { launch, scratchFolder } from "../support/launch.ts";
 import { START_NS } from "../support/spans.ts";
-
-const QUIET = [
-  "--disable-background-networking",
-  "--disable-component-update",
-  "--disable-sync",
-  "--disable-quic",
-];
 
 /** The `start` of a span that began this many minutes ago. */
 export const minutesAgo = (minutes) =>
@@ -21,8 +13,7 @@ export const minutesAgo = (minutes) =>
  */
 export async function openViewer({ variables = {}, refusals = [] } = {}) {
   const server = await launch(scratchFolder(), variables);
-  const executablePath = execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
-  const browser = await chromium.launch({ executablePath, args: QUIET });
+  const browser = await launchChromium();
   const page = await browser.newPage({
     baseURL: server.url,
     viewport: { width: 1440, height: 900 },
