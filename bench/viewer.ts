@@ -1,13 +1,12 @@
-import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Locator, Page } from "playwright-core";
-import { ROOT, workerConfig } from "../cli/project.ts";
 import { DAY_MS } from "../src/duration.ts";
+import { buildPages } from "../web/build.ts";
 import { launchChromium } from "./chromium.ts";
 import { sendAll } from "./ingest.ts";
 import { launchSpanloft } from "./subjects/spanloft.ts";
-import { type Launcher, type Subject, withSubject } from "./subjects/subject.ts";
+import { type Subject, withSubject } from "./subjects/subject.ts";
 import { printTable, progress } from "./table.ts";
 import { median, repeat } from "./timing.ts";
 import { AGENT, batchesOf, LARGE_TRACE, type Workload } from "./workloads/index.ts";
@@ -19,6 +18,12 @@ const CHARTS = 5;
 const firstRow = (page: Page): Locator => page.locator(".row-link").first();
 const firstSpan = (page: Page): Locator => page.getByRole("treeitem").first();
 const lastChart = (page: Page): Locator => page.locator("canvas").nth(CHARTS - 1);
+
+async function launch(folder: string): Promise<Subject> {
+  const pagesDir = join(folder, "pages");
+  await buildPages(pagesDir);
+  return launchSpanloft(folder, undefined, pagesDir);
+}
 
 /** Gives the ID of the last trace. */
 async function fill(subject: Subject, workload: Workload, seed: number): Promise<string> {
@@ -40,9 +45,6 @@ async function open(page: Page, path: string, content: Locator): Promise<void> {
 
 /** Times each page in Chromium, from its address to its content, on a million spans. */
 export async function viewer(seed: number): Promise<void> {
-  execFileSync("npm", ["run", "build"], { cwd: ROOT, stdio: "ignore" });
-  const pagesDir = join(ROOT, workerConfig.assets.directory);
-  const launch: Launcher = (folder) => launchSpanloft(folder, undefined, pagesDir);
   const rows = await withSubject(launch, async (subject) => {
     const large = await fill(subject, LARGE_TRACE, seed);
     const ordinary = await fill(subject, STORE, seed + 1);

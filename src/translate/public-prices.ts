@@ -1,11 +1,11 @@
 import { calcPrice, type ModelInfo, type ModelPrice } from "@pydantic/genai-prices";
+import { DAY_MS } from "../duration.ts";
 import { type Cost, NO_COST } from "./cost.ts";
 import { costAt } from "./rates.ts";
 import type { Usage } from "./usage.ts";
 
 /** Servers that people run themselves, where the model maker's API price is not the bill. */
 const SELF_HOSTED = /^(?:ollama|(?:hosted_)?vllm|lm[_-]?studio|llama[_.-]?cpp|sglang)/i;
-const DAY_MS = 86_400_000;
 const MAX_LISTINGS = 500;
 
 /** A model's prices, if it has any, and when they hold. */

@@ -58,14 +58,18 @@ export async function apiWithKey(scopes, experiment) {
   return apiWith({ key: await api.createKey(scopes, experiment) });
 }
 
-/** What D1 bills for the requests that `use` makes through the API that it is given. */
+/**
+ * What D1 bills for the requests that `use` makes through the API that it is given. `mostRead` is
+ * of any one statement.
+ */
 export async function metered(use) {
-  const bill = { calls: 0, read: 0, written: 0 };
+  const bill = { calls: 0, read: 0, mostRead: 0, written: 0 };
   async function watch(_queries, run) {
     const results = await run();
     bill.calls++;
     for (const { meta } of results) {
       bill.read += meta.rows_read ?? 0;
+      bill.mostRead = Math.max(bill.mostRead, meta.rows_read ?? 0);
       bill.written += meta.rows_written ?? 0;
     }
     return results;

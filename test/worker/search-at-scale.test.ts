@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { proseWriter, seededRandom } from "../../bench/prose.ts";
 import { TRACES } from "../support/client.ts";
 import { span, Typed } from "../support/spans.ts";
-import { api, apiWith, metered } from "./harness.ts";
+import { api, metered } from "./harness.ts";
 
 describe("an experiment of several slices", () => {
   const COUNT = 13_000;
@@ -36,14 +36,6 @@ describe("an experiment of several slices", () => {
         }),
       ),
     );
-    let mostRead = 0;
-    const watched = apiWith({
-      async watch(_queries, run) {
-        const results = await run();
-        mostRead = Math.max(mostRead, ...results.map(({ meta }) => meta.rows_read ?? 0));
-        return results;
-      },
-    });
     const orders = {
       "timestamp DESC": () => 0,
       "timestamp ASC": (a, b) => a.start - b.start,
@@ -68,7 +60,9 @@ describe("an experiment of several slices", () => {
     expect(sessions.reduce((sum, each) => sum + each.trace_count, 0)).toBe(rareBy(() => 0).length);
 
     // A slice is 4,000 traces and the rest of its last millisecond, after a walk to find that.
-    expect(await watched.find("client_request_id = 'none'")).toEqual([]);
+    const { mostRead } = await metered(async (server) =>
+      expect(await server.find("client_request_id = 'none'")).toEqual([]),
+    );
     expect(mostRead).toBeLessThan(COUNT);
   });
 });
@@ -80,30 +74,26 @@ test("large traces are read a bounded number of spans at a time", async () => {
     const make = (_, at) => span({ trace: index + 1, id: at + 1, start: index, end: index + at });
     await api.send(Array.from({ length }, make));
   }
-  let mostRead = 0;
-  const watched = apiWith({
-    async watch(_queries, run) {
-      const results = await run();
-      mostRead = Math.max(mostRead, ...results.map(({ meta }) => meta.rows_read ?? 0));
-      return results;
-    },
-  });
-  expect(await watched.find("span.name = 'none'")).toEqual([]);
-  expect(mostRead).toBeLessThan(41_000);
-  expect(await watched.find("span.duration >= 4999", { order_by: ["span_count"] })).toHaveLength(
-    17,
+  const unfound = await metered(async (server) =>
+    expect(await server.find("span.name = 'none'")).toEqual([]),
   );
+  expect(unfound.mostRead).toBeLessThan(41_000);
 
-  const { data_points } = await watched.ok("POST", `${TRACES}/metrics`, {
-    experiment_ids: ["0"],
-    view_type: "SPANS",
-    metric_name: "latency",
-    aggregations: [
-      { aggregation_type: "COUNT" },
-      { aggregation_type: "PERCENTILE", percentile_value: 50 },
-    ],
+  const { mostRead } = await metered(async (server) => {
+    expect(await server.find("span.duration >= 4999", { order_by: ["span_count"] })).toHaveLength(
+      17,
+    );
+    const { data_points } = await server.ok("POST", `${TRACES}/metrics`, {
+      experiment_ids: ["0"],
+      view_type: "SPANS",
+      metric_name: "latency",
+      aggregations: [
+        { aggregation_type: "COUNT" },
+        { aggregation_type: "PERCENTILE", percentile_value: 50 },
+      ],
+    });
+    expect(data_points[0].values).toEqual({ COUNT: 85_050, "P50.0": 2498 });
   });
-  expect(data_points[0].values).toEqual({ COUNT: 85_050, "P50.0": 2498 });
   // Grouping reads each row a second time.
   expect(mostRead).toBeLessThan(2 * 41_000);
 }, 60_000);
