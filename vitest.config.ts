@@ -1,6 +1,7 @@
 import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-pool-workers";
 import { defineConfig } from "vitest/config";
 import { rateLimiters, workerConfig } from "./cli/project.ts";
+import "./cli/workerd.ts";
 
 const timeouts = { testTimeout: 120_000, hookTimeout: 120_000 };
 
@@ -34,6 +35,9 @@ export default defineConfig({
           name: "worker",
           include: ["test/worker/*.test.ts"],
           setupFiles: ["test/worker/setup.ts"],
+          // Loading the modules into workerd takes seconds, so the files share them. Each test
+          // starts with empty storage all the same.
+          isolate: false,
           ...timeouts,
         },
       },

@@ -4,6 +4,7 @@ import { Miniflare, type MiniflareOptions } from "miniflare";
 import type { Variables } from "../src/settings.ts";
 import { migrate } from "./migrate.ts";
 import { rateLimiters, workerConfig } from "./project.ts";
+import "./workerd.ts";
 
 export interface ServerOptions {
   /** A bundled Worker. */
