@@ -1,13 +1,15 @@
 import { createHash } from "node:crypto";
+import { decodeSpans } from "../otlp/decode.ts";
 import { encodeSpans } from "../otlp/encode.ts";
 import { encodePlainSpans, type PlainSpan } from "../otlp/plain.ts";
 import type { Span } from "../otlp/span.ts";
-import { parseJson, printValue, valueAsText } from "../otlp/value-json.ts";
+import { valueAsText } from "../otlp/value-json.ts";
 import { wildcards } from "../search/patterns.ts";
 import type { AssessmentChange, NewAssessment } from "../store/assessments.ts";
 import type { Label } from "../store/labels.ts";
 import type { Texts } from "../store/schema.ts";
 import type { Statement } from "../store/statements.ts";
+import { METADATA, TAGS } from "../translate/trace-keys.ts";
 import { redactOtlp } from "./redact-otlp.ts";
 import { Redactor } from "./redactor.ts";
 import { sourceOf } from "./sources.ts";
@@ -35,17 +37,17 @@ export class Policy {
   spans(spans: Span[], nowMs: number): { data: Buffer; findings: NewAssessment[] } {
     const findings = new Map<string, NewAssessment>();
     const whole: Span[] = [];
-    const changed: PlainSpan[] = [];
+    const dropped: PlainSpan[] = [];
     for (const span of spans) {
       const source = sourceOf(span);
       const verdict = this.isApproved(source) ? undefined : this.spec.sources?.others;
       if (verdict)
         findings.set(span.traceId + source, this.finding(span.traceId, source, verdict, nowMs));
-      if (verdict === "drop") changed.push(placeholder(span, `dropped: ${source}`));
-      else if (this.spec.metadata_only) changed.push(metadataOf(span));
+      if (verdict === "drop") dropped.push(placeholder(span, `dropped: ${source}`));
       else whole.push(span);
     }
-    const data = Buffer.concat([...encodeSpans(whole), encodePlainSpans(changed)]);
+    const kept = this.spec.metadata_only ? [this.metadata(whole)] : encodeSpans(whole);
+    const data = Buffer.concat([...kept, encodePlainSpans(dropped)]);
     return {
       data: this.redactor ? redactOtlp(data, this.redactor) : data,
       findings: [...findings.values()],
@@ -62,10 +64,10 @@ export class Policy {
       ...statement,
       requestPreview: null,
       responsePreview: null,
-      name: this.text(statement.name),
-      session: this.member("session.id", statement.session),
-      user: this.member("user.id", statement.user),
-      clientRequestId: this.text(statement.clientRequestId),
+      name: this.member(TAGS.name, statement.name),
+      session: this.member(METADATA.session, this.member("session.id", statement.session)),
+      user: this.member(METADATA.user, this.member("user.id", statement.user)),
+      clientRequestId: this.member("client_request_id", statement.clientRequestId),
       statedTags: statement.statedTags && this.texts(statement.statedTags),
       metadata: this.texts(Object.fromEntries(metadata)),
     };
@@ -86,7 +88,7 @@ export class Policy {
     );
     const kept = {
       name: name && this.text(name),
-      value: value && this.json(value),
+      value: value && (this.redactor?.json(value) ?? value),
       error: keptError && this.texts(JSON.parse(JSON.stringify(keptError))),
       rationale: rationale && (isBare ? null : this.text(rationale)),
       metadata: metadata && this.texts(Object.fromEntries(keptMetadata)),
@@ -108,10 +110,12 @@ export class Policy {
     return (text && (this.redactor?.text(text) ?? text)) as T;
   }
 
-  private json(text: string): string {
-    const value = parseJson(text);
-    const redacted = this.redactor?.value(value) ?? value;
-    return Object.is(redacted, value) ? text : printValue(redacted);
+  /** Values are cut and move to other keys here, so they are first redacted as they were sent. */
+  private metadata(spans: Span[]): Uint8Array {
+    const redacted = this.redactor
+      ? decodeSpans(redactOtlp(Buffer.concat(encodeSpans(spans)), this.redactor))
+      : spans;
+    return encodePlainSpans(Array.from(redacted, metadataOf));
   }
 
   private member<T extends string | null>(key: string, text: T): T {

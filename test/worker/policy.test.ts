@@ -1,8 +1,6 @@
 import { env } from "cloudflare:workers";
 import { expect, test, vi } from "vitest";
 import { Redactor } from "../../src/policy/redactor.ts";
-import { decompress } from "../../src/store/compression.ts";
-import { unpackText } from "../../src/store/packed-text.ts";
 import { JSON_TYPE, mlflowId, TRACES, traceFile } from "../support/client.ts";
 import {
   chat,
@@ -17,7 +15,8 @@ import {
   traceId,
   usageOf,
 } from "../support/spans.ts";
-import { api, apiWith, bucketText, emptyStorage, restored, rows, TABLES } from "./harness.ts";
+import { api, apiWith, emptyStorage, restored } from "./harness.ts";
+import { databaseText, storedText } from "./stored-text.ts";
 
 const RECORDINGS = import.meta.glob("../fixtures/recordings/*.json", {
   eager: true,
@@ -34,32 +33,6 @@ const PASSWORD = "hunter2-hunter2";
 const SECRETS = `${EMAIL} ${API_KEY} ${ACCOUNT}`;
 const REDACT = { keys: ["*password"], patterns: ["ACCT-\\d+"], presets: ["api_keys", "emails"] };
 const LEAK = /lovelace|Zq7Zq7|482913|hunter2/;
-
-/** Every row as text, with content and previews inflated. */
-async function databaseText() {
-  const tables = await Promise.all(
-    TABLES.filter((table) => !table.startsWith("content")).map((table) =>
-      rows(`SELECT * FROM ${table}`),
-    ),
-  );
-  const parts = await rows("SELECT upload_id, hex(data) AS hex FROM content_parts ORDER BY part");
-  const contents = (await rows("SELECT codec, upload_id, hex(data) AS hex FROM contents")).map(
-    (row) => {
-      const hex =
-        row.hex ||
-        parts.flatMap((part) => (part.upload_id === row.upload_id ? part.hex : [])).join("");
-      return decompress(row.codec, Buffer.from(hex, "hex"));
-    },
-  );
-  const previews = (
-    await rows("SELECT hex(request_preview) AS a, hex(response_preview) AS b FROM traces")
-  )
-    .flatMap(Object.values)
-    .map((hex) => hex && unpackText(Buffer.from(hex, "hex")));
-  const loose = await rows("SELECT 1 FROM uploads");
-  expect(loose).toEqual([]);
-  return [JSON.stringify(tables), ...contents, ...previews].join();
-}
 
 /** Sends the secrets by every way in, each in every place that holds text. */
 async function sendEverything(experiment) {
@@ -151,16 +124,8 @@ async function sendEverything(experiment) {
 
 test("a redacted value is in neither the database, the bucket nor the logs", async () => {
   const logged = ["log", "warn", "error"].map((level) => vi.spyOn(console, level));
-  const everywhere = async () => {
-    const stored = await databaseText();
-    for (const { id } of await rows("SELECT id FROM experiments")) await api.archiveNow(String(id));
-    return (
-      stored +
-      (await databaseText()) +
-      (await bucketText()) +
-      JSON.stringify(logged.map(({ mock }) => mock.calls))
-    );
-  };
+  const everywhere = async () =>
+    (await storedText()) + JSON.stringify(logged.map(({ mock }) => mock.calls));
   // The search itself can find each of them.
   await sendEverything(await api.createExperiment("open"));
   expect(new Set((await everywhere()).match(new RegExp(LEAK, "g"))).size).toBe(4);

@@ -1,0 +1,147 @@
+import { MiB } from "../limits.ts";
+import { replaceEach, Splicer } from "./splicer.ts";
+
+const MAX_LAYERS = 16;
+const MAX_UNESCAPED_CHARS = 64 * MiB;
+
+/** Each layer of escapes costs a copy and a search. A text with too many is removed whole. */
+export function isTooDeep(layers: number, text: string): boolean {
+  return layers > MAX_LAYERS || layers * text.length > MAX_UNESCAPED_CHARS;
+}
+
+// biome-ignore format: A table reads better than a line for each name.
+const ENTITIES = new Map(Object.entries({
+  quot: '"', apos: "'", amp: "&", lt: "<", gt: ">", nbsp: " ", tab: "\t", newline: "\n",
+  commat: "@", period: ".", comma: ",", colon: ":", semi: ";", equals: "=", plus: "+", num: "#",
+  sol: "/", bsol: "\\", lowbar: "_", hyphen: "-", dash: "-", percnt: "%", quest: "?", excl: "!",
+  dollar: "$", ast: "*", lpar: "(", rpar: ")", lsqb: "[", rsqb: "]", lbrack: "[", rbrack: "]",
+  lcub: "{", rcub: "}", lbrace: "{", rbrace: "}", szlig: "ß", oslash: "ø", aelig: "æ",
+}));
+// biome-ignore format: As above.
+const ACCENTS = new Map(Object.entries({
+  grave: "\u0300", acute: "\u0301", circ: "\u0302", tilde: "\u0303", uml: "\u0308",
+  ring: "\u030a", caron: "\u030c", cedil: "\u0327",
+}));
+const CONTROLS: Record<string, string> = { n: "\n", r: "\r", t: "\t", b: "\b", f: "\f" };
+
+/** One character as UTF-8 bytes in hex, each byte after this prefix. */
+function utf8Escape(prefix: string): string {
+  const next = String.raw`(?:${prefix}[89ab][\da-f])`;
+  return String.raw`${prefix}(?:[cd][\da-f]${next}|e[\da-f]${next}{2}|f[0-4]${next}{3}|[\da-f]{2})`;
+}
+
+const WEB_ESCAPE = new RegExp(
+  String.raw`${utf8Escape("%")}|%u[\da-f]{4}|&#(?:x[\da-f]{1,8}|\d{1,8});?|&(?:${[
+    ...ENTITIES.keys(),
+    `[a-z](?:${[...ACCENTS.keys()].join("|")})`,
+  ].join("|")});`,
+  "gi",
+);
+const BACKSLASH_ESCAPE = new RegExp(
+  String.raw`${utf8Escape(String.raw`\\x`)}|\\(?:u000[\da-f]{5}(?<=\\U.{8})|u[\da-f]{4}|u\{[\da-f]{1,6}\}|[nrtbf"'\\/@._-])`,
+  "gi",
+);
+
+function characterOf(code: number): string {
+  return code <= 0x10ffff ? String.fromCodePoint(code) : "\ufffd";
+}
+
+function decode(spelling: string): string {
+  const second = spelling[1] as string;
+  if (spelling.length === 2) return CONTROLS[second] ?? second;
+  if (second === "#") return characterOf(Number(`0${spelling.slice(2).replace(";", "")}`));
+  if (spelling[0] === "&") {
+    const name = spelling.slice(1, -1).toLowerCase();
+    return ENTITIES.get(name) ?? (second + ACCENTS.get(name.slice(1))).normalize();
+  }
+  const hex = spelling.replace(/[^\da-f]/gi, "");
+  const isOneCode = hex.length === 2 || second === "u" || second === "U";
+  return isOneCode ? characterOf(Number.parseInt(hex, 16)) : Buffer.from(hex, "hex").toString();
+}
+
+/** A text with some layers of escapes undone, which knows where each character came from. */
+export class Unescaped {
+  /**
+   * Each of `layers` holds a pair of numbers for each escape: where it ends once undone, and where
+   * it ended before.
+   */
+  constructor(
+    readonly text: string,
+    private readonly layers: Int32Array[] = [],
+    private readonly original = text,
+  ) {}
+
+  /** The same text with one more layer undone, or undefined if it has no escapes. */
+  next(): Unescaped | undefined {
+    // Backslashes come last because HTML leaves them as they are: in `\&quot;` the backslash
+    // belongs to the layer beneath the entity.
+    return this.without(WEB_ESCAPE) ?? this.without(BACKSLASH_ESCAPE);
+  }
+
+  /** The same text as a form means it, with a space for each plus sign. Undefined if it has none. */
+  spaced(): Unescaped | undefined {
+    const { text, layers, original } = this;
+    return text.includes("+")
+      ? new Unescaped(replaceEach(text, "+", " "), layers, original)
+      : undefined;
+  }
+
+  /** The place in the original text of a place in this one. */
+  origin(at: number): number {
+    return this.layers.reduceRight(placeBefore, at);
+  }
+
+  /** How the original text spells the character at this place. */
+  spelling(at: number): string {
+    return this.original.slice(this.origin(at), this.origin(at + 1));
+  }
+
+  /** The last layer in which the character at this place was an escape, or 0 if it never was. */
+  layerOf(at: number): number {
+    let place = at;
+    for (let layer = this.layers.length; layer > 0; layer--) {
+      const ends = this.layers[layer - 1] as Int32Array;
+      const before = placeBefore(place, ends);
+      if (placeBefore(place + 1, ends) - before > 1) return layer;
+      place = before;
+    }
+    return 0;
+  }
+
+  private without(escapes: RegExp): Unescaped | undefined {
+    escapes.lastIndex = 0;
+    let match = escapes.exec(this.text);
+    if (match === null) return undefined;
+    const splicer = new Splicer(this.text);
+    let ends = new Int32Array(16);
+    let count = 0;
+    for (let saved = 0; match; match = escapes.exec(this.text)) {
+      const character = decode(match[0]);
+      splicer.replace(match.index, escapes.lastIndex, character);
+      saved += match[0].length - character.length;
+      if (count === ends.length) {
+        const full = ends;
+        ends = new Int32Array(count * 2);
+        ends.set(full);
+      }
+      ends[count++] = escapes.lastIndex - saved;
+      ends[count++] = escapes.lastIndex;
+    }
+    return new Unescaped(
+      splicer.finish(),
+      [...this.layers, ends.subarray(0, count)],
+      this.original,
+    );
+  }
+}
+
+/** Finds the last escape that ends by this place, and counts on from there. */
+function placeBefore(at: number, ends: Int32Array): number {
+  let low = 0;
+  for (let high = ends.length / 2; low < high; ) {
+    const middle = (low + high) >>> 1;
+    if ((ends[middle * 2] as number) <= at) low = middle + 1;
+    else high = middle;
+  }
+  return low === 0 ? at : at - (ends[low * 2 - 2] as number) + (ends[low * 2 - 1] as number);
+}

@@ -1,0 +1,105 @@
+import { Elements } from "./elements.ts";
+import type { Unescaped } from "./escapes.ts";
+import type { KeyRules } from "./key-rules.ts";
+import { type Mark, matchAt } from "./marker.ts";
+import { type Extent, valueExtent } from "./value-extent.ts";
+
+// Finds the values of named keys in text of no known format. It starts from each mention of a key
+// and looks at what stands around it, so a stray quote elsewhere in the text cannot mislead it.
+
+const REST_OF_WORD = /[\p{L}\p{N}_.-]{0,250}/uy;
+
+/** How far a key reaches before and after a mention: as a word, in quotes, and as a line's label. */
+const KEY_FORMS: [before: RegExp, after: RegExp][] = [
+  [/(?<=([\p{L}\p{N}_.-]{0,250}))/uy, REST_OF_WORD],
+  [/(?<="([^"\n]{0,250}))/y, /[^"\n\\]{0,250}(?=")/y],
+  [/(?<='([^'\n]{0,250}))/y, /[^'\n\\]{0,250}(?=')/y],
+  [
+    /(?<=(?:^|\n)[ \t-]{0,80}((?:[\w.-]{1,40} ){0,2}[\w.-]{0,40}))/y,
+    /[\w.-]{0,40}(?: [\w.()'@-]{1,40}){1,2}(?= ?[:=]\s)/y,
+  ],
+];
+
+/** Closing quotes and Markdown, indexes such as `[0]`, and then `:`, `=`, `=>` or `:=`. */
+const SEPARATOR =
+  /(?:["'`*\]]|\[[\w.-]{0,40}\]){0,20}[\s+]*(?:(?<=["'\s])(?:=>|:=|={2,3})|[=:：])/y;
+/** A form sends a space as a plus sign. */
+const GAP = /(?:\*\*(?=\s))?[\s+]*/y;
+
+/** What must stand before and after a key for the other ways of giving it a value. */
+const NAME_OF_PAIR = /(?<=\b(?:name|key|id)["']?\s{0,9}[:=][\s+]{0,9}["']?)/iy;
+const OTHER_SEPARATORS: [before: RegExp, after: RegExp][] = [
+  // --password hunter2
+  [/(?<=(?:^|\s))(?=--?\w)/y, /(?=[ \t])/y],
+  // ["--password", "hunter2"]
+  [/(?<=["'])(?=--\w)/y, /["'],/y],
+  // ("password", "hunter2") and [["password", "hunter2"]]
+  [/(?<=(?:\(|(?:\[|\],)[\s+]{0,80}\[)[\s+]{0,80}b?["'])/y, /["'],/y],
+  // {"name": "password", "value": "hunter2"} and <input name="password" value="hunter2">
+  [NAME_OF_PAIR, /[^<>{}]{0,200}?\bvalues?["']?\s{0,9}[:=]/iy],
+  // A part of a multipart form.
+  [NAME_OF_PAIR, /"(?:\r?\n[\w-]{1,40}:.{0,200}){0,3}(?=\r?\n\r?\n)/y],
+];
+
+/** From the start of a tag to a key that is the tag's name, or the value of its `name`. */
+const WITHIN_TAG = /(?<=(<(?:[\w.-]{1,40}:|[^<>]{1,200}\s(?:name|key|id)=["'])?))/iy;
+
+/** Values can overlap. Past this many readings of the text, the rest of it is removed unread. */
+const MAX_READINGS = 16;
+
+export function findNamedValues(view: Unescaped, keys: KeyRules, mark: Mark): void {
+  const { text } = view;
+  if (keys.mentions === undefined) return;
+  const elements = new Elements(text);
+  let allowance = MAX_READINGS * text.length;
+  let mention = matchAt(keys.mentions, text, 0);
+  while (mention) {
+    let next = mention.index + mention[0].length;
+    for (const [start, end] of keysAround(text, mention.index, next)) {
+      const key = text.slice(start, end);
+      if (!keys.isSecret(key)) continue;
+      for (const value of valuesOf(view, elements, start, end)) {
+        allowance -= value[1] - end;
+        if (allowance < 0) value[1] = text.length;
+        if (!keys.spares(key, text.slice(...value))) mark(...value);
+        if (allowance < 0) return;
+      }
+    }
+    // Other mentions within this word would only lead to the same key.
+    next += matchAt(REST_OF_WORD, text, next)?.[0].length ?? 0;
+    mention = matchAt(keys.mentions, text, next);
+  }
+}
+
+function keysAround(text: string, start: number, end: number): Extent[] {
+  const found: Extent[] = [];
+  for (const [before, after] of KEY_FORMS) {
+    const tail = matchAt(after, text, end)?.[0];
+    const head = tail === undefined ? undefined : matchAt(before, text, start)?.[1];
+    if (head === undefined || tail === undefined) continue;
+    const key: Extent = [start - head.length, end + tail.length];
+    if (key[0] !== found[0]?.[0] || key[1] !== found[0][1]) found.push(key);
+  }
+  return found;
+}
+
+/** What may be a value of the key that stands from `start` to `end`. */
+function valuesOf(view: Unescaped, elements: Elements, start: number, end: number): Extent[] {
+  const { text } = view;
+  const separators = [
+    matchAt(SEPARATOR, text, end),
+    ...OTHER_SEPARATORS.map(
+      ([before, after]) => matchAt(before, text, start) && matchAt(after, text, end),
+    ),
+  ];
+  const values = separators
+    .filter((separator) => separator !== null)
+    .map(([separator]) => {
+      const separatorEnd = end + separator.length;
+      const gap = matchAt(GAP, text, separatorEnd)?.[0] as string;
+      return valueExtent(view, separatorEnd, separatorEnd + gap.length);
+    });
+  const tag = matchAt(WITHIN_TAG, text, start)?.[1];
+  const content = tag && elements.contentAt(start - tag.length);
+  return content ? [...values, content] : values;
+}

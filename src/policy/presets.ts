@@ -1,0 +1,86 @@
+import { TAIL_CHARS } from "./cut-text.ts";
+import { type Finder, matchAt, matchesOf } from "./marker.ts";
+import type { PatternRule } from "./patterns.ts";
+
+// Each expression can start only where its run of characters does, which keeps it linear. A run is
+// written `x{20}x*` because V8 keeps a stack entry for each character of `x{20,}`.
+
+const WORD_START = String.raw`(?<![\w-])`;
+const VENDOR = "(?:[spr]k|gsk|xai|hf|slk|gh[pousr]|github_pat|glpat|xox[a-z]|pplx|r8)[-_]";
+const BEARER = String.raw`bearer\s{1,80}`;
+const TOKEN = String.raw`[\w.~+/=-]`;
+const PEM_HEADER = "-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----";
+
+const API_KEY = new RegExp(
+  `${WORD_START}(?:${[
+    String.raw`${VENDOR}[\w-]{20}[\w-]*`,
+    String.raw`AKIA[A-Z\d]{16}`,
+    String.raw`AIza[\w-]{35}`,
+    String.raw`eyJ[\w-]{10}[\w-]*\.[\w.-]{10}[\w.-]*`,
+    `${BEARER}${TOKEN}{16}${TOKEN}*`,
+  ].join("|")})|${PEM_HEADER}[^]*?(?:-----END [A-Z0-9 ]{0,40}-----|$)`,
+  "gi",
+);
+/** In mixed case, this would be a word such as `AsiaPacificSoutheast`. */
+const TEMPORARY_AWS_KEY = /\b(?:ASIA[A-Z\d]{16}|asia(?=[a-z]{0,15}\d)[a-z\d]{16}\b)/g;
+/** A private key as a JSON list of its lines. */
+const PEM_LINES = new RegExp(String.raw`${PEM_HEADER}(?:\\[rn]){0,2}",\s*"[^\]{}]*`, "gi");
+
+const CUT_KEY = new RegExp(
+  String.raw`${WORD_START}(?:${VENDOR}|AKIA|ASIA(?=[A-Z]*\d)|AIza|${BEARER})(${TOKEN}{4,})$`,
+  "gi",
+);
+/** What tells the start of a key from a name such as `hf_hub_download` or `pk_1042`. */
+const LOOKS_RANDOM = /[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z]|^[A-Z]{8}/;
+
+const LOCAL = String.raw`(?:[\p{L}\p{M}\p{N}\ufffd._%+-]|(?<=[odOD])')`;
+const UNSPACED = String.raw`[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]`;
+const LABEL = String.raw`[\p{L}\p{M}\p{N}\ufffd-]`;
+// The search starts at the @ and looks back. Chinese and Japanese put no space before an address,
+// so there a name in Latin letters is taken to start it. `\n@app.route` is a line of code.
+const AT = String.raw`[@＠](?<!\\[nrt].)(?<=((?<=${UNSPACED})[A-Za-z][\w.%+-]{2,255}|${LOCAL}{1,256}|"[\w .+-]{1,64}").)`;
+const EMAIL = new RegExp(
+  String.raw`${AT}(?:(?:${LABEL}{1,63}[.。]){1,8}(?:xn--[a-z\d-]{1,59}|[\p{L}\p{M}]{2,24})|\[[\d.]{7,15}\])`,
+  "gu",
+);
+const CUT_EMAIL = new RegExp(String.raw`${AT}(?:\p{L}(?:${LABEL}|\.)*)?$`, "gu");
+/** What tells the start of an address from a name such as `react@latest`. */
+const HAS_DOT = /\p{L}{2}\./u;
+
+/** The match of an expression that ends in `$`, looked for near the end alone. */
+function lastMatch(expression: RegExp, text: string): RegExpExecArray | null {
+  return matchAt(expression, text, Math.max(0, text.length - TAIL_CHARS));
+}
+
+function allOf(...expressions: RegExp[]): Finder {
+  const finders = expressions.map(matchesOf);
+  return (text, mark) => {
+    for (const find of finders) find(text, mark);
+  };
+}
+
+export const PRESETS: Record<"api_keys" | "emails", { keys: string[]; rule: PatternRule }> = {
+  api_keys: {
+    keys: ["*authorization", "*api_key", "*api-key", "*apikey", "*secret_access_key"],
+    rule: {
+      find: allOf(API_KEY, TEMPORARY_AWS_KEY),
+      findAcrossJson: matchesOf(PEM_LINES),
+      startOfCutMatch(text, isCut) {
+        const match = lastMatch(CUT_KEY, text);
+        return match && (LOOKS_RANDOM.test(match[1] as string) || isCut()) ? match.index : -1;
+      },
+    },
+  },
+  emails: {
+    keys: [],
+    rule: {
+      find: matchesOf(EMAIL),
+      startOfCutMatch(text, isCut) {
+        const match = lastMatch(CUT_EMAIL, text);
+        if (match === null) return -1;
+        const start = match.index - (match[1] as string).length;
+        return text[start - 1] !== "@" && (HAS_DOT.test(text.slice(start)) || isCut()) ? start : -1;
+      },
+    },
+  },
+};
