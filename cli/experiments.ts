@@ -10,7 +10,7 @@ export interface Experiment {
   tags?: { key: string; value: string }[];
 }
 
-const isId = (text: string): boolean => /^\d+$/.test(text);
+export const isId = (text: string): boolean => /^\d+$/.test(text);
 
 async function lookUp(server: Remote, path: string): Promise<Experiment | undefined> {
   const reply = server.json<{ experiment: Experiment }>("GET", `${EXPERIMENTS}/${path}`);

@@ -1,47 +1,55 @@
-// Writes the first migration again from the Drizzle schema. Nothing is released, so there is no
-// database to migrate from. With --check, fails if the migration on disk is not that one.
+// Adds a migration for what has changed in the Drizzle schema: npm run db:generate -- NAME
+// With --check in place of a name, it fails if a migration is missing, and writes nothing.
 import { execFileSync } from "node:child_process";
-import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 
+const FOLDER = "migrations";
+/** drizzle-kit takes only a relative path. */
 const SCRATCH = "dist/migrations";
-const FILE = "0000_init.sql";
 
-// What drizzle-kit cannot express.
-const WITHOUT_ROWID = [
-  "spans",
-  "experiment_tags",
-  "prices",
-  "labels",
-  "run_metrics",
-  "records",
-  "api_keys",
-  "server_state",
-];
-const SEED = `--> statement-breakpoint
-INSERT INTO \`experiments\` (\`id\`, \`name\`, \`created_ms\`, \`updated_ms\`)
-VALUES (0, 'Default', unixepoch() * 1000, unixepoch() * 1000);
-`;
+const [name = ""] = process.argv.slice(2);
+const onlyChecks = name === "--check";
+if (!onlyChecks && !/^\w+$/.test(name)) {
+  console.error("Name the migration, as in: npm run db:generate -- add_trace_colour");
+  process.exit(2);
+}
 
 rmSync(SCRATCH, { recursive: true, force: true });
-execFileSync(process.execPath, [
-  "node_modules/drizzle-kit/bin.cjs",
-  "generate",
-  "--dialect=sqlite",
-  "--schema=src/store/schema.ts",
-  "--name=init",
-  `--out=${SCRATCH}`,
-]);
+cpSync(FOLDER, SCRATCH, { recursive: true });
+execFileSync(
+  process.execPath,
+  [
+    "node_modules/drizzle-kit/bin.cjs",
+    "generate",
+    "--dialect=sqlite",
+    "--schema=src/store/schema.ts",
+    `--name=${onlyChecks ? "missing" : name}`,
+    `--out=${SCRATCH}`,
+  ],
+  // It asks whether a column is new or renamed.
+  { stdio: ["inherit", onlyChecks ? "ignore" : "inherit", "inherit"] },
+);
 
-const generated = readFileSync(`${SCRATCH}/${FILE}`, "utf8");
-const migration =
-  generated.replace(/CREATE TABLE `(\w+)` \(.*?\n\)/gs, (statement, table) =>
-    WITHOUT_ROWID.includes(table) ? `${statement} WITHOUT ROWID` : statement,
-  ) + SEED;
-
-if (!process.argv.includes("--check")) {
-  writeFileSync(`${SCRATCH}/${FILE}`, migration);
-  cpSync(SCRATCH, "migrations", { recursive: true });
-} else if (readFileSync(`migrations/${FILE}`, "utf8") !== migration) {
-  console.error("The migration does not match src/store/schema.ts. Run: npm run db:generate");
+const known = readdirSync(FOLDER);
+const added = readdirSync(SCRATCH).find((file) => !known.includes(file));
+if (added !== undefined && onlyChecks) {
+  console.error(
+    "No migration has the latest change to the schema. Run: npm run db:generate -- NAME",
+  );
   process.exitCode = 1;
+} else if (added !== undefined) {
+  const path = `${SCRATCH}/${added}`;
+  writeFileSync(path, withoutRowIds(readFileSync(path, "utf8")));
+  cpSync(SCRATCH, FOLDER, { recursive: true });
+  console.log(`Added ${FOLDER}/${added}. Read it, and add any changes that stored rows need.`);
+}
+
+/**
+ * D1 bills a second row for the index of a primary key that is not the row ID, unless the table is
+ * WITHOUT ROWID. drizzle-kit cannot express that.
+ */
+function withoutRowIds(migration: string): string {
+  return migration.replace(/CREATE TABLE .*?\n\)/gs, (statement) =>
+    statement.includes("integer PRIMARY KEY") ? statement : `${statement} WITHOUT ROWID`,
+  );
 }

@@ -8,6 +8,16 @@ export function durationMs(text: string): number | undefined {
   return match ? Number(match[1]) * UNIT_MS[match[2] as keyof typeof UNIT_MS] : undefined;
 }
 
+/**
+ * A time outside these years comes from a clock that was not set, or is in another unit than
+ * nanoseconds. It dates a trace only if none of the trace's other times is believable.
+ */
+export const BELIEVABLE_MS = { from: Date.UTC(2015, 0), to: Date.UTC(2100, 0) };
+
+export function isBelievable(ms: number): boolean {
+  return ms >= BELIEVABLE_MS.from && ms <= BELIEVABLE_MS.to;
+}
+
 /** Rounds down. */
 export function msFromNs(ns: bigint): number {
   return Number(ns / 1_000_000n);

@@ -10,6 +10,7 @@ export type FaultKind =
   | "tooLarge"
   | "tooFast"
   | "unsupportedMedia"
+  | "lost"
   | "unavailable";
 
 /** A failure whose message is safe to show and to log: it holds no span content and no key. */
@@ -20,6 +21,11 @@ export class Fault extends Error {
   ) {
     super(message);
   }
+}
+
+/** Whether a trace cannot be read for a reason of its own, which no retry mends. */
+export function isUnreadable(error: unknown): error is Fault {
+  return error instanceof Fault && (error.kind === "lost" || error.kind === "tooLarge");
 }
 
 /** Describes any error for the log. Foreign messages stay out, as they may quote span content. */

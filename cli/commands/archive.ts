@@ -1,6 +1,6 @@
 import { type Command, UsageError } from "../command.ts";
 import { connect, SERVER_OPTIONS } from "../connection.ts";
-import { chooseExperiments, setExperimentTag } from "../experiments.ts";
+import { chooseExperiments, findExperiment, isId, setExperimentTag } from "../experiments.ts";
 import { withQuery } from "../http.ts";
 import { counted, showProgress, sized } from "../terminal.ts";
 
@@ -82,4 +82,28 @@ const restore: Command = {
   },
 };
 
-export const archiveCommands: Command[] = [archive, relocate, restore];
+const purge: Command = {
+  name: "purge",
+  summary: "Destroy a deleted experiment now, with its traces and runs, for good",
+  operands: ["EXPERIMENT"],
+  options: SERVER_OPTIONS,
+  async run(args) {
+    const server = connect(args);
+    // A purged experiment can no longer be looked up, so a purge that was cut short goes on by ID.
+    const id = isId(args.operand)
+      ? args.operand
+      : (await findExperiment(server, args.operand)).experiment_id;
+    for (let deleted = 0; ; ) {
+      const step = await server.json<{ deleted: number; more: boolean }>(
+        "POST",
+        `/api/v1/experiments/${id}/purge`,
+      );
+      deleted += step.deleted;
+      const summary = `Purged experiment ${id}, with ${counted(deleted, "trace")}.`;
+      if (!step.more) return { json: { experiment_id: id, deleted }, lines: [summary] };
+      showProgress(summary);
+    }
+  },
+};
+
+export const archiveCommands: Command[] = [archive, relocate, restore, purge];

@@ -1,8 +1,20 @@
 import { Fault } from "../fault.ts";
-import { archiveUrlOf, type Env, R2_BINDING_URL, s3SettingsOf } from "../settings.ts";
+import { KiB, limits, MiB } from "../limits.ts";
+import {
+  archiveUrlOf,
+  type Env,
+  R2_BINDING_URL,
+  refuseSetting,
+  s3SettingsOf,
+} from "../settings.ts";
 import type { ObjectLocation } from "../store/objects.ts";
+import type { Damage } from "../store/schema.ts";
 import type { Bucket, ByteRange } from "./bucket.ts";
 import { R2BindingBucket } from "./r2.ts";
+
+const ANSWER_SECONDS = 6;
+/** A local server may reach its bucket over a home's uplink. */
+const SLOWEST_BYTES_PER_SECOND = 256 * KiB;
 
 /** The buckets that objects are in. Each records its URL, so a new setting strands none. */
 export class Archive {
@@ -12,55 +24,65 @@ export class Archive {
 
   /** Where new objects go. */
   get url(): string {
-    return archiveUrlOf(this.env);
+    return archiveUrlOf(this.env) ?? refuseSetting("SPANLOFT_ARCHIVE_URL");
   }
 
   put({ archiveUrl, path }: ObjectLocation, bytes: Uint8Array): Promise<void> {
-    return this.use(archiveUrl, (bucket) => bucket.put(path, bytes));
+    return this.use(archiveUrl, bytes.length, (bucket, signal) => bucket.put(path, bytes, signal));
   }
 
-  get({ archiveUrl, path }: ObjectLocation, range?: ByteRange): Promise<Buffer | undefined> {
-    return this.use(archiveUrl, (bucket) => bucket.get(path, range));
+  get(object: ObjectLocation & { size?: number }, range?: ByteRange): Promise<Buffer | undefined> {
+    const bytes = range?.length ?? object.size ?? limits.fileBytes;
+    return this.use(object.archiveUrl, bytes, (bucket, signal) =>
+      bucket.get(object.path, range, signal),
+    );
   }
 
-  /** Not for an empty object. Cloudflare's cache may alter a signed HEAD, so this reads a byte. */
+  /** Cloudflare's cache may alter a signed HEAD, so this reads a byte. */
   async has(location: ObjectLocation): Promise<boolean> {
     return (await this.get(location, { offset: 0, length: 1 })) !== undefined;
   }
 
   delete({ archiveUrl, path }: ObjectLocation): Promise<void> {
-    return this.use(archiveUrl, (bucket) => bucket.delete(path));
+    return this.use(archiveUrl, 0, (bucket, signal) => bucket.delete(path, signal));
   }
 
   list(archiveUrl: string, prefix: string, after: string): Promise<string[]> {
-    return this.use(archiveUrl, (bucket) => bucket.list(prefix, after));
+    return this.use(archiveUrl, MiB, (bucket, signal) => bucket.list(prefix, after, signal));
   }
 
-  missing({ archiveUrl, path }: ObjectLocation): Fault {
+  /** Says which object is missing or damaged, and what can be done about it. */
+  explain({ archiveUrl, path }: ObjectLocation, { kind }: Damage): string {
     const advice =
       this.adviceOnMove(archiveUrl) ??
-      "If the endpoint or the bucket behind this URL has changed, copy the earlier one's objects " +
-        "into it. If the database was rolled back, restore the archive into an empty one.";
-    return new Fault(
-      "unavailable",
-      `The archive object ${archiveUrl}/${path} is missing. ${advice}`,
-    );
+      (kind === "damaged"
+        ? "Put a sound copy in its place, or delete the traces that it holds."
+        : "If the endpoint or the bucket behind this URL has changed, copy the earlier one's objects " +
+          "into it. If the database was rolled back, restore the archive into an empty one.");
+    return `The archive object ${archiveUrl}/${path} is ${kind}. ${advice}`;
   }
 
-  /** Undefined for the archive that is configured. */
+  /** Undefined for the archive that is configured, and while its setting is bad. */
   adviceOnMove(url: string): string | undefined {
-    if (url === this.url) return undefined;
+    if (url === (archiveUrlOf(this.env) ?? url)) return undefined;
     return (
       `${url} was the archive before ${this.url}. Either keep it within reach of the current ` +
       `settings, or copy its objects to ${this.url} and POST {"from": "${url}"} to /api/v1/archive/relocate.`
     );
   }
 
-  private async use<T>(url: string, action: (bucket: Bucket) => Promise<T>): Promise<T> {
-    const bucket = this.opened.get(url) ?? this.connect(url);
-    this.opened.set(url, bucket);
+  /** `bytes` is about how much the call moves, which gives it more time. */
+  private async use<T>(
+    url: string,
+    bytes: number,
+    call: (bucket: Bucket, signal: AbortSignal) => Promise<T>,
+  ): Promise<T> {
+    const opening = this.opened.get(url) ?? this.connect(url);
+    this.opened.set(url, opening);
     try {
-      return await action(await bucket);
+      const bucket = await opening;
+      const seconds = ANSWER_SECONDS + Math.floor(bytes / SLOWEST_BYTES_PER_SECOND);
+      return await within(seconds, (signal) => call(bucket, signal));
     } catch (error) {
       const advice = error instanceof Fault && this.adviceOnMove(url);
       throw advice ? new Fault("unavailable", `${error.message} ${advice}`) : error;
@@ -77,4 +99,18 @@ export class Archive {
     if (this.env.ARCHIVE) return new R2BindingBucket(this.env.ARCHIVE);
     throw new Fault("unavailable", "The archive needs the R2 binding ARCHIVE, which is missing.");
   }
+}
+
+/** The R2 binding takes no signal, so this also stops waiting by itself. */
+function within<T>(seconds: number, call: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const controller = new AbortController();
+  const { promise, resolve, reject } = Promise.withResolvers<T>();
+  const timer = setTimeout(() => {
+    reject(
+      new Fault("unavailable", `The archive bucket gave no answer in ${seconds} s. Try again.`),
+    );
+    controller.abort();
+  }, seconds * 1000);
+  call(controller.signal).then(resolve, reject);
+  return promise.finally(() => clearTimeout(timer));
 }

@@ -1,22 +1,30 @@
 import { Fault } from "../fault.ts";
 
 export const LIST_SIZE = 1000;
+/** A Worker has this many connections. */
+export const CALLS_AT_ONCE = 6;
 
 export interface ByteRange {
   offset: number;
   length: number;
 }
 
-/** Object storage under one prefix. Every method is safe to repeat, and fails as `unavailable`. */
+/**
+ * Object storage under one prefix. Every method is safe to repeat, and fails as `unavailable`. The
+ * signal says that the caller has stopped waiting.
+ */
 export interface Bucket {
   /** Returns once the store holds exactly these bytes: it checks them against their MD5. */
-  put(key: string, bytes: Uint8Array): Promise<void>;
-  /** Undefined means that the object does not exist, and nothing else does. */
-  get(key: string, range?: ByteRange): Promise<Buffer | undefined>;
+  put(key: string, bytes: Uint8Array, signal: AbortSignal): Promise<void>;
+  /**
+   * Undefined means that the object does not exist, and nothing else does. A range that passes the
+   * object's end gives fewer bytes, or none.
+   */
+  get(key: string, range: ByteRange | undefined, signal: AbortSignal): Promise<Buffer | undefined>;
   /** Deleting an object that does not exist succeeds. */
-  delete(key: string): Promise<void>;
+  delete(key: string, signal: AbortSignal): Promise<void>;
   /** The next `LIST_SIZE` keys with this prefix, in order. Fewer means that there are no more. */
-  list(prefix: string, after: string): Promise<string[]>;
+  list(prefix: string, after: string, signal: AbortSignal): Promise<string[]>;
 }
 
 /** Names the kind of failure only: a store's own message may quote the access key. */
@@ -25,16 +33,19 @@ export function bucketFailed(action: string, error: unknown): Fault {
   return new Fault("unavailable", `The archive bucket failed to ${action} (${kind}). Try again.`);
 }
 
-/** A store may give fewer keys than it was asked for, and still have more. */
+/**
+ * A store may give fewer keys than it was asked for, even none, and still have more. Only its
+ * continuation token then moves the listing on.
+ */
 export async function listPage(
-  after: string,
-  ask: (after: string, limit: number) => Promise<[keys: string[], hasMore: boolean]>,
+  ask: (limit: number, token?: string) => Promise<{ keys: string[]; token: string | undefined }>,
 ): Promise<string[]> {
   const keys: string[] = [];
-  for (let hasMore = true; hasMore && keys.length < LIST_SIZE; ) {
-    const [some, more] = await ask(keys.at(-1) ?? after, LIST_SIZE - keys.length);
-    keys.push(...some);
-    hasMore = more;
-  }
+  let token: string | undefined;
+  do {
+    const answer = await ask(LIST_SIZE - keys.length, token);
+    keys.push(...answer.keys);
+    token = answer.token;
+  } while (token !== undefined && keys.length < LIST_SIZE);
   return keys;
 }

@@ -53,7 +53,10 @@ export async function collectForPack(
   // Content is loaded in the order of keys, so a trace up to the last that has none has lost it.
   const lastKey = loaded.at(-1)?.traceKey ?? Number.POSITIVE_INFINITY;
   return traces
-    .filter(({ key, revision, archivedRevision }) => key <= lastKey && revision > archivedRevision)
+    .filter(
+      ({ key, revision, archivedRevision }) =>
+        (key <= lastKey || revision === 0) && revision > archivedRevision,
+    )
     .map((trace) => ({
       trace,
       contents: contentsByTrace.get(trace.key) ?? [],

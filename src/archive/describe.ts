@@ -1,5 +1,5 @@
 import type { Database } from "../store/database.ts";
-import { getExperiment } from "../store/experiments.ts";
+import { type Experiment, loadExperiments } from "../store/experiments.ts";
 import { loadFilesOf } from "../store/files.ts";
 import type { ObjectLocation } from "../store/objects.ts";
 import { toExperimentEntry } from "./format/catalog.ts";
@@ -14,13 +14,13 @@ export async function describePack(
   changes: number,
 ): Promise<Buffer> {
   const ownerOf = ({ trace }: Packed): string => `tr-${trace.traceId}`;
-  const experiment = await getExperiment(db, (traces[0] as Packed).trace.experimentId);
+  const [experiment] = await loadExperiments(db, [(traces[0] as Packed).trace.experimentId]);
   const files = Map.groupBy(await loadFilesOf(db, traces.map(ownerOf)), ({ owner }) => owner);
   return encodeJson({
     version: FORMAT_VERSION,
     changes,
     pack: pack.path,
-    experiment: toExperimentEntry(experiment),
+    experiment: toExperimentEntry(experiment as Experiment),
     traces: traces.map((each) =>
       toTraceEntry(each, files.get(ownerOf(each)) ?? [], pack.archiveUrl),
     ),

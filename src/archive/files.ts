@@ -2,6 +2,7 @@ import { Fault } from "../fault.ts";
 import type { Services } from "../services.ts";
 import { commitFile, fileFamily, listFiles, type Owner } from "../store/files.ts";
 import { beginUpload } from "../store/objects.ts";
+import { damageOf, reportDamage } from "./damage.ts";
 
 // Attachments and artifacts go straight to the bucket. Nothing that a client chose is in their keys.
 
@@ -19,19 +20,17 @@ export async function writeFile(
   await commitFile(db, owner, { id, size: bytes.length });
 }
 
-export async function readFile(
-  { db, archive, lease }: Services,
-  owner: Owner,
-  name: string,
-): Promise<Buffer> {
-  // A file that is gone may just have been replaced or deleted.
-  for (let missed: string | undefined; ; ) {
+export async function readFile(services: Services, owner: Owner, name: string): Promise<Buffer> {
+  const { db, archive, lease } = services;
+  // A file that is gone may just have been replaced or deleted, and is then looked up again.
+  for (;;) {
     const file = (await listFiles(db, owner, name)).find((each) => each.name === name);
     if (file === undefined) throw new Fault("notFound", `${owner.id} has no file '${name}'.`);
-    if (file.path === missed) throw archive.missing(file);
     lease.grow(file.size);
     const bytes = await archive.get(file);
-    if (bytes !== undefined) return bytes;
-    missed = file.path;
+    const damage = damageOf(bytes, file.size);
+    if (damage === undefined) return bytes as Buffer;
+    const fault = await reportDamage(services, file, damage);
+    if (fault) throw fault;
   }
 }

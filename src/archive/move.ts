@@ -59,11 +59,11 @@ export async function movePack(
 }
 
 function lastRevision({ contents }: PackEntry): number {
-  return contents.at(-1)?.revision as number;
+  return contents.at(-1)?.revision ?? 0;
 }
 
 function asMove(entry: PackEntry, packId: number): Move {
-  const { key, archivedRevision, edits, ranges } = entry.trace;
+  const { key, edits, ranges } = entry.trace;
   const added = entry.ranges.map(({ offset, length, through }) => [
     packId,
     offset,
@@ -72,7 +72,7 @@ function asMove(entry: PackEntry, packId: number): Move {
   ]);
   return {
     key,
-    from: archivedRevision,
+    earlierRanges: ranges.length,
     through: lastRevision(entry),
     edits,
     ranges: [...ranges, ...added],

@@ -1,3 +1,4 @@
+import { gzipSync } from "node:zlib";
 import { runsWithin } from "../group.ts";
 import { MiB } from "../limits.ts";
 import { decodeSpans } from "../otlp/decode.ts";
@@ -66,17 +67,19 @@ function rangesOf({
 }: PackInput): [members: Buffer[], through: number][] | undefined {
   const isWhole = contents.every(
     ({ revision, data }, index) =>
-      data !== undefined && revision === trace.archivedRevision + 1 + index,
+      data !== undefined && revision === Math.max(trace.archivedRevision, 0) + 1 + index,
   );
-  if (!isWhole || contents.length === 0) return undefined;
+  if (!isWhole || (contents.length === 0 && trace.revision > 0)) return undefined;
   const winnersByRevision = Map.groupBy(winners, (span) => span.revision);
   try {
-    return [...runsWithin(contents, RANGE_RAW_BYTES, (content) => content.rawSize)]
+    const ranges = [...runsWithin(contents, RANGE_RAW_BYTES, (content) => content.rawSize)]
       .map((run): [Buffer[], number] => [
         run.flatMap((content) => membersOf(content, winnersByRevision.get(content.revision) ?? [])),
         run.at(-1)?.revision as number,
       ])
       .filter(([members]) => members.length > 0);
+    // Edits and deletions find a trace's manifests by its ranges, so one without spans gets one too.
+    return ranges.length > 0 ? ranges : [[[gzipSync("")], contents.at(-1)?.revision ?? 0]];
   } catch {
     return undefined;
   }

@@ -2,16 +2,22 @@ import { DAY_MS } from "../duration.ts";
 import { describeForLog } from "../fault.ts";
 import { limits, MiB } from "../limits.ts";
 import type { Services } from "../services.ts";
-import { archiveAfterOf, checkSettings, deleteAfterMsOf, type Variables } from "../settings.ts";
+import {
+  archiveAfterOf,
+  checkSettings,
+  deleteAfterMsOf,
+  purgeAfterMsOf,
+  type Variables,
+} from "../settings.ts";
 import { type Backlog, listBacklogs, listDueTraces } from "../store/backlog.ts";
 import { sweepUploads } from "../store/contents.ts";
-import { deleteAbandonedRuns } from "../store/deletion.ts";
 import { sweepEarly } from "../store/early.ts";
-import { deleteExperimentTag } from "../store/experiments.ts";
+import { deleteExperimentTag, markPurged } from "../store/experiments.ts";
 import { listUnsaved } from "../store/records.ts";
 import { State } from "../store/state.ts";
 import { Budget } from "./budget.ts";
-import { deleteTraces } from "./deletion.ts";
+import { checkBucket } from "./damage.ts";
+import { deleteExpired } from "./deletion.ts";
 import { type Moved, movePack, NOTHING_MOVED } from "./move.ts";
 import { ARCHIVE_NOW_TAG, CROWDED_SHARE, dueAgeMs, POLICY_TAGS } from "./policy.ts";
 import { RESTORE } from "./restore/progress.ts";
@@ -21,10 +27,8 @@ import { sweepObjects } from "./sweep.ts";
 
 // These keep one pass within an invocation's 1,000 D1 calls and 30 s of CPU. Each kind of work has
 // a share of its own, so that a long queue of one cannot starve the others.
-const DELETION_STEPS = 30;
-const DELETED_RUNS = 200;
-const MOVING = { calls: 500, bytes: 256 * MiB };
-const SAVING = { calls: 300, bytes: 64 * MiB };
+const MOVING = { calls: 450, bytes: 256 * MiB };
+const SAVING = { calls: 280, bytes: 64 * MiB };
 const TRACES_PER_PACK = 2000;
 const MAX_FAILED_RECORDS = 3;
 
@@ -40,46 +44,68 @@ export interface PassReport extends Moved {
 export interface LastPass {
   startedMs: number;
   /** Absent while it runs, and if it was killed. */
-  outcome?: { finishedMs: number; report: PassReport; error: string | null };
+  outcome?: { finishedMs: number; report: PassReport };
+  /** The latest failure, which stands until a pass gets through without one. */
+  error?: string | undefined;
+  /** When the first pass started of those that have not finished since. */
+  unfinishedSinceMs?: number | undefined;
+  /** The object after which the next check of the bucket goes on. */
+  checkedThroughId?: number;
 }
 
 export const LAST_PASS = new State<LastPass>("last pass");
 
-/** Deletes, archives, saves records and sweeps. Passes may overlap, and may die at any point. */
+/** Checks the bucket, deletes, archives, saves and sweeps. Passes may overlap, and may die. */
 export class Pass {
   private readonly report: PassReport = { ...NOTHING_MOVED, deleted: 0, more: false };
   private readonly errors: unknown[] = [];
+  private state: LastPass;
 
   constructor(
     private readonly services: Services,
     private readonly settings: Variables,
     private readonly nowMs: number,
-  ) {}
+  ) {
+    this.state = { startedMs: nowMs };
+  }
 
   /** A part that fails holds up no other. The first failure is thrown at the end. */
   async run(): Promise<PassReport> {
     const { db } = this.services;
     const { report, errors, nowMs: startedMs } = this;
-    // Until a restore is done, the database would misjudge what the bucket still needs.
-    const parts = (await RESTORE.load(db))
-      ? [this.restore]
-      : [this.deleteExpired, this.archiveDue, this.saveRecords, this.sweep];
-    await this.attempt(() => LAST_PASS.save(db, { startedMs }));
+    const [restore, last] = await Promise.all([RESTORE.load(db), LAST_PASS.load(db)]);
+    const { error, checkedThroughId = 0, unfinishedSinceMs = startedMs } = last ?? {};
+    this.state = { startedMs, error, checkedThroughId, unfinishedSinceMs };
+    await this.attempt(() => LAST_PASS.save(db, this.state));
     await this.attempt(async () => checkSettings(this.settings));
+
+    // Until a restore is done, the database would misjudge what the bucket still needs.
+    const parts = restore
+      ? [this.restore]
+      : [this.check, this.deleteExpired, this.archiveDue, this.saveRecords, this.sweep];
     for (const part of parts) {
       await this.attempt(async () => {
         if (await part.call(this)) report.more = true;
       });
     }
-    const error = errors.length > 0 ? describeForLog(errors[0]) : null;
-    const outcome = { finishedMs: Date.now(), report, error };
-    await this.attempt(() => LAST_PASS.save(db, { startedMs, outcome }));
+
+    this.state.outcome = { finishedMs: Date.now(), report };
+    this.state.unfinishedSinceMs = undefined;
+    if (errors.length === 0) this.state.error = undefined;
+    await this.attempt(() => LAST_PASS.save(db, this.state));
     if (errors.length > 0) throw errors[0];
     return report;
   }
 
   private async attempt(work: () => Promise<unknown>): Promise<void> {
-    await work().catch((error) => this.errors.push(error));
+    try {
+      await work();
+    } catch (error) {
+      if (this.errors.push(error) > 1) return;
+      // The status shows this at once, since the other parts may each wait for the same bucket.
+      this.state.error = describeForLog(error);
+      await this.attempt(() => LAST_PASS.save(this.services.db, this.state));
+    }
   }
 
   // Each part gives whether it has more to do.
@@ -89,12 +115,24 @@ export class Pass {
     return true;
   }
 
+  private async check(): Promise<boolean> {
+    this.state.checkedThroughId = await checkBucket(
+      this.services,
+      this.state.checkedThroughId ?? 0,
+    );
+    return false;
+  }
+
   private async deleteExpired(): Promise<boolean> {
-    const receivedUntilMs = Math.max(this.nowMs - deleteAfterMsOf(this.settings), -1);
-    const budget = { maxSteps: DELETION_STEPS };
-    const { deleted, more } = await deleteTraces(this.services, { receivedUntilMs }, budget);
+    // While a setting is bad, nothing counts as old enough for it.
+    const until = (ageMs = Number.POSITIVE_INFINITY): number => Math.max(this.nowMs - ageMs, -1);
+    await markPurged(this.services.db, { deletedUntilMs: until(purgeAfterMsOf(this.settings)) });
+    const { deleted, more } = await deleteExpired(
+      this.services,
+      until(deleteAfterMsOf(this.settings)),
+    );
     this.report.deleted = deleted;
-    return (await deleteAbandonedRuns(this.services.db, DELETED_RUNS)) === DELETED_RUNS || more;
+    return more;
   }
 
   private async archiveDue(): Promise<boolean> {

@@ -28,8 +28,8 @@ function parseTag<T>({ key, value }: Tag, shape: z.ZodType<T>, example: string):
   }
 }
 
-/** The experiment's own retention if it has one, else the server's. */
-export function retentionOf(tags: Tag[], serverRetention: string): string {
+/** The experiment's own retention if it has one, else the server's, unless that setting is bad. */
+export function retentionOf(tags: Tag[], serverRetention: string | undefined): string | undefined {
   const tag = tags.find(({ key }) => key === RETENTION_TAG);
   if (tag === undefined) return serverRetention;
   return parseTag(tag, retention, '{"type": "duration", "value": "7d"}').value;
@@ -45,12 +45,13 @@ export function archiveNowAgeMs(tags: Tag[]): number | undefined {
 
 /** Refuses a tag that a pass would not understand. */
 export function checkArchiveTag(tag: Tag): void {
-  retentionOf([tag], "");
+  retentionOf([tag], undefined);
   archiveNowAgeMs([tag]);
 }
 
 /** Traces that have been quiet for this long are due. */
-export function dueAgeMs(tags: Tag[], serverRetention: string): number {
-  const retentionMs = durationMs(retentionOf(tags, serverRetention)) as number;
+export function dueAgeMs(tags: Tag[], serverRetention: string | undefined): number {
+  const retentionMs =
+    durationMs(retentionOf(tags, serverRetention) ?? "") ?? Number.MAX_SAFE_INTEGER;
   return Math.min(retentionMs, archiveNowAgeMs(tags) ?? retentionMs);
 }

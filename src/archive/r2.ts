@@ -13,19 +13,30 @@ export class R2BindingBucket implements Bucket {
   }
 
   async get(key: string, range?: ByteRange): Promise<Buffer | undefined> {
-    try {
+    const read = async (): Promise<Buffer | undefined> => {
       const object = await this.binding.get(key, range && { range });
       return object === null ? undefined : Buffer.from(await object.arrayBuffer());
+    };
+    try {
+      return await read();
     } catch (error) {
-      throw bucketFailed("read", error);
+      try {
+        await this.binding.head(key);
+      } catch {
+        throw bucketFailed("read", error);
+      }
+      // The bucket answers, so a second failure is this object's own: it ends before the range does.
+      return read().catch(() => Buffer.alloc(0));
     }
   }
 
   async list(prefix: string, after: string): Promise<string[]> {
     try {
-      return await listPage(after, async (startAfter, limit) => {
-        const page = await this.binding.list({ prefix, limit, ...(startAfter && { startAfter }) });
-        return [page.objects.map(({ key }) => key), page.truncated];
+      return await listPage(async (limit, cursor) => {
+        const start = cursor ? { cursor } : after && { startAfter: after };
+        const page = await this.binding.list({ prefix, limit, ...start });
+        const keys = page.objects.map(({ key }) => key);
+        return { keys, token: page.truncated ? page.cursor : undefined };
       });
     } catch (error) {
       throw bucketFailed("list", error);

@@ -1,8 +1,11 @@
-import { Fault } from "../fault.ts";
+import type { Fault } from "../fault.ts";
 import { KiB, MiB } from "../limits.ts";
-import { decompress } from "../store/compression.ts";
+import type { Services } from "../services.ts";
+import { decompressIfSound } from "../store/compression.ts";
 import type { StoredPack } from "../store/packs.ts";
+import type { Damage } from "../store/schema.ts";
 import type { ByteRange } from "./bucket.ts";
+import { reportDamage } from "./damage.ts";
 import { located } from "./holes.ts";
 
 /** Ranges this close together are fetched as one, since a GET costs more than the bytes between. */
@@ -38,17 +41,34 @@ export function sharingGets(
   };
 }
 
-/** Gives the `TracesData` in each range, or undefined if its pack is gone. */
+/**
+ * Gives the `TracesData` in each range, or the fault if it is lost, or undefined if a pass has
+ * replaced its pack.
+ */
 export async function* readRanges<T extends PackRange>(
-  archive: RangeSource,
+  services: Services,
   packs: Map<number, StoredPack>,
   ranges: T[],
-): AsyncGenerator<[T, Buffer | undefined]> {
-  for (const { pack, offset, length, own } of gathered(packs, ranges)) {
-    const bytes = await archive.get(pack, { offset, length });
+  source: RangeSource = services.archive,
+): AsyncGenerator<[T, Buffer | Fault | undefined]> {
+  for (const { pack, own, ...whole } of gathered(packs, ranges)) {
+    const bytes = await source.get(pack, whole);
+    let isReplaced = false;
     for (const range of own) {
-      const start = range.offset - offset;
-      yield [range, bytes && inflate(pack, bytes.subarray(start, start + range.length))];
+      const { offset, length } = range;
+      const start = offset - whole.offset;
+      const members = bytes?.subarray(start, start + length);
+      const data = members?.length === length ? decompressIfSound("gzip", members) : undefined;
+      if (data !== undefined || isReplaced) {
+        yield [range, data];
+        continue;
+      }
+      const damage: Damage = bytes
+        ? { kind: "damaged", range: { offset, length } }
+        : { kind: "missing" };
+      const fault = await reportDamage(services, pack, damage);
+      isReplaced = fault === undefined;
+      yield [range, fault];
     }
   }
 }
@@ -76,15 +96,4 @@ function gathered<T extends PackRange>(packs: Map<number, StoredPack>, ranges: T
     }
   }
   return gets;
-}
-
-function inflate(pack: StoredPack, members: Buffer): Buffer {
-  try {
-    return decompress("gzip", members);
-  } catch {
-    throw new Fault(
-      "unavailable",
-      `The archive object ${pack.archiveUrl}/${pack.path} is damaged.`,
-    );
-  }
 }

@@ -5,6 +5,8 @@ import { beginPack, cancelUpload, type ObjectLocation, type Upload } from "../st
 import { commitRewrite, dropPack, loadPack } from "../store/packs.ts";
 import type { Version } from "../store/records.ts";
 import { archivedRanges, loadForManifest } from "../store/traces.ts";
+import type { ByteRange } from "./bucket.ts";
+import { damageOf, reportDamage } from "./damage.ts";
 import { describePack } from "./describe.ts";
 import { PACK_EXTENSION, versionPath } from "./format/common.ts";
 import { holesBetween, located } from "./holes.ts";
@@ -14,10 +16,11 @@ import { holesBetween, located } from "./holes.ts";
  * roughly how many bytes that took.
  */
 export async function rewritePack(
-  { db, archive, lease }: Services,
+  services: Services,
   version: Version,
   manifest: ObjectLocation & { id: number },
 ): Promise<number> {
+  const { db, archive, lease } = services;
   const { family, changes } = version;
   const old = await loadPack(db, family);
   const shares = (old ? await loadForManifest(db, old.traceKeys) : [])
@@ -33,26 +36,32 @@ export async function rewritePack(
   }
 
   const kept = shares.flatMap(({ ranges }) => ranges).sort((a, b) => a.offset - b.offset);
-  const holes = holesBetween(kept);
   const uploads: Upload[] = [];
   let pack: ObjectLocation = old;
-  if (sumOf(kept, ({ length }) => length) < old.size) {
-    pack = { archiveUrl: old.archiveUrl, path: versionPath(family, PACK_EXTENSION) };
+  let { holes } = old;
+  // A damaged pack stays as it is until it is mended. Its manifest can still lose deleted traces.
+  if (sumOf(kept, ({ length }) => length) < old.size && old.damage === null) {
     lease.take(2 * old.size);
     const whole = await archive.get(old);
-    const id = whole && (await beginPack(db, manifest.id, pack.path));
-    if (whole === undefined || id === undefined) {
-      await cancelUpload(db, manifest.id);
-      // Another pass may have cut it first.
-      if (!whole && (await loadPack(db, family))?.path === old.path) throw archive.missing(old);
-      return 0;
+    const damage = damageOf(whole, old.size);
+    if (damage) {
+      // If another pass has replaced the pack, the commit below fails.
+      await reportDamage(services, old, damage);
+    } else {
+      pack = { archiveUrl: old.archiveUrl, path: versionPath(family, PACK_EXTENSION) };
+      holes = holesBetween(kept);
+      const id = await beginPack(db, manifest.id, pack.path);
+      if (id === undefined) {
+        await cancelUpload(db, manifest.id);
+        return 0;
+      }
+      const rest = keepOnly(
+        whole as Buffer,
+        kept.map((range) => located(range, old.holes)),
+      );
+      uploads.push({ id, size: rest.length });
+      await archive.put(pack, rest);
     }
-    let size = 0;
-    for (const { offset, length } of kept.map((range) => located(range, old.holes))) {
-      size += whole.copy(whole, size, offset, offset + length);
-    }
-    uploads.push({ id, size });
-    await archive.put(pack, whole.subarray(0, size));
   }
 
   const revisions = shares.flatMap(({ trace, ranges }) =>
@@ -69,4 +78,11 @@ export async function rewritePack(
   uploads.push({ id: manifest.id, size: description.length });
   await commitRewrite(db, uploads, { ...version, readPath: old.path, holes });
   return sumOf(uploads, ({ size }) => size);
+}
+
+/** Moves these ranges, which are in order, to the start of the buffer. */
+function keepOnly(bytes: Buffer, ranges: ByteRange[]): Buffer {
+  let size = 0;
+  for (const { offset, length } of ranges) size += bytes.copy(bytes, size, offset, offset + length);
+  return bytes.subarray(0, size);
 }

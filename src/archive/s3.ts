@@ -11,8 +11,6 @@ import { asBuffer } from "../otlp/wire.ts";
 import type { S3Settings } from "../settings.ts";
 import { type Bucket, type ByteRange, bucketFailed, listPage } from "./bucket.ts";
 
-const TIMEOUT_MS = 60_000;
-
 export class S3Bucket implements Bucket {
   private readonly client: S3Client;
 
@@ -27,50 +25,65 @@ export class S3Bucket implements Bucket {
       requestChecksumCalculation: "WHEN_REQUIRED",
       responseChecksumValidation: "WHEN_REQUIRED",
       // Cloudflare's cache may alter a signed request.
-      requestHandler: { cache: "no-store", requestTimeout: TIMEOUT_MS },
+      requestHandler: { cache: "no-store" },
     });
   }
 
-  async put(key: string, bytes: Uint8Array): Promise<void> {
+  async put(key: string, bytes: Uint8Array, abortSignal: AbortSignal): Promise<void> {
     const ContentMD5 = createHash("md5").update(bytes).digest("base64");
+    const command = new PutObjectCommand({ ...this.object(key), Body: bytes, ContentMD5 });
     try {
-      await this.client.send(
-        new PutObjectCommand({ ...this.object(key), Body: bytes, ContentMD5 }),
-      );
+      await this.client.send(command, { abortSignal });
     } catch (error) {
       throw bucketFailed("write", error);
     }
   }
 
-  async get(key: string, range?: ByteRange): Promise<Buffer | undefined> {
+  async get(
+    key: string,
+    range: ByteRange | undefined,
+    abortSignal: AbortSignal,
+  ): Promise<Buffer | undefined> {
     const Range = range && `bytes=${range.offset}-${range.offset + range.length - 1}`;
+    const command = new GetObjectCommand({ ...this.object(key), Range });
     try {
-      const { Body } = await this.client.send(new GetObjectCommand({ ...this.object(key), Range }));
+      const { Body } = await this.client.send(command, { abortSignal });
       return asBuffer((await Body?.transformToByteArray()) ?? new Uint8Array());
     } catch (error) {
       if (error instanceof NoSuchKey) return undefined;
+      if (error instanceof Error && error.name === "InvalidRange") return Buffer.alloc(0);
       throw bucketFailed("read", error);
     }
   }
 
-  async list(prefix: string, after: string): Promise<string[]> {
+  async list(prefix: string, after: string, abortSignal: AbortSignal): Promise<string[]> {
     const { Bucket, Key: root } = this.object("");
     try {
-      return await listPage(after, async (start, MaxKeys) => {
-        const StartAfter = start ? root + start : undefined;
-        const { Contents = [], IsTruncated = false } = await this.client.send(
-          new ListObjectsV2Command({ Bucket, Prefix: root + prefix, StartAfter, MaxKeys }),
+      return await listPage(async (MaxKeys, ContinuationToken) => {
+        const start = ContinuationToken
+          ? { ContinuationToken }
+          : after && { StartAfter: root + after };
+        const {
+          Contents = [],
+          IsTruncated,
+          NextContinuationToken,
+        } = await this.client.send(
+          new ListObjectsV2Command({ Bucket, Prefix: root + prefix, MaxKeys, ...start }),
+          { abortSignal },
         );
-        return [Contents.map(({ Key = "" }) => Key.slice(root.length)), IsTruncated];
+        // A listing that ended here would make a restore pass over the rest without a word.
+        if (IsTruncated && !NextContinuationToken) throw new RangeError();
+        const keys = Contents.map(({ Key = "" }) => Key.slice(root.length));
+        return { keys, token: IsTruncated ? NextContinuationToken : undefined };
       });
     } catch (error) {
       throw bucketFailed("list", error);
     }
   }
 
-  async delete(key: string): Promise<void> {
+  async delete(key: string, abortSignal: AbortSignal): Promise<void> {
     try {
-      await this.client.send(new DeleteObjectCommand(this.object(key)));
+      await this.client.send(new DeleteObjectCommand(this.object(key)), { abortSignal });
     } catch (error) {
       throw bucketFailed("delete", error);
     }

@@ -1,6 +1,6 @@
 import type { Services } from "../services.ts";
 import type { Database } from "../store/database.ts";
-import { getExperiment } from "../store/experiments.ts";
+import { loadExperiments } from "../store/experiments.ts";
 import { loadFilesOf } from "../store/files.ts";
 import { beginUpload, cancelUpload } from "../store/objects.ts";
 import { listPrices } from "../store/prices.ts";
@@ -51,7 +51,8 @@ async function catalogEntry(
   const id = family.slice(family.lastIndexOf("/") + 1);
   if (family === CATALOG.prices) return { prices: (await listPrices(db)).map(toPriceEntry) };
   if (family.startsWith(CATALOG.experiments)) {
-    return { experiment: toExperimentEntry(await getExperiment(db, Number(id))) };
+    const [experiment] = await loadExperiments(db, [Number(id)]);
+    return experiment && { experiment: toExperimentEntry(experiment) };
   }
   const whole = await loadWholeRun(db, id);
   const files = (await loadFilesOf(db, [id])).map((file) => toFileEntry(file, archiveUrl));

@@ -1,6 +1,9 @@
+import { describeForLog } from "../fault.ts";
 import type { Services } from "../services.ts";
-import { archiveAfterOf, type Variables } from "../settings.ts";
+import { archiveAfterOf, checkSettings, type Variables } from "../settings.ts";
 import { listBacklogs } from "../store/backlog.ts";
+import { listDamaged } from "../store/damage.ts";
+import type { Damage } from "../store/schema.ts";
 import { countHoldings, type Holdings } from "../store/status.ts";
 import { TAGS } from "../translate/trace-keys.ts";
 import { LAST_PASS, type LastPass } from "./pass.ts";
@@ -9,6 +12,7 @@ import { RESTORE } from "./restore/progress.ts";
 
 /** The schedule fires every five minutes, and no pass may run for more than fifteen. */
 const OVERDUE_MS = 30 * 60_000;
+const NAMED_OBJECTS = 10;
 
 export interface Status extends Holdings {
   databaseBytes: number;
@@ -27,20 +31,30 @@ export async function readStatus(
     experimentId,
     nowMs - dueAgeMs(tags, archiveAfterOf(settings)),
   ]);
-  const [holdings, databaseBytes, lastPass, restore] = await Promise.all([
+  const [holdings, databaseBytes, lastPass, restore, damaged] = await Promise.all([
     countHoldings(db, cutoffs),
     db.sizeBytes(),
     LAST_PASS.load(db),
     RESTORE.load(db),
+    listDamaged(db, NAMED_OBJECTS),
   ]);
   const oldestMs = backlogs.find((backlog) => backlog.oldestMs !== null)?.oldestMs ?? null;
   const percent = Math.floor((100 * databaseBytes) / db.limitBytes);
+  const settingsProblem = problemOf(settings);
   const warnings = [
     db.isFull(databaseBytes) && "The database is full, and refuses new data.",
     databaseBytes > db.limitBytes * CROWDED_SHARE &&
       `The database is at ${percent}% of its limit, so the oldest spans are archived early. ` +
         "Index rows stay in it: to free those, delete traces or set SPANLOFT_DELETE_AFTER.",
-    lastPass?.outcome?.error && `The last pass failed: ${lastPass.outcome.error}`,
+    settingsProblem,
+    lastPass?.error &&
+      lastPass.error !== settingsProblem &&
+      `The last pass failed: ${lastPass.error}`,
+    nowMs - (lastPass?.unfinishedSinceMs ?? nowMs) > OVERDUE_MS &&
+      "No pass has finished for over 30 minutes. They may be running out of time or memory.",
+    ...damaged.first.map((object) => archive.explain(object, object.damage as Damage)),
+    damaged.count > NAMED_OBJECTS &&
+      `${damaged.count - NAMED_OBJECTS} more archive objects are missing or damaged.`,
     nowMs - (lastPass?.startedMs ?? oldestMs ?? nowMs) > OVERDUE_MS &&
       "No pass has started for over 30 minutes. Check the Worker's cron trigger.",
     holdings.failed > 0 &&
@@ -55,4 +69,13 @@ export async function readStatus(
     lastPass,
     warnings: warnings.filter((each) => typeof each === "string"),
   };
+}
+
+function problemOf(settings: Variables): string | undefined {
+  try {
+    checkSettings(settings);
+    return undefined;
+  } catch (error) {
+    return describeForLog(error);
+  }
 }

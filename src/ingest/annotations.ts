@@ -10,10 +10,18 @@ import {
 } from "../store/assessments.ts";
 import type { Database } from "../store/database.ts";
 import { foreignTrace } from "../store/early.ts";
+import { experimentNotActive } from "../store/experiments.ts";
 import type { Owner } from "../store/files.ts";
 import { type Label, link, writeLabels } from "../store/labels.ts";
-import { type Allowance, insertAssessments, type Outcome } from "../store/new-assessments.ts";
-import { expectingOwner, loadOwners, loadRules, type Rules, withRules } from "../store/rules.ts";
+import { type InsertOptions, insertAssessments, type Outcome } from "../store/new-assessments.ts";
+import {
+  expectingOwner,
+  loadOwners,
+  loadRules,
+  type Rules,
+  withRules,
+  writeWhateverTheOwner,
+} from "../store/rules.ts";
 import { type Statement, writeStatement } from "../store/statements.ts";
 import type { StoredTrace } from "../store/traces.ts";
 import { METADATA } from "../translate/trace-keys.ts";
@@ -27,15 +35,14 @@ async function underPolicies<T extends { traceId: string }>(
   { policies }: Rules,
   items: T[],
   apply: (policy: Policy, item: T) => T,
-  likelyOwner = db.confinedTo,
+  likelyOwner?: number,
 ): Promise<T[]> {
   if (policies.size === 0 || items.length === 0) return items;
-  const owners = await loadOwners(
-    db,
-    items.map(({ traceId }) => traceId),
-  );
+  // What a key for one experiment sends never joins another's trace.
+  const unknown = db.confinedTo === undefined ? items.map(({ traceId }) => traceId) : [];
+  const owners = await loadOwners(db, unknown);
   return items.map((item) => {
-    const owner = owners.get(item.traceId) ?? likelyOwner;
+    const owner = db.confinedTo ?? owners.get(item.traceId) ?? likelyOwner;
     const own = [...policies].filter(([id]) => id === (owner ?? id));
     return own.reduce((kept, [, policy]) => apply(policy, kept), item);
   });
@@ -44,7 +51,7 @@ async function underPolicies<T extends { traceId: string }>(
 export function addAssessments(
   unguarded: Database,
   all: NewAssessment[],
-  options: { allowance?: Allowance; readsBack?: boolean; likelyOwner?: number } = {},
+  options: InsertOptions & { likelyOwner?: number } = {},
 ): Promise<Outcome> {
   return withRules(unguarded, async (db, rules) => {
     const kept = await underPolicies(
@@ -92,13 +99,17 @@ export function addStatement(
   const { traceId, metadata } = statement;
   const runId = metadata?.[METADATA.sourceRun];
   const links = runId ? [link(traceId, "run", runId)] : [];
-  return withRules(unguarded, async (db, { policies }) => {
-    if (policies.size === 0 && db.confinedTo === undefined) {
-      return writeStatement(db, experimentId, statement, links, Date.now());
-    }
+  return withRules(unguarded, async (db, rules) => {
+    let stored: StoredTrace | undefined;
+    await writeWhateverTheOwner(db, rules, [traceId], async (view) => {
+      stored = await writeStatement(view, experimentId, statement, links, Date.now());
+    });
+    if (stored !== undefined) return stored;
+
     const owner = (await loadOwners(db, [traceId])).get(traceId) ?? experimentId;
     if (owner !== (db.confinedTo ?? owner)) throw foreignTrace(traceId);
-    const kept = policies.get(owner)?.statement(statement) ?? statement;
+    if (rules.deletedExperiments.has(owner)) throw experimentNotActive(owner);
+    const kept = rules.policies.get(owner)?.statement(statement) ?? statement;
     return writeStatement(expectingOwner(db, [traceId], owner), owner, kept, links, Date.now());
   });
 }

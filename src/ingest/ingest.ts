@@ -5,9 +5,16 @@ import { TracesData } from "../otlp/messages.ts";
 import { type Span, scopeSize } from "../otlp/span.ts";
 import { validateRequest } from "../otlp/validate.ts";
 import type { Database } from "../store/database.ts";
-import { link, writeLabels } from "../store/labels.ts";
+import { experimentNotActive } from "../store/experiments.ts";
+import { link, linkWhereRoom } from "../store/labels.ts";
 import { insertAssessments } from "../store/new-assessments.ts";
-import { expectingOwner, loadOwners, type Rules, withRules } from "../store/rules.ts";
+import {
+  expectingOwner,
+  loadOwners,
+  type Rules,
+  withRules,
+  writeWhateverTheOwner,
+} from "../store/rules.ts";
 import { writeTraces } from "../store/write.ts";
 import { checkAmount } from "./amount.ts";
 import { evaluationsIn } from "./evaluations.ts";
@@ -35,6 +42,8 @@ export interface Rejected {
   withoutId: number;
   /** Their trace is in an experiment that the key may not write to. */
   foreign: number;
+  /** Their trace is in a deleted experiment, with which they would be purged. */
+  ofDeleted: number;
 }
 
 /**
@@ -50,14 +59,16 @@ export async function ingest(
   validateRequest(data, TracesData);
   checkAmount(data);
 
-  const rejected = { withoutId: 0, foreign: 0 };
+  const rejected = { withoutId: 0, foreign: 0, ofDeleted: 0 };
   for (const window of runsWithin(decodeSpans(data, MAX_TEXT_BYTES), WINDOW_BYTES, weighSpan)) {
     const valid = window.filter((span) => span.traceId !== "" && span.spanId !== "");
     rejected.withoutId += window.length - valid.length;
     if (valid.length === 0) continue;
-    rejected.foreign += await withRules(db, (guarded, rules) =>
+    const { foreign, ofDeleted } = await withRules(db, (guarded, rules) =>
       storeByOwner(guarded, rules, to, valid, nowMs),
     );
+    rejected.foreign += foreign;
+    rejected.ofDeleted += ofDeleted;
   }
   return rejected;
 }
@@ -66,27 +77,31 @@ export function weighSpan(span: Span): number {
   return span.bytes.length + scopeSize(span.scope) + ROW_BYTES;
 }
 
-/** A span joins its trace, and follows that experiment's policy. Gives how many the key may not. */
+/** A span joins its trace, and follows that experiment's policy. Gives how many could not. */
 async function storeByOwner(
   db: Database,
   rules: Rules,
   to: Destination,
   spans: Span[],
   nowMs: number,
-): Promise<number> {
-  if (rules.policies.size === 0 && db.confinedTo === undefined) {
-    await store(db, rules, to, spans, nowMs);
-    return 0;
-  }
+): Promise<Omit<Rejected, "withoutId">> {
+  const rejected = { foreign: 0, ofDeleted: 0 };
   const idsOf = (some: Span[]): string[] => [...new Set(some.map(({ traceId }) => traceId))];
+  const storeAll = (view: Database): Promise<void> => store(view, rules, to, spans, nowMs);
+  if (await writeWhateverTheOwner(db, rules, idsOf(spans), storeAll)) return rejected;
+
   const owners = await loadOwners(db, idsOf(spans));
-  let foreign = 0;
+  if (rules.deletedExperiments.has(to.experimentId)) throw experimentNotActive(to.experimentId);
   for (const [experimentId, own] of Map.groupBy(
     spans,
     ({ traceId }) => owners.get(traceId) ?? to.experimentId,
   )) {
     if (experimentId !== (db.confinedTo ?? experimentId)) {
-      foreign += own.length;
+      rejected.foreign += own.length;
+      continue;
+    }
+    if (rules.deletedExperiments.has(experimentId)) {
+      rejected.ofDeleted += own.length;
       continue;
     }
     const kept = rules.policies.get(experimentId)?.spans(own, nowMs);
@@ -100,7 +115,7 @@ async function storeByOwner(
     );
     await insertAssessments(db, kept?.findings ?? [], nowMs);
   }
-  return foreign;
+  return rejected;
 }
 
 async function store(
@@ -118,7 +133,7 @@ async function store(
   );
   const written = await writeTraces(db, experimentId, writes, nowMs);
   if (runId)
-    await writeLabels(
+    await linkWhereRoom(
       db,
       Array.from(byTrace.keys(), (id) => link(id, "run", runId)),
       nowMs,

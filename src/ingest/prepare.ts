@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib";
-import { msFromNs } from "../duration.ts";
+import { isBelievable, msFromNs } from "../duration.ts";
 import { limits } from "../limits.ts";
 import { encodeSpans, totalLength } from "../otlp/encode.ts";
 import { type Scope, type Span, STATUS_ERROR } from "../otlp/span.ts";
@@ -35,7 +35,7 @@ export interface Arrived {
 }
 
 interface Indexed {
-  rows: Pick<TraceWrite, "trace" | "spans" | "copies" | "place">;
+  rows: Pick<TraceWrite, "trace" | "spans" | "place">;
   winners: Span[];
   pieces: Uint8Array[];
 }
@@ -92,8 +92,7 @@ function index({ spans, pricedAt, place }: Arrived, prices: PriceList): Indexed 
     startMs,
     endMs,
   };
-  const all = copies.map(({ row }) => row);
-  return { rows: { trace, spans: rows, copies: all, place }, winners: kept, pieces };
+  return { rows: { trace, spans: rows, place }, winners: kept, pieces };
 }
 
 function asCopy(span: Span, prices: PriceList): Copy {
@@ -139,13 +138,21 @@ function firstNamed(
   return [null, null];
 }
 
+/** `UPSERT_TRACES` in store/write.ts merges two such results by the same rule. */
 function timeSpanOf(copies: Copy[]): { startMs: number; endMs: number } {
-  let startMs = 0;
-  let endMs = 0;
-  for (const { row } of copies) {
-    const ownStartMs = msFromNs(row.startNs);
-    if (ownStartMs > 0 && (startMs === 0 || ownStartMs < startMs)) startMs = ownStartMs;
-    endMs = Math.max(endMs, msFromNs(row.endNs));
-  }
-  return { startMs, endMs };
+  const best = (times: number[], pick: (a: number, b: number) => number): number => {
+    const believable = times.filter(isBelievable);
+    const known = believable.length > 0 ? believable : times.filter((ms) => ms > 0);
+    return known.reduce((a, b) => pick(a, b), known[0] ?? 0);
+  };
+  return {
+    startMs: best(
+      copies.map(({ row }) => msFromNs(row.startNs)),
+      Math.min,
+    ),
+    endMs: best(
+      copies.map(({ row }) => msFromNs(row.endNs)),
+      Math.max,
+    ),
+  };
 }

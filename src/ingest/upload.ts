@@ -28,13 +28,13 @@ export async function ingestUpload(
     return copy?.endNs === span.endNs && copy.fidelity > fidelityOf(span);
   };
   const news = [...decodeSpans(data)].filter((span) => !wouldLose(span));
-  const { withoutId, foreign } = await ingest(
+  const { withoutId, foreign, ofDeleted } = await ingest(
     db,
     { experimentId },
     Buffer.concat(encodeSpans(news)),
     nowMs,
   );
-  if (foreign > 0) throw foreignTrace(traceId);
+  if (foreign + ofDeleted > 0) throw foreignTrace(traceId);
   if (withoutId > 0) {
     throw new Fault(
       "invalid",

@@ -3,6 +3,7 @@ import { limits } from "../limits.ts";
 import type { Filter } from "../search/syntax.ts";
 import type { Services } from "../services.ts";
 import { TraceFinder } from "./search.ts";
+import type { Unreadable } from "./traces.ts";
 
 interface Counts {
   total: number;
@@ -16,7 +17,7 @@ export async function correlate(
   services: Services,
   experimentIds: number[],
   ...filters: [base: Filter, first: Filter, second: Filter]
-): Promise<Counts & { npmi: number; smoothed: number }> {
+): Promise<Counts & { npmi: number; smoothed: number; unreadable: Unreadable[] }> {
   const finder = new TraceFinder(services);
   const matches: Set<string>[] = [];
   for (const filter of filters) {
@@ -31,7 +32,8 @@ export async function correlate(
   const both = [...first].filter((id) => second.has(id)).length;
   const counts = { total: all.size, first: first.size, second: second.size, both };
   // Jeffreys' prior adds a half to each of the four combinations.
-  return { ...counts, npmi: npmi(counts, 0), smoothed: npmi(counts, 0.5) };
+  const scores = { npmi: npmi(counts, 0), smoothed: npmi(counts, 0.5) };
+  return { ...counts, ...scores, unreadable: [...finder.unreadable.values()] };
 }
 
 /** Normalised pointwise mutual information, from -1 (never together) to 1 (always). */

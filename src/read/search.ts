@@ -1,3 +1,4 @@
+import { isUnreadable } from "../fault.ts";
 import { runsWithin } from "../group.ts";
 import { refreshStale, withFreshTotals } from "../ingest/totals.ts";
 import { KiB, MiB } from "../limits.ts";
@@ -16,7 +17,7 @@ import {
 } from "../store/traces.ts";
 import { type Decide, findPage, type Page, type PageRequest } from "./page.ts";
 import { sieve } from "./sieve.ts";
-import { type OpenTrace, readTraces } from "./traces.ts";
+import { type OpenTrace, readTraces, type Unreadable } from "./traces.ts";
 
 /**
  * What one request may read, from D1 and the archive alike, in bytes before compression. With the
@@ -27,11 +28,14 @@ const SIEVED_TRACE_WEIGHT = 32 * KiB;
 const READ_TRACE_WEIGHT = 256 * KiB;
 const READ_BYTE_WEIGHT = 8;
 const TRACES_PER_SIEVE = 125;
+const MAX_CALLS = 750;
 
 type TraceQuestion = Question & { experimentIds: number[] };
 
 /** Searches traces. The searches of one instance share a budget. */
 export class TraceFinder {
+  /** Traces that may match, but whose spans could not be read. No page has them. */
+  readonly unreadable = new Map<string, Unreadable>();
   private spent = 0;
 
   constructor(private readonly services: Services) {}
@@ -65,10 +69,15 @@ export class TraceFinder {
     return { traces, next };
   }
 
+  /** Each pack that turns out to be lost takes a call, whatever its size. */
+  private get isSpent(): boolean {
+    return this.spent >= BUDGET || this.services.db.calls >= MAX_CALLS;
+  }
+
   private async *decide(search: Search, candidates: Candidate[]): AsyncGenerator<boolean> {
     for (const run of runsWithin(candidates, TRACES_PER_SIEVE, () => 1)) {
       const undecided = run.filter(({ judge }) => judge() === undefined).map(({ id }) => id);
-      if (undecided.length > 0 && this.spent >= BUDGET) return;
+      if (undecided.length > 0 && this.isSpent) return;
       const ruledOut = await this.ruleOut(search, undecided);
       const opened = readTraces(
         this.services,
@@ -90,7 +99,7 @@ export class TraceFinder {
         }
         yield await this.read(open, judge);
         open = undefined;
-        if (this.spent >= BUDGET) return;
+        if (this.isSpent) return;
       }
     }
   }
@@ -104,11 +113,17 @@ export class TraceFinder {
 
   private async read({ trace, windows }: OpenTrace, judge: Judge): Promise<boolean> {
     this.spent += READ_TRACE_WEIGHT + trace.contentBytes * READ_BYTE_WEIGHT;
-    for await (const window of windows) {
-      for (const stored of window) {
-        const verdict = judge(stored);
-        if (verdict !== undefined) return verdict;
+    try {
+      for await (const window of windows) {
+        for (const stored of window) {
+          const verdict = judge(stored);
+          if (verdict !== undefined) return verdict;
+        }
       }
+    } catch (error) {
+      if (!isUnreadable(error)) throw error;
+      this.unreadable.set(trace.traceId, { traceId: trace.traceId, reason: error.message });
+      return false;
     }
     return judge(null) === true;
   }

@@ -2,7 +2,7 @@ import { readRanges } from "../archive/read-range.ts";
 import { sumOf } from "../group.ts";
 import { KiB, MiB } from "../limits.ts";
 import type { Services } from "../services.ts";
-import { decompress } from "../store/compression.ts";
+import { decompressIfSound } from "../store/compression.ts";
 import { fetchContents } from "../store/contents.ts";
 import { loadWhereabouts } from "../store/snapshot.ts";
 import { archivedRanges } from "../store/traces.ts";
@@ -16,26 +16,28 @@ const INLINE_BYTES = 64 * KiB;
  * decodes no span and reads no span row, so it is many times cheaper than reading the traces.
  */
 export async function sieve(
-  { db, archive }: Services,
+  services: Services,
   traceIds: string[],
   mayHold: (bytes: Buffer) => boolean,
 ): Promise<{ ruledOut: Set<string>; bytes: number }> {
+  const { db } = services;
   const { traces, contents, packs } = await loadWhereabouts(
     db,
     traceIds,
     MAX_TRACE_BYTES,
     INLINE_BYTES,
   );
-  // Content that has moved meanwhile is undefined, and rules nothing out.
+  // Content that has moved meanwhile, or is lost, rules nothing out.
   const kept = new Set<number>();
   for await (const [{ traceKey, codec }, data] of fetchContents(db, contents)) {
-    if (data === undefined || mayHold(decompress(codec, data))) kept.add(traceKey);
+    const whole = data && decompressIfSound(codec, data);
+    if (whole === undefined || mayHold(whole)) kept.add(traceKey);
   }
   const ranges = traces.flatMap((trace) =>
     archivedRanges(trace).map((range) => ({ ...range, key: trace.key })),
   );
-  for await (const [{ key }, data] of readRanges(archive, packs, ranges)) {
-    if (data === undefined || mayHold(data)) kept.add(key);
+  for await (const [{ key }, data] of readRanges(services, packs, ranges)) {
+    if (!(data instanceof Uint8Array) || mayHold(data)) kept.add(key);
   }
   return {
     ruledOut: new Set(traces.filter(({ key }) => !kept.has(key)).map(({ traceId }) => traceId)),

@@ -6,11 +6,10 @@ import { decodeSpans } from "../otlp/decode.ts";
 import { encodeSpans } from "../otlp/encode.ts";
 import type { Span } from "../otlp/span.ts";
 import type { Services } from "../services.ts";
-import { decompress } from "../store/compression.ts";
+import { decompressIfSound } from "../store/compression.ts";
 import { fetchContents } from "../store/contents.ts";
-import type { ObjectLocation } from "../store/objects.ts";
 import { loadWholeSnapshot, type Snapshot, type SpanRef } from "../store/snapshot.ts";
-import { archivedRanges } from "../store/traces.ts";
+import { archivedRanges, type StoredTrace } from "../store/traces.ts";
 import type { Cost } from "../translate/cost.ts";
 
 /** A trace can be larger than the isolate's memory, so it is read this much at a time. */
@@ -70,7 +69,7 @@ export async function* readSpans(
 
 /** Gives a fault, and does not throw it, where reading the location again may help. */
 async function readWindow(
-  { db, archive }: Services,
+  services: Services,
   source: RangeSource,
   { trace, contents, packs }: Snapshot,
   refs: SpanRef[],
@@ -94,23 +93,30 @@ async function readWindow(
   const ranges = archivedRanges(trace).filter(({ first, last }) =>
     hasAnyBetween(revisions, first, last),
   );
-  for await (const [{ packId, first, last }, data] of readRanges(source, packs, ranges)) {
-    if (data === undefined) return archive.missing(packs.get(packId) as ObjectLocation);
-    pick(data, first, last);
+  for await (const [{ first, last }, data] of readRanges(services, packs, ranges, source)) {
+    if (data instanceof Fault) throw data;
+    if (data !== undefined) pick(data, first, last);
   }
 
   const needed = contents.filter(({ revision }) => revisions.has(revision));
-  for await (const [{ codec, revision }, data] of fetchContents(db, needed)) {
-    if (data !== undefined) pick(decompress(codec, data), revision, revision);
+  for await (const [{ codec, revision }, data] of fetchContents(services.db, needed)) {
+    const whole = data && decompressIfSound(codec, data);
+    if (data && !whole) throw damagedContent(trace);
+    if (whole) pick(whole, revision, revision);
   }
 
   if (found.size < refs.length) {
+    if (trace.archivalFailed) return damagedContent(trace);
     return new Fault(
       "unavailable",
       `Some spans of tr-${trace.traceId} could not be read. Try again.`,
     );
   }
   return refs.map((ref) => ({ span: found.get(ref.spanId) as Span, cost: ref }));
+}
+
+function damagedContent({ traceId }: StoredTrace): Fault {
+  return new Fault("lost", `The spans of tr-${traceId} are damaged in the database.`);
 }
 
 function hasAnyBetween(revisions: Set<number>, first: number, last: number): boolean {

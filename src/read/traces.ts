@@ -1,5 +1,5 @@
 import { type RangeSource, sharingGets } from "../archive/read-range.ts";
-import { Fault } from "../fault.ts";
+import { Fault, isUnreadable } from "../fault.ts";
 import { runsWithin, sumOf } from "../group.ts";
 import { refreshStale } from "../ingest/totals.ts";
 import { limits, MiB } from "../limits.ts";
@@ -24,8 +24,14 @@ const PAUSES_MS = [25, 50, 100, 200, 400, 600, 800, 800];
 
 export interface OpenTrace {
   trace: StoredTrace;
-  /** The spans, a bounded number at a time. */
+  /** The spans, a bounded number at a time. A trace that cannot be read throws only here. */
   windows: Iterable<StoredSpan[]> | AsyncIterable<StoredSpan[]>;
+}
+
+/** A trace that an answer leaves out, and why. */
+export interface Unreadable {
+  traceId: string;
+  reason: string;
 }
 
 export interface ReadOptions {
@@ -92,16 +98,45 @@ async function open(
 ): Promise<OpenTrace> {
   const { trace, spans } = snapshot;
   if (trace.spanCount > limits.readableSpans) {
-    throw new Fault(
+    const fault = new Fault(
       "tooLarge",
       `Trace tr-${trace.traceId} has ${trace.spanCount} spans, and at most ` +
         `${limits.readableSpans} can be read at once. They are all stored.`,
     );
+    return { trace, windows: failing(fault) };
   }
   if (spans.length === 0 && trace.spanCount > 0)
     return { trace, windows: readLarge(services, trace) };
   if (!isOrdinary(snapshot)) return { trace, windows: readSpans(services, snapshot) };
-  return { trace, windows: await Array.fromAsync(readSpans(services, snapshot, source)) };
+  const windows = Array.fromAsync(readSpans(services, snapshot, source));
+  return { trace, windows: await windows.catch(failingIfUnreadable) };
+}
+
+/** The other traces of a group must still be given, so the fault waits for this one's reader. */
+function failingIfUnreadable(error: unknown): OpenTrace["windows"] {
+  if (isUnreadable(error)) return failing(error);
+  throw error;
+}
+
+function failing(fault: Fault): OpenTrace["windows"] {
+  return {
+    [Symbol.iterator]() {
+      throw fault;
+    },
+  };
+}
+
+/** Reads the first of a trace's spans, so that an answer can still leave it out if that fails. */
+export async function beginReading({ trace, windows }: OpenTrace): Promise<OpenTrace> {
+  const rest = (async function* () {
+    yield* windows;
+  })();
+  const first = await rest.next();
+  async function* all(): AsyncGenerator<StoredSpan[]> {
+    if (!first.done) yield first.value;
+    yield* rest;
+  }
+  return { trace, windows: all() };
 }
 
 async function* readLarge(services: Services, trace: StoredTrace): AsyncGenerator<StoredSpan[]> {

@@ -36,7 +36,7 @@ app.use(async (c, next) => {
   await checkRate(c, access);
   checkPermitted(c, access);
   c.set("access", access);
-  c.set("services", { ...services, db: services.db.confine(access.experimentId) });
+  c.set("services", { ...services, db: services.db.confine(access) });
   await next();
   if (!c.var.isStreaming) services.lease.release();
 });

@@ -32,6 +32,8 @@ const ANSWERS: Record<FaultKind, Answer> = {
     headers: { "retry-after": "5" },
   },
   unsupportedMedia: { status: 415, mlflowCode: "BAD_REQUEST", grpcCode: 3 },
+  // Stored bytes are missing or damaged. They come back if somebody mends the bucket.
+  lost: { status: 503, mlflowCode: "DATA_LOSS", grpcCode: 15, headers: { "retry-after": "1" } },
   // The JavaScript exporter gives up at once if the wait is longer than its 10 s budget allows.
   unavailable: {
     status: 503,

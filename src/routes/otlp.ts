@@ -32,14 +32,15 @@ const SIGNALS: Record<string, Signal> = {
     countName: "rejectedSpans",
     batchSetting: "OTEL_BSP_MAX_EXPORT_BATCH_SIZE",
     async accept(db, to, data) {
-      const { withoutId, foreign } = await ingest(db, to, data, Date.now());
+      const { withoutId, foreign, ofDeleted } = await ingest(db, to, data, Date.now());
       const reasons = [
         withoutId > 0 &&
           "A span needs a trace ID of 16 bytes and a span ID of 8 bytes, neither all zeros.",
         foreign > 0 && "A span must not join a trace that is outside the key's experiment.",
+        ofDeleted > 0 && "A span must not join a trace whose experiment is deleted.",
         "Other spans were stored.",
       ];
-      return [withoutId + foreign, reasons.filter(Boolean).join(" ")];
+      return [withoutId + foreign + ofDeleted, reasons.filter(Boolean).join(" ")];
     },
   },
   "/v1/logs": {

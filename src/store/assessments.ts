@@ -1,7 +1,7 @@
 import { Fault } from "../fault.ts";
 import { Columns } from "./columns.ts";
 import { type Database, explainSize, type Row } from "./database.ts";
-import { isReachable } from "./early.ts";
+import { idAsSeenBy, isReachable } from "./early.ts";
 import { touchTrace } from "./records.ts";
 import { assessments } from "./schema.ts";
 
@@ -58,18 +58,20 @@ export function decodeAssessments(rows: Row[]): Assessment[] {
     .map((row) => {
       const { value, error, rationale, metadata } = longColumns.decode(row);
       const long = { value, error, rationale, metadata, valid: row.valid === 1 };
-      return Object.assign(shortColumns.unpack(row.packed), long);
+      const short = shortColumns.unpack(row.packed);
+      // It may wait under a longer ID. See `idAsSeenBy`.
+      return Object.assign(short, long, { traceId: short.traceId.slice(0, 32) });
     })
     .sort((a, b) => a.sequence - b.sequence);
 }
 
 /** The assessment `?2` of the trace `?1`. */
 function thisOne(db: Database): string {
-  return `trace_id = unhex(?1) AND id = ?2 AND ${isReachable(db, "assessments")}`;
+  return `trace_id = unhex(${idAsSeenBy(db, "?1")}) AND id = ?2 AND ${isReachable(db, "assessments")}`;
 }
 
 export function selectOne(db: Database, traceId: string, id: string): D1PreparedStatement {
-  const chain = `a.trace_id = unhex(?1) AND a.chain = (SELECT chain FROM assessments WHERE ${thisOne(db)})`;
+  const chain = `a.trace_id = unhex(${idAsSeenBy(db, "?1")}) AND a.chain = (SELECT chain FROM assessments WHERE ${thisOne(db)})`;
   const rows = `SELECT a.id, ${ASSESSMENT_RESULT} FROM assessments a WHERE ${chain}`;
   return db.statement(`SELECT * FROM (${rows}) WHERE id = ?2`, traceId, id);
 }

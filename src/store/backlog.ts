@@ -30,7 +30,7 @@ export async function listBacklogs(db: Database, tagKeys: string[]): Promise<Bac
     db.statement(`
       SELECT id AS experimentId,
         (SELECT min(received_ms) FROM traces WHERE experiment_id = e.id AND ${IS_WAITING}) AS oldestMs
-      FROM experiments e WHERE NOT is_deleted ORDER BY oldestMs`),
+      FROM experiments e WHERE NOT is_purged ORDER BY oldestMs`),
     db.statement(
       `SELECT experiment_id AS experimentId, key, value, set_ms AS setMs FROM experiment_tags
        WHERE key IN ${BOUND_LIST}`,

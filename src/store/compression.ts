@@ -49,6 +49,15 @@ export function decompress(codec: Codec, data: Buffer): Buffer {
   return codec === "br" ? brotliDecompressSync(data) : gunzipSync(data);
 }
 
+/** Undefined for data that is cut short or damaged. */
+export function decompressIfSound(codec: Codec, data: Buffer): Buffer | undefined {
+  try {
+    return data.length > 0 ? decompress(codec, data) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 function slices<T extends Uint8Array>(bytes: T): T[] {
   if (bytes.length <= SLICE_BYTES) return [bytes];
   return Array.from(

@@ -56,13 +56,18 @@ export function explainSize(name: string, what: string): (error: unknown) => nev
   };
 }
 
+/** The key of a request. The admin key has neither an ID nor an experiment. */
+export interface Caller {
+  keyId?: string | undefined;
+  experimentId?: number | undefined;
+}
+
 /** The one way to D1. No error leaves it with bound values, which Drizzle's messages hold. */
 export class Database {
   constructor(
     private readonly d1: D1Database,
     readonly limitBytes: number,
-    /** The one experiment that the request's key reaches, if it is limited to one. */
-    readonly confinedTo?: number,
+    readonly caller: Caller = {},
     private readonly guards: D1PreparedStatement[] = [],
     private readonly tally = { calls: 0 },
   ) {}
@@ -72,9 +77,14 @@ export class Database {
     return this.tally.calls;
   }
 
-  /** A view in which the traces and runs of other experiments do not exist. */
-  confine(experimentId: number | undefined): Database {
-    return new Database(this.d1, this.limitBytes, experimentId, this.guards, this.tally);
+  /** The one experiment that the request's key reaches, if it is limited to one. */
+  get confinedTo(): number | undefined {
+    return this.caller.experimentId;
+  }
+
+  /** A view in which the traces and runs that the key does not reach do not exist. */
+  confine(caller: Caller): Database {
+    return new Database(this.d1, this.limitBytes, caller, this.guards, this.tally);
   }
 
   /** SQL for whether the experiment in this column is within reach. */
@@ -85,13 +95,7 @@ export class Database {
 
   /** A view that starts each batch with a statement which may abort it. */
   guardedBy(guard: D1PreparedStatement): Database {
-    return new Database(
-      this.d1,
-      this.limitBytes,
-      this.confinedTo,
-      [...this.guards, guard],
-      this.tally,
-    );
+    return new Database(this.d1, this.limitBytes, this.caller, [...this.guards, guard], this.tally);
   }
 
   statement(query: string, ...values: (string | number | null)[]): D1PreparedStatement {

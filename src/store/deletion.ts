@@ -1,3 +1,4 @@
+import { BELIEVABLE_MS } from "../duration.ts";
 import { BOUND_LIST } from "./columns.ts";
 import { contentOfTrace } from "./contents.ts";
 import type { Database } from "./database.ts";
@@ -14,7 +15,7 @@ export interface Doomed {
 export type Selection =
   | { experimentId: number; traceIds: string[] }
   | { experimentId: number; untilMs: number }
-  /** Those that expired, and those of deleted experiments. */
+  /** Those that expired, and those of purged experiments. */
   | { receivedUntilMs: number };
 
 /** A query for the selected traces `t`, with the selection as JSON in `?2`. */
@@ -24,11 +25,15 @@ function selected(selection: Selection): string {
       AND t.trace_id IN (SELECT unhex(value) FROM json_each(?2, '$.traceIds'))`;
   }
   if ("untilMs" in selection) {
-    return "traces t WHERE t.experiment_id = ?2 ->> 'experimentId' AND t.start_ms <= ?2 ->> 'untilMs'";
+    // A trace without a believable start is as old as its arrival, unless the caller's time is no
+    // more believable.
+    return `traces t WHERE t.experiment_id = ?2 ->> 'experimentId' AND t.start_ms <= ?2 ->> 'untilMs'
+      AND (t.start_ms >= ${BELIEVABLE_MS.from} OR ?2 ->> 'untilMs' < ${BELIEVABLE_MS.from}
+        OR t.received_ms <= ?2 ->> 'untilMs')`;
   }
   return `experiments e CROSS JOIN traces t
     WHERE t.experiment_id = e.id AND t.stage IN (${Object.values(STAGE)})
-      AND t.received_ms <= iif(e.is_deleted, ${Number.MAX_SAFE_INTEGER}, ?2 ->> 'receivedUntilMs')`;
+      AND t.received_ms <= iif(e.is_purged, ${Number.MAX_SAFE_INTEGER}, ?2 ->> 'receivedUntilMs')`;
 }
 
 export function listDoomed(db: Database, selection: Selection, limit: number): Promise<Doomed[]> {
@@ -42,9 +47,9 @@ export function listDoomed(db: Database, selection: Selection, limit: number): P
   );
 }
 
-/** A trace may have had a span since it was listed, or its experiment may have been restored. */
+/** A trace may have had a span since it was listed. */
 const IS_CHOSEN = `t.key IN ${BOUND_LIST} AND (t.received_ms <= coalesce(?2 ->> 'receivedUntilMs', t.received_ms)
-  OR (SELECT is_deleted FROM experiments WHERE id = t.experiment_id))`;
+  OR (SELECT is_purged FROM experiments WHERE id = t.experiment_id))`;
 const CONTENT = `traces t CROSS JOIN contents c ON ${contentOfTrace()} WHERE ${IS_CHOSEN}`;
 const chosen = (column: string): string => `SELECT ${column} FROM traces t WHERE ${IS_CHOSEN}`;
 
@@ -85,10 +90,10 @@ export async function deleteTraceRows(
   return results.flat().length;
 }
 
-/** Deletes some runs of deleted experiments. Gives how many. */
+/** Deletes some runs of purged experiments. Gives how many. */
 export async function deleteAbandonedRuns(db: Database, limit: number): Promise<number> {
   const runs = `SELECT r.id AS value FROM experiments e CROSS JOIN runs r
-    WHERE e.is_deleted AND r.experiment_id = e.id ORDER BY r.id LIMIT ?1`;
+    WHERE e.is_purged AND r.experiment_id = e.id ORDER BY r.id LIMIT ?1`;
   const results = await db.batch([
     ...dropRecords(db, `SELECT '${CATALOG.runs}' || value FROM (${runs})`, limit),
     ...[

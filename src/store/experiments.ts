@@ -15,16 +15,20 @@ export function experimentNotFound(id: number): Fault {
   return new Fault("notFound", `No experiment with ID ${id} exists.`);
 }
 
+export function experimentNotActive(id: number): Fault {
+  return new Fault("notFound", `No experiment with ID ${id} exists, or it has been deleted.`);
+}
+
 /** SQL for an experiment's ID that breaks a foreign key if the experiment is deleted or absent. */
-export function activeExperiment(id: string): string {
-  return `coalesce((SELECT id FROM experiments WHERE id = ${id} AND NOT is_deleted), -1)`;
+export function activeExperiment(id: string, evenIfDeleted = "false"): string {
+  return `coalesce((SELECT id FROM experiments WHERE id = ${id} AND (${evenIfDeleted} OR NOT is_deleted)), -1)`;
 }
 
 /** A handler for a failed write that used `activeExperiment`. */
 export function explainNoExperiment(id: number): (error: unknown) => never {
   return (error) => {
     if (!violates(error, "FOREIGN KEY")) throw error;
-    throw new Fault("notFound", `No experiment with ID ${id} exists, or it has been deleted.`);
+    throw experimentNotActive(id);
   };
 }
 
@@ -75,23 +79,61 @@ export async function createExperiment(
   return created?.id as number;
 }
 
-export async function updateExperiment(
+export async function renameExperiment(
   db: Database,
   id: number,
-  change: Partial<Pick<Experiment, "name" | "isDeleted">> & { updatedMs: number },
+  name: string,
+  nowMs: number,
 ): Promise<void> {
+  const sql =
+    "UPDATE experiments SET name = ?2, updated_ms = ?3 WHERE id = ?1 AND NOT is_purged RETURNING 1";
   const [updated] = await db
-    .batch([
-      db.statement(
-        `UPDATE experiments SET name = coalesce(?2 ->> 'name', name), updated_ms = ?2 ->> 'updatedMs',
-           is_deleted = coalesce(?2 ->> 'isDeleted', is_deleted) WHERE id = ?1 RETURNING 1`,
-        id,
-        JSON.stringify(change),
-      ),
-      touchExperiment(db, id),
-    ])
-    .catch(explainNameTaken(change.name));
+    .batch([db.statement(sql, id, name, nowMs), touchExperiment(db, id)])
+    .catch(explainNameTaken(name));
   if (updated.length === 0) throw experimentNotFound(id);
+}
+
+/** Deleting an experiment again does not put off its purge. */
+export async function markDeleted(
+  db: Database,
+  id: number,
+  isDeleted: boolean,
+  nowMs: number,
+): Promise<void> {
+  const [updated] = await db.batch([
+    db.statement(
+      `UPDATE experiments SET is_deleted = ?2, deleted_ms = iif(?2, coalesce(deleted_ms, ?3), NULL), updated_ms = ?3
+       WHERE id = ?1 AND NOT is_purged RETURNING 1`,
+      id,
+      Number(isDeleted),
+      nowMs,
+    ),
+    touchExperiment(db, id),
+    touchRules(db),
+  ]);
+  if (updated.length > 0) return;
+  throw new Fault("notFound", `No experiment with ID ${id} exists, or it has been purged.`);
+}
+
+/**
+ * Ends the time in which deleted experiments can be restored, and frees their names. Their traces
+ * and runs are deleted from then on, a step at a time.
+ */
+export async function markPurged(
+  db: Database,
+  which: { id: number } | { deletedUntilMs: number },
+): Promise<void> {
+  const chosen = `FROM experiments WHERE is_deleted AND NOT is_purged
+    AND (id = ?1 ->> 'id' OR deleted_ms <= ?1 ->> 'deletedUntilMs')`;
+  await db.batch(
+    [
+      touchSql(`SELECT '${CATALOG.experiments}' || id ${chosen}`),
+      `DELETE FROM experiment_tags WHERE experiment_id IN (SELECT id ${chosen})`,
+      `DELETE FROM api_keys WHERE EXISTS (SELECT 1 ${chosen}) AND experiment_id IN (SELECT id ${chosen})`,
+      `UPDATE experiments SET is_purged = true, name = 'purged ' || lower(hex(randomblob(16))),
+         artifact_location = NULL, policy = NULL WHERE id IN (SELECT id ${chosen})`,
+    ].map((sql) => db.statement(sql, JSON.stringify(which))),
+  );
 }
 
 export async function setPolicy(
@@ -99,7 +141,7 @@ export async function setPolicy(
   id: number,
   policy: Experiment["policy"],
 ): Promise<void> {
-  const sql = "UPDATE experiments SET policy = ?2 WHERE id = ?1 RETURNING 1";
+  const sql = "UPDATE experiments SET policy = ?2 WHERE id = ?1 AND NOT is_purged RETURNING 1";
   const [updated] = await db.batch([
     db.statement(sql, id, policy && JSON.stringify(policy)),
     touchExperiment(db, id),
@@ -110,7 +152,7 @@ export async function setPolicy(
 
 export async function getExperiment(db: Database, id: number): Promise<Experiment> {
   const [experiment] = await findExperiments(db, eq(experiments.id, id));
-  if (experiment === undefined) throw experimentNotFound(id);
+  if (experiment === undefined || experiment.isPurged) throw experimentNotFound(id);
   return experiment;
 }
 
@@ -121,7 +163,7 @@ export async function getExperimentByName(db: Database, name: string): Promise<E
   throw new Fault("notFound", `No experiment is named '${name}'.`);
 }
 
-/** In the order asked for. */
+/** In the order asked for, purged ones included. */
 export async function loadExperiments(db: Database, ids: number[]): Promise<Experiment[]> {
   const where = sql`${experiments.id} IN (SELECT value FROM json_each(${JSON.stringify(ids)}))`;
   return inOrder(ids, await findExperiments(db, where), ({ id }) => id);
@@ -145,7 +187,8 @@ async function findExperiments(db: Database, where: SQL): Promise<Experiment[]> 
 export async function setExperimentTag(db: Database, tag: ExperimentTag): Promise<void> {
   const { experimentId, key, value, setMs } = tag;
   const upsert = `
-    INSERT OR REPLACE INTO experiment_tags (experiment_id, key, value, set_ms) SELECT ?1, ?2, ?3, ?4
+    INSERT OR REPLACE INTO experiment_tags (experiment_id, key, value, set_ms) 
+    SELECT coalesce((SELECT id FROM experiments WHERE id = ?1 AND NOT is_purged), -1), ?2, ?3, ?4
     WHERE ${limits.tagsOfExperiment} > (SELECT count(*) FROM experiment_tags WHERE experiment_id = ?1 AND key <> ?2)
     RETURNING 1`;
   const [stored] = await db

@@ -1,7 +1,8 @@
 import { Fault } from "../fault.ts";
 import { BOUND_LIST } from "./columns.ts";
+import { asLiveObject, LIVE_OBJECT, type LiveObject } from "./damage.ts";
 import type { Database } from "./database.ts";
-import { commitUploads, type ObjectLocation, type Upload, WENT_LIVE } from "./objects.ts";
+import { commitUploads, type Upload, WENT_LIVE } from "./objects.ts";
 import { CATALOG, touchSql, touchTracesSql } from "./records.ts";
 
 // A file is an object whose family is `<owner's ID>/<name>`.
@@ -13,7 +14,7 @@ export interface Owner {
   id: string;
 }
 
-export type StoredFile = ObjectLocation & { owner: string; name: string; size: number };
+export type StoredFile = LiveObject & { owner: string; name: string };
 
 // In these, `?2` is the owner as JSON.
 const IS_OWNER = "t.experiment_id = ?2 ->> 'experimentId'";
@@ -36,7 +37,7 @@ function atOrUnder(family: string): string {
 }
 
 const FILE_COLUMNS = `substr(o.family, 1, instr(o.family, '/') - 1) AS owner,
-  substr(o.family, instr(o.family, '/') + 1) AS name, o.archive_url AS archiveUrl, o.path, o.size`;
+  substr(o.family, instr(o.family, '/') + 1) AS name, ${LIVE_OBJECT}`;
 
 export function fileFamily(owner: string, name: string): string {
   return name === "" ? owner : `${owner}/${name}`;
@@ -52,13 +53,14 @@ export function condemnFilesSql(owners: string): string {
     SELECT o.id FROM (${owners}) owner CROSS JOIN objects o ON ${atOrUnder("owner.value")})`;
 }
 
-export function loadFilesOf(db: Database, owners: string[]): Promise<StoredFile[]> {
-  return db.all(
+export async function loadFilesOf(db: Database, owners: string[]): Promise<StoredFile[]> {
+  const rows = await db.all(
     db.statement(
       `SELECT ${FILE_COLUMNS} FROM ${BOUND_LIST} owner CROSS JOIN objects o ON ${atOrUnder("owner.value")}`,
       JSON.stringify(owners),
     ),
   );
+  return rows.map(asLiveObject<StoredFile>);
 }
 
 /** The file with this name, or those in the folder with this name. */
@@ -72,7 +74,7 @@ export async function listFiles(db: Database, owner: Owner, name: string): Promi
     ),
   ]);
   if (exists.length === 0) throw ownerNotFound(owner);
-  return files as StoredFile[];
+  return files.map(asLiveObject<StoredFile>);
 }
 
 export async function commitFile(db: Database, owner: Owner, upload: Upload): Promise<void> {

@@ -3,11 +3,12 @@ import { limits } from "../limits.ts";
 import { BOUND_ROWS, Columns, jsonBatches, ROW_TRACE } from "./columns.ts";
 import type { Database, Row } from "./database.ts";
 import {
+  EARLY_COLUMNS,
   earlyValues,
-  foreignTrace,
-  hasRoom,
-  isForeign,
+  idAsSeenBy,
   isReachable,
+  lacksRoom,
+  rowsAsSeenBy,
   tooManyEarly,
 } from "./early.ts";
 import { touchTracesOfRows } from "./records.ts";
@@ -20,26 +21,26 @@ export type Label = Pick<typeof labels.$inferSelect, (typeof KEYS)[number]>;
 
 export const labelColumns = new Columns(labels, KEYS);
 
-const IS_STORED = `EXISTS (
+const IS_NEW = `NOT EXISTS (
   SELECT 1 FROM labels WHERE trace_id = ${ROW_TRACE} AND kind = j.value ->> 1 AND key = j.value ->> 2)`;
-const TRACE_IS_FULL = `
-  (SELECT count(*) FROM labels WHERE trace_id = ${ROW_TRACE}) >= ${limits.labelsOfTrace}`;
 
-function upsertSql(db: Database): string {
+/** The bound rows, each with why it may not be stored, if so. A trace takes all of its or none. */
+function judgedSql(db: Database): string {
+  const ofTrace = `(SELECT count(*) FROM labels WHERE trace_id = ${ROW_TRACE})`;
+  return `(SELECT j.value, CASE
+      WHEN ${lacksRoom(db, "labels", IS_NEW, limits.earlyItems)} THEN 'noRoom'
+      WHEN ${IS_NEW} AND sum(${IS_NEW}) OVER (PARTITION BY j.value ->> 0) + ${ofTrace} > ${limits.labelsOfTrace}
+        THEN 'traceFull' END AS obstacle
+    FROM ${rowsAsSeenBy(db)} j)`;
+}
+
+function upsertSql(db: Database, rows: string): string {
   return `
-    INSERT INTO labels (early_ms, early_for, ${labelColumns.names()})
-    SELECT ${earlyValues(db, ROW_TRACE, "?2")}, ${labelColumns.fromJson("j.value")} FROM ${BOUND_ROWS} j
-    WHERE NOT ${isForeign(db, ROW_TRACE)}
-      AND (${IS_STORED} OR (${hasRoom("labels", ROW_TRACE)} AND NOT ${TRACE_IS_FULL}))
+    INSERT INTO labels (${EARLY_COLUMNS}, ${labelColumns.names()})
+    SELECT ${earlyValues(db, ROW_TRACE, "?2")}, ${labelColumns.fromJson("j.value")} FROM ${rows}
     ON CONFLICT DO UPDATE SET value = excluded.value, early_for = excluded.early_for
     WHERE (value IS NOT excluded.value OR (early_ms AND early_for IS NOT excluded.early_for))
       AND ${isReachable(db, "labels")}`;
-}
-
-function findRefusedSql(db: Database): string {
-  return `
-    SELECT j.value ->> 0 AS traceId, ${isForeign(db, ROW_TRACE)} AS isForeign, ${TRACE_IS_FULL} AS isFull
-    FROM ${BOUND_ROWS} j WHERE isForeign OR NOT ${IS_STORED} LIMIT 1`;
 }
 
 export function link(traceId: string, kind: "run" | "prompt", key: string): Label {
@@ -48,29 +49,42 @@ export function link(traceId: string, kind: "run" | "prompt", key: string): Labe
 
 /** For a batch whose rows then go to `checkLabelsStored`. */
 export function labelStatements(db: Database, all: Label[], nowMs: number): D1PreparedStatement[] {
-  return jsonBatches(all.map((label) => labelColumns.encode(label))).flatMap((rows) => [
-    db.statement(upsertSql(db), rows, nowMs),
-    db.statement(findRefusedSql(db), rows),
-    ...touchTracesOfRows(db, rows),
-  ]);
+  const distinct = new Map(
+    all.map((label) => [`${label.traceId} ${label.kind} ${label.key}`, label]),
+  );
+  const judged = `${judgedSql(db)} j`;
+  return jsonBatches(Array.from(distinct.values(), (label) => labelColumns.encode(label))).flatMap(
+    (rows) => [
+      db.statement(
+        `SELECT j.value ->> 0 AS traceId, obstacle FROM ${judged} WHERE obstacle NOTNULL LIMIT 1`,
+        rows,
+      ),
+      db.statement(upsertSql(db, `${judged} WHERE obstacle IS NULL`), rows, nowMs),
+      ...touchTracesOfRows(db, rows),
+    ],
+  );
 }
 
-/** For a restore, whose traces exist and whose manifests are not behind. */
+/** For a restore, whose traces exist and whose manifests are not behind. No limit applies. */
 export function labelUpserts(db: Database, all: Label[]): D1PreparedStatement[] {
   return jsonBatches(all.map((label) => labelColumns.encode(label))).map((rows) =>
-    db.statement(upsertSql(db), rows, 0),
+    db.statement(upsertSql(db, `${BOUND_ROWS} j WHERE true`), rows, 0),
   );
 }
 
 export function checkLabelsStored(results: Row[][]): void {
   const [refused] = results.flat();
   if (refused === undefined) return;
-  if (refused.isForeign) throw foreignTrace(refused.traceId as string);
-  if (!refused.isFull) throw tooManyEarly("tags and links");
+  if (refused.obstacle === "noRoom") throw tooManyEarly("tags and links");
   throw new Fault(
     "invalid",
-    `Trace tr-${refused.traceId} has ${limits.labelsOfTrace} edited tags and links, which is the limit.`,
+    `Trace tr-${String(refused.traceId).slice(0, 32)} may have at most ${limits.labelsOfTrace} edited tags and links.`,
   );
+}
+
+/** For a request whose spans must be stored all the same. A trace without room goes unlinked. */
+export async function linkWhereRoom(db: Database, links: Label[], nowMs: number): Promise<void> {
+  await db.batch(labelStatements(db, links, nowMs));
 }
 
 /** Safe to repeat. One that comes before its trace waits for it. */
@@ -84,7 +98,7 @@ export async function deleteEarlyLabel(
   db: Database,
   { traceId, kind, key }: Label,
 ): Promise<boolean> {
-  const sql = `DELETE FROM labels WHERE trace_id = unhex(?1) AND kind = ?2 AND key = ?3
+  const sql = `DELETE FROM labels WHERE trace_id = unhex(${idAsSeenBy(db, "?1")}) AND kind = ?2 AND key = ?3
     AND early_ms IS NOT NULL AND ${isReachable(db, "labels")} RETURNING 1`;
   return (await db.all(db.statement(sql, traceId, kind, key))).length > 0;
 }

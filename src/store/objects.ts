@@ -1,4 +1,5 @@
 import { BOUND_LIST, BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
+import { asLiveObject, LIVE_OBJECT, type LiveObject } from "./damage.ts";
 import type { Database } from "./database.ts";
 import { objects } from "./schema.ts";
 
@@ -16,9 +17,9 @@ export interface Condemned extends ObjectLocation {
   family: string;
   /** Whether its upload can no longer be under way. */
   isFinal: number;
-  /** For an upload that nobody settled: where the live version of the same thing is. */
-  liveUrl: string | null;
-  livePath: string | null;
+  /** Whether whoever began the upload has said how it ended. */
+  isSettled: number;
+  kind: StoredObject["kind"];
 }
 
 export async function beginUpload(db: Database, object: NewObject, nowMs: number): Promise<number> {
@@ -129,13 +130,10 @@ export async function condemnAbandoned(
       createdBeforeMs,
     ),
     db.statement(
-      `SELECT o.id, o.family, o.archive_url AS archiveUrl, o.path,
-         o.is_settled OR o.created_ms < ?1 AS isFinal,
-         live.archive_url AS liveUrl, live.path AS livePath
-       FROM objects o LEFT JOIN objects live ON NOT o.is_settled
-         AND live.family = o.family AND live.kind = o.kind AND live.state = 'live'
-       WHERE o.state <> 'live' AND o.state = 'condemned'
-       ORDER BY isFinal DESC, o.kind DESC, o.id LIMIT ?2`,
+      `SELECT id, family, kind, archive_url AS archiveUrl, path, is_settled AS isSettled,
+         is_settled OR created_ms < ?1 AS isFinal
+       FROM objects WHERE state <> 'live' AND state = 'condemned'
+       ORDER BY isFinal DESC, kind DESC, id LIMIT ?2`,
       createdBeforeMs,
       limit,
     ),
@@ -143,9 +141,15 @@ export async function condemnAbandoned(
   return condemned as unknown as Condemned[];
 }
 
-export async function isLive(db: Database, family: string, path: string): Promise<boolean> {
-  const sql = "SELECT 1 FROM objects WHERE family = ?1 AND path = ?2 AND state = 'live'";
-  return (await db.all(db.statement(sql, family, path))).length > 0;
+export async function loadLiveObjects(
+  db: Database,
+  families: string[],
+): Promise<(LiveObject & { family: string })[]> {
+  if (families.length === 0) return [];
+  const sql = `SELECT family, ${LIVE_OBJECT} FROM objects o WHERE family IN ${BOUND_LIST} AND state = 'live'`;
+  return (await db.all(db.statement(sql, JSON.stringify(families)))).map(
+    asLiveObject<LiveObject & { family: string }>,
+  );
 }
 
 export async function forgetObjects(db: Database, ids: number[]): Promise<void> {

@@ -1,17 +1,18 @@
 import { contentOfTrace } from "./contents.ts";
+import { asLiveObject, LIVE_OBJECT, type LiveObject } from "./damage.ts";
 import type { Database, Row } from "./database.ts";
-import { commitUploads, type ObjectLocation, type Upload, WENT_LIVE } from "./objects.ts";
+import { commitUploads, type Upload, WENT_LIVE } from "./objects.ts";
 import { commitRecord, dropRecords, type Version } from "./records.ts";
 import type { Hole } from "./schema.ts";
 
-export interface StoredPack extends ObjectLocation {
+export interface StoredPack extends LiveObject {
   id: number;
   holes: Hole[];
 }
 
 const LIVE_PACKS = `packs p CROSS JOIN objects o
   ON o.family = p.family AND o.kind = 'pack' AND o.state = 'live'`;
-const PACK_COLUMNS = "p.id, p.holes, o.archive_url AS archiveUrl, o.path";
+const PACK_COLUMNS = `p.id, p.holes, ${LIVE_OBJECT}`;
 
 /** The packs that hold the traces `t` which match `where`. */
 export function selectPacksSql(where: string): string {
@@ -20,8 +21,8 @@ export function selectPacksSql(where: string): string {
 }
 
 export function decodePacks(rows: Row[]): Map<number, StoredPack> {
-  const packs = rows.map(
-    (row) => ({ ...row, holes: JSON.parse(row.holes as string) }) as StoredPack,
+  const packs = rows.map((row) =>
+    asLiveObject<StoredPack>({ ...row, holes: JSON.parse(row.holes as string) }),
   );
   return new Map(packs.map((pack) => [pack.id, pack]));
 }
@@ -29,17 +30,18 @@ export function decodePacks(rows: Row[]): Map<number, StoredPack> {
 export async function loadPack(
   db: Database,
   family: string,
-): Promise<(StoredPack & { size: number; traceKeys: number[] }) | undefined> {
-  const sql = `SELECT ${PACK_COLUMNS}, o.size, p.trace_keys AS keys FROM ${LIVE_PACKS} WHERE p.family = ?1`;
+): Promise<(StoredPack & { traceKeys: number[] }) | undefined> {
+  const sql = `SELECT ${PACK_COLUMNS}, p.trace_keys AS keys FROM ${LIVE_PACKS} WHERE p.family = ?1`;
   const [row] = await db.all(db.statement(sql, family));
   const [pack] = decodePacks(row ? [row] : []).values();
-  return pack && { ...pack, size: row?.size as number, traceKeys: JSON.parse(row?.keys as string) };
+  return pack && { ...pack, traceKeys: JSON.parse(row?.keys as string) };
 }
 
-/** Moves a trace's revisions after `from`, up to `through`, to the archive. */
+/** Moves a trace's revisions up to `through` to the archive. */
 export interface Move {
   key: number;
-  from: number;
+  /** How many ranges it had. Every move adds at least one. */
+  earlierRanges: number;
   through: number;
   /** As its manifest has them. */
   edits: number;
@@ -79,7 +81,7 @@ export function commitPack(
   data: { id: number; family: string; moves: Move[] },
 ): Promise<boolean> {
   const guard = `json_array_length(?2, '$.moves') =
-    (SELECT count(*) FROM ${MOVED} WHERE t.archived_revision = j.value ->> 'from')`;
+    (SELECT count(*) FROM ${MOVED} WHERE json_array_length(t.ranges) = j.value ->> 'earlierRanges')`;
   return commitUploads(db, uploads, { data, guard, effects: MOVE });
 }
 

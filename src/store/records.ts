@@ -31,7 +31,7 @@ export function familiesOfTraces(where: string): string {
 /** SQL for a batch that edits the traces `t` which match `where`. */
 export function touchTracesSql(where: string): string[] {
   // Only a manifest that exists, or is being made, can fall behind. That saves most edits a row.
-  const mayBeRecorded = `(t.archived_revision > 0 OR EXISTS (
+  const mayBeRecorded = `(t.ranges <> '[]' OR EXISTS (
     SELECT 1 FROM objects WHERE state <> 'live' AND kind = 'record'))`;
   return [
     `UPDATE traces AS t SET edits = edits + 1 WHERE ${where} AND ${mayBeRecorded}`,

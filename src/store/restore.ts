@@ -21,6 +21,8 @@ const experimentColumns = new Columns(experiments, [
   "createdMs",
   "updatedMs",
   "isDeleted",
+  "deletedMs",
+  "isPurged",
   "policy",
 ]);
 
@@ -87,22 +89,46 @@ export async function adoptPack(
   return results.at(-1)?.[0]?.id as number;
 }
 
-/** Notes which of these traces read from the pack, and gives how many ranges they do. */
+/** A range that holds no span, and only ties a trace to its entry in the manifest. */
+export interface EmptyRange {
+  traceId: string;
+  offset: number;
+  length: number;
+  receivedMs: number;
+}
+
+export async function pointAtEmptyRanges(
+  db: Database,
+  packId: number,
+  ranges: EmptyRange[],
+): Promise<void> {
+  if (ranges.length === 0) return;
+  const sql = `
+    UPDATE traces AS t SET archived_revision = max(archived_revision, 0),
+      received_ms = max(received_ms, j.value ->> 'receivedMs'),
+      ranges = json_insert(ranges, '$[#]',
+        json_array(CAST(?2 AS INTEGER), j.value ->> 'offset', j.value ->> 'length', max(archived_revision, 0)))
+    FROM json_each(?1) j WHERE t.trace_id = unhex(j.value ->> 'traceId')
+      AND NOT EXISTS (SELECT 1 FROM json_each(t.ranges) r WHERE r.value ->> 0 = ?2)`;
+  await db.all(db.statement(sql, JSON.stringify(ranges), packId));
+}
+
+/** Notes which of these traces read from the pack, and gives how many of its bytes they do. */
 export async function finishPack(
   db: Database,
   packId: number,
   traceIds: string[],
 ): Promise<number> {
   const ranges = `traces t, json_each(t.ranges) r WHERE t.trace_id IN ${BOUND_IDS} AND r.value ->> 0 = ?2`;
-  const [row] = await db.all<{ count: number }>(
+  const [row] = await db.all<{ bytes: number }>(
     db.statement(
       `UPDATE packs SET trace_keys = (SELECT json_group_array(DISTINCT t.key) FROM ${ranges})
-       WHERE id = ?2 RETURNING (SELECT count(*) FROM ${ranges}) AS count`,
+       WHERE id = ?2 RETURNING (SELECT total(r.value ->> 2) FROM ${ranges}) AS bytes`,
       JSON.stringify(traceIds),
       packId,
     ),
   );
-  return row?.count as number;
+  return row?.bytes as number;
 }
 
 export async function loadEdits(db: Database, traceIds: string[]): Promise<Map<string, number>> {
@@ -141,7 +167,7 @@ export async function putEdits(db: Database, experimentId: number, edits: Edits)
       `UPDATE traces SET edits = later.edits
        FROM (SELECT t.key, j.value ->> 1 AS edits FROM ${outdated}) later WHERE traces.key = later.key`,
     ].map((sql) => db.statement(sql, JSON.stringify(edits.counts))),
-    ...statementUpserts(db, experimentId, edits.statements, 0),
+    ...statementUpserts(db, experimentId, edits.statements, { nowMs: 0, isRestore: true }),
     ...labelUpserts(db, edits.labels),
     ...chainedStatements(db, edits.assessments),
     ...adoptObjects(db, edits.files, Date.now()),

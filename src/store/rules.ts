@@ -11,17 +11,24 @@ export interface Rules {
   prices: PriceList;
   /** By experiment. Most have none. */
   policies: Map<number, Policy>;
+  deletedExperiments: Set<number>;
 }
 
 const MAX_ATTEMPTS = 4;
 
-let lastSeen: Rules = { version: "", prices: new PriceList([]), policies: new Map() };
+let lastSeen: Rules = {
+  version: "",
+  prices: new PriceList([]),
+  policies: new Map(),
+  deletedExperiments: new Set(),
+};
 
 export async function loadRules(db: Database): Promise<Rules> {
-  const [[current], prices, policies] = await db.batch([
+  const [[current], prices, policies, deleted] = await db.batch([
     db.statement(`SELECT ${RULES_VERSION} AS version`),
     db.statement(SELECT_PRICES),
     db.statement("SELECT id, policy FROM experiments WHERE policy IS NOT NULL"),
+    db.statement("SELECT id FROM experiments WHERE is_deleted"),
   ]);
   if (current?.version === lastSeen.version) return lastSeen;
   lastSeen = {
@@ -30,6 +37,7 @@ export async function loadRules(db: Database): Promise<Rules> {
     policies: new Map(
       policies.map(({ id, policy }) => [id as number, new Policy(JSON.parse(policy as string))]),
     ),
+    deletedExperiments: new Set(deleted.map(({ id }) => id as number)),
   };
   return lastSeen;
 }
@@ -51,6 +59,26 @@ export async function withRules<T>(
   }
 }
 
+/**
+ * Tries a write without first asking which experiments its traces are in, which saves a call. False,
+ * and the caller must ask, if that matters: because of a policy, the key, or a deleted experiment.
+ */
+export async function writeWhateverTheOwner(
+  db: Database,
+  { policies, deletedExperiments }: Rules,
+  traceIds: string[],
+  write: (db: Database) => Promise<unknown>,
+): Promise<boolean> {
+  if (policies.size > 0 || db.confinedTo !== undefined) return false;
+  if (deletedExperiments.size === 0) return write(db).then(() => true);
+  const isAnyDeleted = `EXISTS (SELECT 1 FROM traces t CROSS JOIN experiments e ON e.id = t.experiment_id
+    WHERE t.trace_id IN ${BOUND_IDS} AND e.is_deleted)`;
+  return write(db.guardedBy(abortIf(db, isAnyDeleted, JSON.stringify(traceIds)))).then(
+    () => true,
+    (error) => (wasAborted(error) ? false : Promise.reject(error)),
+  );
+}
+
 /** For a write inside `withRules` that was prepared for one experiment, and for no other. */
 export function expectingOwner(db: Database, traceIds: string[], experimentId: number): Database {
   const elsewhere = `EXISTS (SELECT 1 FROM traces WHERE trace_id IN ${BOUND_IDS} AND +experiment_id <> ?2)`;
@@ -59,6 +87,7 @@ export function expectingOwner(db: Database, traceIds: string[], experimentId: n
 
 /** The experiment of each of these traces that exists, whatever the key may reach. */
 export async function loadOwners(db: Database, traceIds: string[]): Promise<Map<string, number>> {
+  if (traceIds.length === 0) return new Map();
   const rows = await db.all<{ id: string; owner: number }>(
     db.statement(
       `SELECT lower(hex(trace_id)) AS id, experiment_id AS owner FROM traces WHERE trace_id IN ${BOUND_IDS}`,

@@ -21,7 +21,7 @@ export class State<T> {
   }
 }
 
-/** SQL for a text that changes whenever a price or a policy does. See store/rules.ts. */
+/** SQL for a text that changes whenever a price, a policy or the set of deleted experiments does. See store/rules.ts. */
 export const RULES_VERSION = "coalesce((SELECT value FROM server_state WHERE key = 'rules'), '')";
 
 export function touchRules(db: Database): D1PreparedStatement {

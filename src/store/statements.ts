@@ -31,9 +31,9 @@ const columns = new Columns(traces, ["traceId", "stated", ...OWN_KEYS]);
 
 // Any span's rank is lower than x'ff'. Announced spans make the trace recent, so that reads wait.
 const UPSERT = `
-  INSERT INTO traces (experiment_id, received_ms, revision, totals_revision, content_bytes,
+  INSERT INTO traces (experiment_id, received_ms, revision, archived_revision, totals_revision, content_bytes,
     span_count, has_orphans, unpriced_calls, unattributed_tokens, lead_rank, tags, ${columns.names()})
-  SELECT ${activeExperiment("?2")}, ?3, 0, 0, 0, 0, 0, 0, 0, x'ff', '{}', ${columns.fromJson("j.value")}
+  SELECT ${activeExperiment("?2", "?4")}, ?3, 0, -1, 0, 0, 0, 0, 0, 0, x'ff', '{}', ${columns.fromJson("j.value")}
   FROM ${BOUND_ROWS} j WHERE true
   ON CONFLICT (trace_id) DO UPDATE SET
     stated = stated | excluded.stated,
@@ -51,7 +51,7 @@ export function statementUpserts(
   db: Database,
   experimentId: number,
   statements: Statement[],
-  nowMs: number,
+  { nowMs, isRestore }: { nowMs: number; isRestore: boolean },
 ): D1PreparedStatement[] {
   const rows = statements.map((each) =>
     columns.encode({
@@ -63,7 +63,9 @@ export function statementUpserts(
       name: each.name ?? "",
     }),
   );
-  return jsonBatches(rows).map((json) => db.statement(UPSERT, json, experimentId, nowMs));
+  return jsonBatches(rows).map((json) =>
+    db.statement(UPSERT, json, experimentId, nowMs, Number(isRestore)),
+  );
 }
 
 /** Creates the trace or merges into it, and gives it as it then is. Safe to repeat. */
@@ -78,7 +80,7 @@ export async function writeStatement(
   await db.checkRoom();
   const results = await db
     .batch([
-      ...statementUpserts(db, experimentId, [statement], nowMs),
+      ...statementUpserts(db, experimentId, [statement], { nowMs, isRestore: false }),
       ...dropMisplaced(db, [traceId]),
       ...touchTrace(db, traceId),
       ...labelStatements(db, links, nowMs),

@@ -3,6 +3,7 @@ import { type RollUpSpan, SHARE_KEYS } from "../translate/roll-up.ts";
 import { USAGE_KEYS } from "../translate/usage.ts";
 import { BOUND_LIST, BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
 import { abortIf, type Database } from "./database.ts";
+import { touchTraces } from "./records.ts";
 import { spans, traces } from "./schema.ts";
 
 /** The columns of a trace that depend on all its spans at once. */
@@ -60,7 +61,8 @@ const SELECT_ROLL_UP_SPANS = `
     UNION
     SELECT trace_key, parent_id FROM needed CROSS JOIN spans USING (trace_key, span_id)
     WHERE parent_id IS NOT NULL)
-  SELECT ${rollUpColumns.select("s")} FROM needed CROSS JOIN spans s USING (trace_key, span_id)`;
+  SELECT ${rollUpColumns.select("s")}, s.revision <= t.archived_revision AS isArchived
+  FROM needed CROSS JOIN spans s USING (trace_key, span_id) CROSS JOIN traces t ON t.key = s.trace_key`;
 
 // Without the check of the revision, slow totals would overwrite those of a later write.
 const UPDATE_TOTALS = `
@@ -140,7 +142,11 @@ export async function saveTotals(db: Database, results: NewTotals[]): Promise<vo
     changed.map((span) => shareColumns.encode(span, span.spanId, key, revision)),
   );
   const totals = results.map((each) => totalsColumns.encode(each.totals, each.key, each.revision));
+  // A manifest holds the costs of its spans.
+  const repriced = results.filter(({ changed }) => changed.some(({ isArchived }) => isArchived));
+  const keys = JSON.stringify(repriced.map(({ key }) => key));
   await db.batch([
+    ...(repriced.length > 0 ? touchTraces(db, `t.key IN ${BOUND_LIST}`, keys) : []),
     ...jsonBatches(shares).map((rows) => db.statement(UPDATE_SHARES, rows)),
     ...jsonBatches(totals).map((rows) => db.statement(UPDATE_TOTALS, rows)),
   ]);

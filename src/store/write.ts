@@ -1,3 +1,4 @@
+import { BELIEVABLE_MS } from "../duration.ts";
 import { SHARE_KEYS } from "../translate/roll-up.ts";
 import { USAGE_KEYS } from "../translate/usage.ts";
 import { BOUND_ROWS, Columns, jsonBatches } from "./columns.ts";
@@ -62,8 +63,6 @@ export interface TraceWrite extends ContentWrite {
   trace: TraceRow;
   /** The best copy of each span. */
   spans: SpanRow[];
-  /** Every copy that was sent, to tell a plain repeat from news. */
-  copies: SpanRow[];
   /** Set by a restore. */
   place?: ArchivePlace;
 }
@@ -95,33 +94,29 @@ function takeIf(condition: string, keys: readonly (typeof TRACE_KEYS)[number][])
   });
 }
 
-function takeIfLower(rank: string, keys: readonly (typeof TRACE_KEYS)[number][]): string {
-  return takeIf(`${rank} IS NULL OR excluded.${rank} < ${rank}`, keys);
+const isLower = (rank: string): string =>
+  `excluded.${rank} NOTNULL AND (${rank} IS NULL OR excluded.${rank} < ${rank})`;
+
+/** A believable time beats any other, and any time beats none. */
+function isBetterTime(name: string, direction: "-" | "+"): string {
+  const order = (ms: string): string =>
+    `(${ms} BETWEEN ${BELIEVABLE_MS.from} AND ${BELIEVABLE_MS.to}, ${ms} > 0, ${direction}${ms})`;
+  return `${order(`excluded.${name}`)} > ${order(name)}`;
 }
 
-// Each merge is commutative and idempotent, so the order of writes cannot show. A write whose
-// copies are all stored already leaves the revision alone, and so stores nothing.
-const UPSERT_TRACES = `
-  INSERT INTO traces (experiment_id, received_ms, ${traceColumns.names()})
-  SELECT ${activeExperiment("?2")}, ?3, ${traceColumns.fromJson("j.value")} FROM ${BOUND_ROWS} j
-  WHERE NOT EXISTS (
-    SELECT 1 FROM traces t WHERE t.trace_id = unhex(j.value ->> 0) AND NOT EXISTS (
-      SELECT 1 FROM json_each(j.value, '$[${traceColumns.length}]') copy WHERE NOT EXISTS (
-        SELECT 1 FROM spans s WHERE s.trace_key = t.key
-          AND s.span_id = unhex(copy.value ->> 0) AND s.checksum = copy.value ->> 1)))
-  ON CONFLICT (trace_id) DO UPDATE SET
-    revision = revision + 1,
-    received_ms = max(received_ms, excluded.received_ms),
-    content_bytes = content_bytes + excluded.content_bytes,
-    span_count = span_count + excluded.span_count,
-    totals_revision = max(totals_revision, 1),
-    ${takeIf("revision = 0", SUM_KEYS)},
-    ${takeIf("start_ms = 0 OR excluded.start_ms BETWEEN 1 AND start_ms", ["startMs"])},
-    ${takeIf("excluded.end_ms > end_ms", ["endMs"])},
-    ${takeIfLower("lead_rank", LEAD_KEYS)},
-    ${takeIfLower("session_rank", SESSION_KEYS)},
-    ${takeIfLower("user_rank", USER_KEYS)}
-  RETURNING key, revision, span_count AS spanCount, lower(hex(lead_rank)) AS leadRank`;
+/** When a write's values take the place of the stored ones. A copy that loses counts here too. */
+const MERGES = [
+  { condition: isBetterTime("start_ms", "-"), keys: ["startMs"] },
+  { condition: isBetterTime("end_ms", "+"), keys: ["endMs"] },
+  { condition: isLower("lead_rank"), keys: LEAD_KEYS },
+  { condition: isLower("session_rank"), keys: SESSION_KEYS },
+  { condition: isLower("user_rank"), keys: USER_KEYS },
+] as const;
+
+const CHANGES_TRACE = MERGES.map(({ condition, keys }) => {
+  const [key] = keys;
+  return key in STATED ? `(${condition}) AND NOT ${isStated(key as StatedKey)}` : condition;
+}).join(" OR ");
 
 /** The order of `rankOf` in ingest/rank.ts, for two copies of one span. */
 function precedence(copy: string): string {
@@ -129,11 +124,51 @@ function precedence(copy: string): string {
     ${copy}.fidelity, ${copy}.size, ${copy}.checksum)`;
 }
 
+const rankColumns = new Columns(spans, [
+  "spanId",
+  "parentId",
+  "startNs",
+  "endNs",
+  "fidelity",
+  "size",
+  "checksum",
+]);
+
+/** Whether the bound trace `j` is new, or has a span that is, or a better copy of one. */
+const HAS_NEWS = `NOT EXISTS (
+  SELECT 1 FROM traces t WHERE t.trace_id = unhex(j.value ->> 0) AND NOT EXISTS (
+    WITH sent (${rankColumns.names()}) AS (
+      SELECT ${rankColumns.fromJson("copy.value")} FROM json_each(j.value, '$[${traceColumns.length}]') copy)
+    SELECT 1 FROM sent WHERE NOT EXISTS (
+      SELECT 1 FROM spans s WHERE s.trace_key = t.key AND s.span_id = sent.span_id
+        AND ${precedence("s")} >= ${precedence("sent")})))`;
+
+// Each merge is commutative and idempotent, so the order of writes cannot show. A write that would
+// change nothing leaves the revision alone, and so stores nothing. The inserted revision is 1 for
+// every new trace, and tells the update whether an existing one gets any span. That one's own key
+// is given, since drawing a new one would write a row.
+const UPSERT_TRACES = `
+  INSERT INTO traces (key, experiment_id, received_ms, revision, ${traceColumns.names()})
+  SELECT (SELECT key FROM traces WHERE trace_id = unhex(j.value ->> 0)),
+    ${activeExperiment("?2", "?4")}, ?3, ${HAS_NEWS}, ${traceColumns.fromJson("j.value")}
+  FROM ${BOUND_ROWS} j WHERE true
+  ON CONFLICT (trace_id) DO UPDATE SET
+    revision = revision + 1,
+    archived_revision = max(archived_revision, 0),
+    received_ms = max(received_ms, excluded.received_ms),
+    content_bytes = content_bytes + excluded.content_bytes,
+    span_count = span_count + excluded.span_count,
+    totals_revision = max(totals_revision, 1),
+    ${takeIf("revision = 0", SUM_KEYS)},
+    ${MERGES.map(({ condition, keys }) => takeIf(condition, keys)).join()}
+  WHERE excluded.revision OR ${CHANGES_TRACE}
+  RETURNING key, revision, span_count AS spanCount, lower(hex(lead_rank)) AS leadRank`;
+
 const REPLACE_SPAN = `
   ON CONFLICT (trace_key, span_id) DO UPDATE SET
     revision = excluded.revision,
     ${new Columns(spans, SPAN_KEYS).each((name) => `${name} = excluded.${name}`)}
-  WHERE excluded.checksum <> spans.checksum AND ${precedence("excluded")} > ${precedence("spans")}`;
+  WHERE ${precedence("excluded")} > ${precedence("spans")}`;
 
 function spanUpserts(db: Database, writes: TraceWrite[]): D1PreparedStatement[] {
   // SQLite takes as long to read a null from JSON as a value, and many columns have only nulls.
@@ -177,18 +212,22 @@ export async function writeTraces(
   writes: TraceWrite[],
   nowMs: number,
 ): Promise<WrittenTrace[]> {
-  const traceRows = writes.map(({ trace, copies }) =>
+  const traceRows = writes.map(({ trace, spans: own }) =>
     traceColumns.encode(
       trace,
-      copies.map((copy) => [copy.spanId, copy.checksum]),
+      own.map((span) => rankColumns.encode(span)),
     ),
   );
   const places = writes.flatMap(({ trace, place }) =>
     place ? [[trace.traceId, place.packId, place.offset, place.length, place.receivedMs]] : [],
   );
+  // A restore also brings back the traces of an experiment that is deleted but not yet purged.
+  const isRestore = Number(places.length > 0);
   await db.checkRoom();
   const statements = [
-    ...jsonBatches(traceRows).map((rows) => db.statement(UPSERT_TRACES, rows, experimentId, nowMs)),
+    ...jsonBatches(traceRows).map((rows) =>
+      db.statement(UPSERT_TRACES, rows, experimentId, nowMs, isRestore),
+    ),
     ...jsonBatches(places).map((rows) => db.statement(POINT_AT_ARCHIVE, rows)),
     ...(await contentStatements(db, writes, nowMs)),
     ...spanUpserts(db, writes),

@@ -15,7 +15,11 @@ export interface Share extends Cost {
 
 export const SHARE_KEYS = ["counted", "inheritedModel", "inheritedProvider", ...COST_KEYS] as const;
 
-export type RollUpSpan = Omit<SpanSummary, "status"> & Share & { costIsStated: boolean };
+export type RollUpSpan = Omit<SpanSummary, "status"> &
+  Share & {
+    costIsStated: boolean;
+    isArchived?: boolean;
+  };
 
 export interface Sums extends Usage, Cost {
   /** Counted calls that used tokens and have no price. */
@@ -124,7 +128,10 @@ function updateShare({ span, modelAbove }: Node, counted: boolean, prices: Price
   span.counted = counted;
   span.inheritedModel = model;
   span.inheritedProvider = provider;
-  if (hasOtherModel && !span.costIsStated) {
+  // Totals are brought up to date before spans are archived. So an archived call finds a new model
+  // in an archived ancestor only after a restore, which has brought back the cost that it had.
+  const wasRestored = span.totalCost !== null && span.isArchived && source?.isArchived;
+  if (hasOtherModel && !span.costIsStated && !wasRestored) {
     Object.assign(span, prices.price({ ...span, model, provider: span.provider ?? provider }));
   }
   return true;

@@ -66,9 +66,10 @@ export function bucketContract(variablesOf) {
     ]);
   });
 
-  test("fails on a range that lies past the end", async () => {
+  test("gives what there is of a range that passes the end", async () => {
     const bucket = await openBucket(variablesOf());
     await bucket.put("short", Buffer.from("abc"));
-    await expect(bucket.get("short", { offset: 10, length: 5 })).rejects.toThrow(/^unavailable/);
+    const from = async (offset) => String(await bucket.get("short", { offset, length: 5 }));
+    expect([await from(1), await from(3), await from(10)]).toEqual(["bc", "", ""]);
   });
 }

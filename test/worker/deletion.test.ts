@@ -1,6 +1,6 @@
 import { env } from "cloudflare:workers";
 import { expect, test, vi } from "vitest";
-import { ARTIFACTS, EXPERIMENTS, mlflowId, TRACES } from "../support/client.ts";
+import { mlflowId, TRACES } from "../support/client.ts";
 import { noise, START_NS, span, traceId } from "../support/spans.ts";
 import {
   api,
@@ -8,6 +8,7 @@ import {
   bucketText,
   bucketWith,
   count,
+  metered,
   objectKeys,
   packedSpans,
   restored,
@@ -129,28 +130,45 @@ test("expired traces go from everywhere, and an idle system then does not grow",
   expect([await objectKeys(), await rowCounts()]).toEqual([[], { server_state: 1 }]);
 });
 
-test("a deleted experiment can be restored until the next pass, which empties it", async () => {
-  const experiment_id = await api.createExperiment("old");
-  const to = { "x-mlflow-experiment-id": experiment_id };
-  const run = await api.createRun({ experiment_id, run_name: "secret run" });
-  await api.fetch(`${ARTIFACTS}/${experiment_id}/${run}/artifacts/a`, {
-    method: "PUT",
-    body: "secret file",
-  });
-  await api.send([secret(1)], to);
-  await api.archiveNow(experiment_id);
-  await api.send([secret(2)], to);
-  const set = (action) => api.ok("POST", `${EXPERIMENTS}/${action}`, { experiment_id });
-  const found = (server) => server.find("", {}, [experiment_id]);
+test("a copy that loses leaves an archived trace alone, and nothing of it outlives the trace", async () => {
+  const user = { "user.id": "secret user" };
+  const [best, worse] = [span({ attributes: user }), span({ start: 2, end: 3, attributes: user })];
+  await api.send([best, worse]);
+  await api.assess({ feedback: { value: 1 }, rationale: "secret reason" });
+  await api.archiveNow();
+  const [before, keys] = [await api.trace(), await objectKeys()];
+  for (const again of [[worse], [best, worse]]) {
+    expect((await metered((server) => server.send(again))).written).toBe(0);
+    expect([await api.trace(), (await api.archiveNow()).packs]).toEqual([before, 0]);
+  }
+  expect(await objectKeys()).toEqual(keys);
 
-  await set("delete");
-  expect(await found(await restored())).toEqual([]);
-  await set("restore");
-  expect([await found(await restored()), await found(api)]).toEqual([[1], [1, 2]]);
-  await set("delete");
-  expect((await api.runPass()).deleted).toBe(2);
-  expect(await bucketText()).not.toContain("secret");
-  wait(DAY);
+  // This one loses too, but is the first to name a session.
+  await api.send([span({ start: 2, end: 4, attributes: { "session.id": "secret session" } })]);
+  await api.archiveNow();
+  expect(await api.find("session = 'secret session'")).toEqual([1]);
+  await api.deleteTraces([1]);
   await api.runPass();
-  expect(await rowCounts()).toEqual({ objects: 1, records: 1, server_state: 1 });
+  expect(await objectKeys()).toEqual([]);
+});
+
+test("deletion by age goes by a believable start, or else by the trace's arrival", async () => {
+  const inMilliseconds = {
+    startTimeUnixNano: String(START_MS),
+    endTimeUnixNano: String(START_MS + 5),
+  };
+  const farAhead = { endTimeUnixNano: "9000000000000000000" };
+  const spansOf = (trace) => [
+    span({ trace }),
+    span({ trace, id: 2, parent: 1, ...inMilliseconds }),
+    span({ trace, id: 3, parent: 1, ...farAhead }),
+  ];
+  await api.send(spansOf(1));
+  for (const each of spansOf(2)) await api.send([each]);
+  for (const each of spansOf(3).reverse()) await api.send([each]);
+  await api.send([span({ trace: 4, ...inMilliseconds })]);
+  await api.start({}, 5);
+  expect(await api.find(`timestamp = ${START_MS + 1} AND execution_time = 10`)).toEqual([1, 2, 3]);
+  expect((await remove({ max_timestamp_millis: START_MS - DAY })).body.traces_deleted).toBe(0);
+  expect((await remove({ max_timestamp_millis: Date.now() })).body.traces_deleted).toBe(5);
 });

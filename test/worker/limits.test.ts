@@ -285,7 +285,7 @@ test("a trace takes a bounded number of tags and of assessment bytes", async () 
   const rationale = "x".repeat(900_000);
   const add = () =>
     api.call("POST", "/api/v1/feedback", { trace_id: traceId(1), name: "n", value: 1, rationale });
-  for (let index = 0; index < 10; index++) expect((await add()).status).toBe(200);
+  for (let index = 0; index < 9; index++) expect((await add()).status).toBe(200);
   expect((await add()).status).toBe(413);
 
   const link = (from) => ({

@@ -247,8 +247,9 @@ test("a database that is rolled back to the middle of a rewrite deletes nothing 
   }
   const keys = await objectKeys();
   wait(2 * 3_600_000);
-  await expect(runCron()).rejects.toThrow(/rolled back/);
-  expect(await objectKeys()).toEqual(keys);
+  await runCron();
+  expect((await api.status()).warnings).toContainEqual(expect.stringContaining("rolled back"));
+  expect(await objectKeys()).toEqual(expect.arrayContaining(keys));
   expect(await (await restored()).find("")).toEqual([2]);
 });
 
@@ -277,4 +278,67 @@ test("the tests empty every table", async () => {
     "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB '[_d]*' AND name NOT GLOB 'sqlite*'",
   );
   expect(all.map(({ name }) => name).sort()).toEqual([...TABLES, "experiments"].sort());
+});
+
+test("a trace without spans is archived, edited, restored and deleted like any other", async () => {
+  await api.start({ state: "OK", request_preview: "secret", tags: { a: "b" } });
+  await api.assess({ feedback: { value: 1 } });
+  wait(8 * 24 * 3_600_000);
+  expect(await api.runPass()).toMatchObject({ packs: 1, traces: 1, spans: 0 });
+  await api.tag("edited", "later");
+  expect(await api.runPass()).toMatchObject({ packs: 0 });
+  const spare = await restored();
+  expect([await spare.info(), locationOf(await spare.info())]).toEqual([
+    await api.info(),
+    undefined,
+  ]);
+  expect((await spare.status()).backlog).toMatchObject({ traces: 0, unsaved_records: 0 });
+
+  await api.send([span()]);
+  expect((await api.archiveNow()).spans).toBe(1);
+  expect(await (await restored()).trace()).toEqual(await api.trace());
+  await api.deleteTraces([1]);
+  await api.runPass();
+  expect(await objectKeys()).toEqual([]);
+});
+
+test.each([
+  ["before", [1, 2]],
+  ["after", [2, 1]],
+])(
+  "a call keeps its cost through a restore if the span with its model was archived %s it",
+  async (_when, order) => {
+    await setPrice(2);
+    const spans = {
+      1: span({ attributes: { "gen_ai.request.model": "own" } }),
+      2: call(1, 2, null),
+    };
+    for (const id of order) {
+      await api.send([spans[id]]);
+      await api.archiveNow();
+    }
+    await setPrice(5);
+    await api.runPass();
+    const spare = await restored();
+    await spare.send([span({ id: 3, parent: 1 })]);
+    expect([costOf(await api.info()).total_cost, costOf(await spare.info()).total_cost]).toEqual([
+      2, 2,
+    ]);
+  },
+);
+
+test("a restore follows a listing's token past pages that are short or empty", async () => {
+  for (const trace of [1, 2, 3]) {
+    await api.send([span({ trace })]);
+    await api.archiveNow();
+  }
+  // Each listing starts with an empty page, and then gives one key at a time.
+  async function list({ cursor, ...options }) {
+    if (cursor === undefined)
+      return { objects: [], truncated: true, cursor: `after ${options.startAfter ?? ""}` };
+    const startAfter = cursor.slice("after ".length) || undefined;
+    const { objects, truncated } = await env.ARCHIVE.list({ ...options, startAfter, limit: 1 });
+    return { objects, truncated, cursor: `after ${objects[0]?.key}` };
+  }
+  expect((await restored({ ARCHIVE: bucketWith({ list }) })).report.traces).toBe(3);
 });

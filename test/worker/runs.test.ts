@@ -179,3 +179,11 @@ test.each([
     body: { error_code: "NOT_IMPLEMENTED", message: expect.stringContaining("stores traces only") },
   });
 });
+
+test.each(["1.2.3", "1e", "1-2", "1e5e5", "infinity", "0x10", ""])(
+  "the metric value %j is refused",
+  async (value) => {
+    const point = { run_id: await api.createRun(), key: "m", value, timestamp: 1 };
+    expect((await api.call("POST", `${RUNS}/log-metric`, point)).status).toBe(400);
+  },
+);

@@ -3,9 +3,9 @@
 import { env } from "cloudflare:workers";
 import { expect, test, vi } from "vitest";
 import { seededRandom } from "../../bench/prose.ts";
-import { mlflowId, PROTOBUF, TRACES } from "../support/client.ts";
+import { mlflowId, PROTOBUF, startRequest, TRACES } from "../support/client.ts";
 import { encodeRequest } from "../support/proto.ts";
-import { chat, request, span, spanId, traceId, usageOf } from "../support/spans.ts";
+import { chat, request, START_NS, span, spanId, traceId, usageOf } from "../support/spans.ts";
 import {
   api,
   apiWith,
@@ -23,9 +23,17 @@ const CLIENTS = [
   [1, 2],
   [3, 4],
 ];
-const STEPS = 7;
+const STEPS = 8;
 const FAILURE_RATE = 0.025;
 const wait = (minutes) => vi.setSystemTime(Date.now() + minutes * 60_000);
+
+const FIRST_END = 1000;
+const emptyTrace = () => ({ spans: [], ends: [], feedback: [], tag: undefined });
+
+function copyOf([trace, id, end = FIRST_END]) {
+  const user = end < FIRST_END && { "user.id": `user ${end}` };
+  return span({ trace, id, end, parent: 999, attributes: { ...chat(1, 1), ...user } });
+}
 
 /** Lets one storage call run at a time, once every actor that has not finished has asked for one. */
 class Turns {
@@ -103,16 +111,21 @@ class Turns {
 /** What a server shows of each trace, in the model's form. */
 async function shown(server, traces) {
   const query = traces.map((trace) => `trace_ids=${mlflowId(trace)}`).join("&");
+  // A read waits a little for the spans of a trace that was only just announced.
+  wait(1);
   const { status, body } = await server.call("GET", `${TRACES}/batchGet?${query}`);
   if (status === 503) return undefined;
   return Object.fromEntries(
     body.traces.map(({ trace_info, spans }) => {
-      expect(usageOf(trace_info).total_tokens).toBe(2 * spans.length);
+      expect(usageOf(trace_info)?.total_tokens ?? 0).toBe(2 * spans.length);
       const ids = spans.map(({ name }) => Number(name.slice("span ".length)));
+      const ends = spans.map((each) =>
+        Number((BigInt(each.end_time_unix_nano) - START_NS) / 1_000_000n),
+      );
       const feedback = (trace_info.assessments ?? []).map((each) => each.feedback.value);
       return [
         Number(`0x${trace_info.trace_id.slice(3)}`),
-        { spans: ids, feedback, tag: trace_info.tags.mark },
+        { spans: ids, ends, feedback, tag: trace_info.tags.mark },
       ];
     }),
   );
@@ -127,10 +140,8 @@ function client(traces, model, random, nextId) {
       while (status === 503) ({ status } = await send(apiWith(environment())));
       expect(status).toBe(200);
     }
-    const ingest = (pairs) => {
-      const spans = pairs.map(([trace, id]) =>
-        span({ trace, id, parent: 999, attributes: chat(1, 1) }),
-      );
+    const ingest = (copies) => {
+      const spans = copies.map(copyOf);
       return insist((server) => server.post(encodeRequest(request(spans)), PROTOBUF));
     };
     const steps = {
@@ -138,11 +149,24 @@ function client(traces, model, random, nextId) {
         const pairs = (random() < 0.5 ? [trace] : traces).map((each) => [each, nextId()]);
         await ingest(pairs);
         for (const [each, id] of pairs) {
-          model[each] ??= { spans: [], feedback: [], tag: undefined };
+          model[each] ??= emptyTrace();
           model[each].spans.push(id);
+          model[each].ends.push(FIRST_END);
         }
       },
-      repeat: (trace) => ingest([[trace, pick(model[trace].spans)]]),
+      // The copy that ends last wins. One may also be the first to name a user.
+      async copies(trace) {
+        const { spans, ends } = model[trace];
+        if (spans.length === 0) return;
+        const at = pick([...spans.keys()]);
+        const sent = Array.from({ length: pick([1, 2]) }, () => ends[at] + pick([-2, -1, 0, 1]));
+        await ingest(sent.map((end) => [trace, spans[at], end]));
+        ends[at] = Math.max(ends[at], ...sent);
+      },
+      async announce(trace) {
+        await insist((server) => server.call("POST", TRACES, startRequest({ state: "OK" }, trace)));
+        model[trace] ??= emptyTrace();
+      },
       async feedback(trace) {
         const value = nextId();
         const body = { trace_id: traceId(trace), name: "n", value, id: `id-${value}` };
@@ -168,7 +192,9 @@ function client(traces, model, random, nextId) {
     };
     for (let step = 0; step < STEPS; step++) {
       const trace = pick(traces);
-      await (model[trace] ? pick([...Object.values(steps), steps.remove]) : steps.spans)(trace);
+      await pick(
+        model[trace] ? [...Object.values(steps), steps.remove] : [steps.spans, steps.announce],
+      )(trace);
     }
   };
 }
@@ -189,11 +215,9 @@ test.each(SEEDS)(
     const random = seededRandom(seed);
     const all = CLIENTS.flat();
     const model = Object.fromEntries(
-      all.map((trace) => [trace, { spans: [trace], feedback: [], tag: undefined }]),
+      all.map((trace) => [trace, { ...emptyTrace(), spans: [trace], ends: [FIRST_END] }]),
     );
-    await api.send(
-      all.map((trace) => span({ trace, id: trace, parent: 999, attributes: chat(1, 1) })),
-    );
+    await api.send(all.map((trace) => copyOf([trace, trace])));
     let lastId = all.length;
     const clients = CLIENTS.map((traces) => client(traces, model, random, () => ++lastId));
     await new Turns(random).run([...clients, passes, (environment) => passes(environment)]);
@@ -208,8 +232,9 @@ test.each(SEEDS)(
     const live = Object.entries(model).flatMap(([trace, { spans }]) =>
       spans.map((id) => traceId(Number(trace)) + spanId(id)),
     );
+    // A copy that was beaten after its archival stays in its pack.
     const packed = async () =>
-      (await packedSpans()).map((each) => each.traceId + each.spanId).sort();
+      [...new Set((await packedSpans()).map((each) => each.traceId + each.spanId))].sort();
     await api.archiveNow();
     expect(live).toEqual(expect.arrayContaining(await packed()));
     expect(await shown(await restored(), all)).toEqual(model);
@@ -218,6 +243,8 @@ test.each(SEEDS)(
     wait(61);
     await runCron();
     expect([await shown(api, all), await packed()]).toEqual([model, live.sort()]);
+    const copies = (await packedSpans()).map((each) => each.spanId + each.endTimeUnixNano);
+    expect(new Set(copies).size).toBe(copies.length);
     const text = await bucketText();
     expect(all.filter((trace) => text.includes(traceId(trace)))).toEqual(
       Object.keys(model).map(Number),

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { proseWriter, seededRandom } from "../../bench/prose.ts";
-import { TRACES } from "../support/client.ts";
+import { mlflowId, TRACES } from "../support/client.ts";
 import { span, Typed } from "../support/spans.ts";
 import { api, metered } from "./harness.ts";
 
@@ -200,4 +200,38 @@ describe("text search", () => {
       expect(bill.calls).toBe(1);
     },
   );
+});
+
+test("feedback on a session of many traces is read once, and not once for each of them", async () => {
+  const size = 600;
+  const all = Array.from({ length: size }, (_, index) => index + 1);
+  const inSession = (trace, session) => span({ trace, attributes: { "session.id": session } });
+  await api.send([...all.map((trace) => inSession(trace, "long")), inSession(size + 1, "short")]);
+  const elsewhere = await api.createExperiment("other");
+  await api.send([inSession(size + 2, "long")], { "x-mlflow-experiment-id": elsewhere });
+  const judgement = (trace, value, session = "long") => ({
+    trace_id: mlflowId(trace),
+    name: "score",
+    value,
+    metadata: { "mlflow.trace.session": session },
+  });
+  await api.ok("POST", "/api/v1/feedback", [
+    // MLflow's judges put a session's feedback on its first trace, and others on each.
+    ...all.map((value) => judgement(value % 2 ? 1 : value, value)),
+    judgement(size + 1, 0, "short"),
+    judgement(size + 2, -1),
+  ]);
+  for (const [filter, order_by, expected] of [
+    ["feedback.score = 'false'", [], []],
+    ["feedback.score < 1", [], [size + 1]],
+    [`feedback.score >= ${size}`, [], all],
+    ["feedback.score LIKE '599%'", [], all],
+    ["feedback.score IS NULL", [], []],
+    ["", ["feedback.score ASC"], [size + 1, ...all]],
+  ]) {
+    const { mostRead } = await metered(async (server) =>
+      expect(await server.find(filter, { order_by, max_results: 500 })).toEqual(expected),
+    );
+    expect(mostRead, filter).toBeLessThan(150 * size);
+  }
 });

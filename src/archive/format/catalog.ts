@@ -14,6 +14,8 @@ export const experimentEntry = z.object({
   created_ms: z.int(),
   updated_ms: z.int(),
   deleted: z.boolean(),
+  deleted_ms: z.int().optional(),
+  purged: z.boolean().optional(),
   policy: policySpec.nullable(),
   tags: texts,
 });
@@ -68,6 +70,8 @@ export function toExperimentEntry(experiment: Experiment): ExperimentEntry {
     created_ms: experiment.createdMs,
     updated_ms: experiment.updatedMs,
     deleted: experiment.isDeleted,
+    deleted_ms: experiment.deletedMs ?? undefined,
+    purged: experiment.isPurged || undefined,
     policy: experiment.policy,
     tags: Object.fromEntries(tags.map(({ key, value }) => [key, value])),
   };
@@ -82,6 +86,8 @@ export function fromExperimentEntry(entry: ExperimentEntry): Experiment {
     createdMs: entry.created_ms,
     updatedMs: entry.updated_ms,
     isDeleted: entry.deleted,
+    deletedMs: entry.deleted ? (entry.deleted_ms ?? entry.updated_ms) : null,
+    isPurged: entry.purged ?? false,
     policy: entry.policy,
     tags: Object.entries(entry.tags).map(([key, value]) => ({
       experimentId: id,

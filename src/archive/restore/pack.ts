@@ -4,11 +4,19 @@ import { MiB } from "../../limits.ts";
 import { decodeSpans } from "../../otlp/decode.ts";
 import { TracesData } from "../../otlp/messages.ts";
 import { validateRequest } from "../../otlp/validate.ts";
-import { decompress } from "../../store/compression.ts";
+import { decompressIfSound } from "../../store/compression.ts";
 import { loadExperiments } from "../../store/experiments.ts";
 import { adoptObjects } from "../../store/objects.ts";
 import { adoptRecord, CATALOG, savedChanges, touchRecord } from "../../store/records.ts";
-import { adoptPack, finishPack, loadEdits, putEdits, putExperiment } from "../../store/restore.ts";
+import {
+  adoptPack,
+  type EmptyRange,
+  finishPack,
+  loadEdits,
+  pointAtEmptyRanges,
+  putEdits,
+  putExperiment,
+} from "../../store/restore.ts";
 import { listBuried } from "../../store/tombstones.ts";
 import { fromExperimentEntry } from "../format/catalog.ts";
 import { fromFileEntry, PACK_EXTENSION, Unreadable } from "../format/common.ts";
@@ -40,9 +48,9 @@ export async function restorePack(found: Found): Promise<void> {
     );
   }
   const { body } = latest;
-  const isDeleted = await ensureExperiment(found, body);
+  const isPurged = await ensureExperiment(found, body);
   const buried = await listBuried(db, family);
-  const entries = body.traces.filter(({ trace_id }) => !isDeleted && !buried.has(trace_id));
+  const entries = body.traces.filter(({ trace_id }) => !isPurged && !buried.has(trace_id));
 
   const packs = paths
     .filter((path) => path.endsWith(PACK_EXTENSION))
@@ -54,14 +62,22 @@ export async function restorePack(found: Found): Promise<void> {
   const packId = await adoptPack(db, family, adoptObjects(db, objects, Date.now()));
 
   const read = new Set<TraceEntry>();
+  const empty: EmptyRange[] = [];
   const problems = progress.problems.length;
-  await ingestArchived(db, body.experiment.id, piecesOf(found, entries, bytes, packId, read));
+  await ingestArchived(
+    db,
+    body.experiment.id,
+    piecesOf(found, entries, bytes, packId, read, empty),
+  );
   const wasEditedSince = await applyEdits(found, body.experiment.id, [...read]);
+
+  await pointAtEmptyRanges(db, packId, empty);
 
   // Deleted traces, and copies of what another pack gave, are cut out by the next pass.
   const ids = entries.map(({ trace_id }) => trace_id);
-  const inUse = await finishPack(db, packId, ids);
-  const isCurrent = inUse === body.traces.flatMap(({ ranges }) => ranges).length && !wasEditedSince;
+  const usedBytes = await finishPack(db, packId, ids);
+  const isCurrent =
+    usedBytes === bytes.length && read.size === body.traces.length && !wasEditedSince;
   await db.all(
     adoptRecord(
       db,
@@ -73,15 +89,15 @@ export async function restorePack(found: Found): Promise<void> {
   progress.traces += read.size;
 }
 
-/** Gives whether it is deleted. The catalog lacks an experiment whose first pass died. */
+/** Gives whether it is purged. The catalog lacks an experiment whose first pass died. */
 async function ensureExperiment({ db }: Found, { experiment }: Manifest): Promise<boolean> {
   const [known] = await loadExperiments(db, [experiment.id]);
   if (known !== undefined && (known.id === 0 || known.createdMs === experiment.created_ms)) {
-    return known.isDeleted;
+    return known.isPurged;
   }
   await putExperiment(db, fromExperimentEntry(experiment));
   await db.all(touchRecord(db, CATALOG.experiments + experiment.id));
-  return experiment.deleted;
+  return experiment.purged ?? false;
 }
 
 function* piecesOf(
@@ -90,11 +106,17 @@ function* piecesOf(
   pack: Buffer,
   packId: number,
   read: Set<TraceEntry>,
+  empty: EmptyRange[],
 ): Generator<ArchivedPiece> {
   for (const entry of entries) {
     const { trace_id, received_ms: receivedMs, span_costs } = entry;
     for (const { offset, length } of entry.ranges) {
       const data = tracesDataIn(pack.subarray(offset, offset + length));
+      if (data?.length === 0) {
+        read.add(entry);
+        empty.push({ traceId: trace_id, offset, length, receivedMs });
+        continue;
+      }
       const spans = data
         ? [...decodeSpans(data)].filter(({ traceId }) => traceId === trace_id)
         : [];
@@ -111,9 +133,9 @@ function* piecesOf(
 }
 
 function tracesDataIn(members: Buffer): Buffer | undefined {
+  const data = decompressIfSound("gzip", members);
   try {
-    const data = decompress("gzip", members);
-    validateRequest(data, TracesData);
+    if (data) validateRequest(data, TracesData);
     return data;
   } catch {
     return undefined;

@@ -13,8 +13,8 @@ import {
   getExperiment,
   getExperimentByName,
   loadExperiments,
+  renameExperiment,
   setExperimentTag,
-  updateExperiment,
 } from "../../store/experiments.ts";
 import { EXPERIMENTS } from "../../store/query/experiment-fields.ts";
 import { Search } from "../../store/query/search.ts";
@@ -90,10 +90,7 @@ experimentRoutes.on(["GET", "POST"], "/search", async (c) => {
 
 experimentRoutes.post("/update", async (c) => {
   const { experiment_id, new_name } = reached(c, await bodyOf(c, renameRequest));
-  await updateExperiment(c.var.services.db, experiment_id, {
-    name: new_name,
-    updatedMs: Date.now(),
-  });
+  await renameExperiment(c.var.services.db, experiment_id, new_name, Date.now());
   return c.json({});
 });
 
@@ -105,13 +102,13 @@ experimentRoutes.post("/delete", async (c) => {
       "Experiment 0 takes the traces that name no other, and cannot be deleted. Its traces can.",
     );
   }
-  await setExperimentDeleted(c.var.services, experiment_id, true);
+  await setExperimentDeleted(c.var.services.db, experiment_id, true);
   return c.json({});
 });
 
 experimentRoutes.post("/restore", async (c) => {
   const { experiment_id } = reached(c, await bodyOf(c, idRequest));
-  await setExperimentDeleted(c.var.services, experiment_id, false);
+  await setExperimentDeleted(c.var.services.db, experiment_id, false);
   return c.json({});
 });
 

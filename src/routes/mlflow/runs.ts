@@ -36,13 +36,15 @@ import { byKey, tagFields, tagKey, tagList } from "./tags.ts";
 const name = z.string().max(limits.keyChars);
 const tags = tagList(limits.traceTagChars);
 
-// Protobuf JSON writes NaN and the infinities as strings.
+/** Protobuf JSON writes NaN and the infinities as strings, and may write any number as one. */
+const METRIC_VALUE = /^(?:NaN|-?Infinity|-?\d+(?:\.\d*)?(?:[eE][+-]?\d+)?)$/;
+
 const metricFields = {
   key: tagKey,
   value: z
     .unknown()
     .transform((value) => (typeof value === "string" ? value : JSON.stringify(value)))
-    .pipe(z.string().regex(/^(?:NaN|-?Infinity|-?\d[\d.e+-]*)$/i, "expected a number"))
+    .pipe(z.string().regex(METRIC_VALUE, "expected a number, NaN, Infinity or -Infinity"))
     .transform((text) => String(Number(text))),
   timestamp: integer,
   step: integer.default(0),

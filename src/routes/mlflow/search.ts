@@ -6,7 +6,7 @@ import { parseFilters } from "../../search/parse.ts";
 import { router } from "../context.ts";
 import { pageSize, pageToken, searchFields } from "../paging.ts";
 import { bodyOf, experimentId, experimentIds, message } from "../request.ts";
-import { traceInfoShape } from "./trace-info-shape.ts";
+import { traceInfoShape, unreadableShape } from "./trace-info-shape.ts";
 
 const searchRequest = message({
   locations: z
@@ -37,12 +37,16 @@ searchRoutes.post("/search", async (c) => {
   };
   const finder = new TraceFinder(c.var.services);
   const { traces, next } = await finder.list(question, { limit: max_results, after: page_token });
-  return c.json({ traces: traces.map(traceInfoShape), next_page_token: pageToken(next) });
+  return c.json({
+    traces: traces.map(traceInfoShape),
+    next_page_token: pageToken(next),
+    unreadable: unreadableShape([...finder.unreadable.values()]),
+  });
 });
 
 searchRoutes.post("/calculate-filter-correlation", async (c) => {
   const { experiment_ids, base_filter, ...filters } = await bodyOf(c, correlationRequest);
-  const { npmi, smoothed, ...counts } = await correlate(
+  const { npmi, smoothed, unreadable, ...counts } = await correlate(
     c.var.services,
     c.var.access.reachAll(experiment_ids),
     parseFilters([base_filter]),
@@ -57,5 +61,6 @@ searchRoutes.post("/calculate-filter-correlation", async (c) => {
     filter2_count: counts.second,
     joint_count: counts.both,
     total_count: counts.total,
+    unreadable: unreadableShape(unreadable),
   });
 });

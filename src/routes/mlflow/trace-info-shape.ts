@@ -1,5 +1,6 @@
 import type { Value } from "../../otlp/value.ts";
 import { printValue } from "../../otlp/value-json.ts";
+import type { Unreadable } from "../../read/traces.ts";
 import type { Texts } from "../../store/schema.ts";
 import { isIncomplete, type StoredTrace, stateOf } from "../../store/traces.ts";
 import { NO_COST, namedCost } from "../../translate/cost.ts";
@@ -15,6 +16,12 @@ type Shape = { tags: Partial<Texts> } & Record<string, unknown>;
 export function whereaboutsShape(trace: StoredTrace): Shape {
   const tags = Object.entries(tagsOf(trace)).filter(([key]) => STORAGE_TAGS.has(key));
   return { ...identityOf(trace), tags: Object.fromEntries(tags) };
+}
+
+/** What an answer had to leave out. MLflow has no such field, and its clients pass it over. */
+export function unreadableShape(traces: Unreadable[]): object[] | undefined {
+  if (traces.length === 0) return undefined;
+  return traces.map(({ traceId, reason }) => ({ trace_id: `tr-${traceId}`, reason }));
 }
 
 function identityOf({ traceId, experimentId }: StoredTrace): object {

@@ -1,10 +1,12 @@
 import { z } from "zod";
+import { purgeExperiment } from "../../archive/deletion.ts";
 import { relocate } from "../../archive/relocate.ts";
 import { restore } from "../../archive/restore/restore.ts";
 import { readStatus } from "../../archive/status.ts";
 import { sumOf } from "../../group.ts";
 import { runArchivePass } from "../../services.ts";
-import { isArchiveUrl } from "../../settings.ts";
+import { archiveUrlOf, isArchiveUrl } from "../../settings.ts";
+import { parseExperimentId } from "../ids.ts";
 import { type Endpoint, endpoint } from "./endpoint.ts";
 
 const more = z.boolean().describe("Whether work is left for another call");
@@ -13,7 +15,7 @@ const passReport = z.object({
   traces: z.int(),
   spans: z.int(),
   bytes: z.int(),
-  deleted: z.int().describe("Traces that had expired, or whose experiment is deleted"),
+  deleted: z.int().describe("Traces that had expired, or whose experiment is purged"),
   more,
 });
 
@@ -54,7 +56,7 @@ export const archiveEndpoints: Endpoint[] = [
     summary: "The database's size, the archive's backlog and the last pass",
     reply: status,
     async handle(c) {
-      const { db, archive } = c.var.services;
+      const { db } = c.var.services;
       const nowMs = Date.now();
       const { archives, lastPass, oldestMs, ...now } = await readStatus(
         c.var.services,
@@ -71,7 +73,7 @@ export const archiveEndpoints: Endpoint[] = [
           unsaved_records: now.unsavedRecords,
         },
         archive: {
-          url: archive.url,
+          url: archiveUrlOf(c.env) ?? "",
           bytes: sumOf(archives, ({ bytes }) => bytes),
           locations: archives,
         },
@@ -80,7 +82,7 @@ export const archiveEndpoints: Endpoint[] = [
               started_ms: lastPass.startedMs,
               finished_ms: lastPass.outcome?.finishedMs ?? null,
               report: lastPass.outcome?.report ?? null,
-              error: lastPass.outcome?.error ?? null,
+              error: lastPass.error ?? null,
             }
           : null,
         warnings: now.warnings,
@@ -93,6 +95,17 @@ export const archiveEndpoints: Endpoint[] = [
     summary: "Run one archive pass, the same as the schedule's",
     reply: passReport,
     handle: (c) => runArchivePass(c.env),
+  }),
+  endpoint({
+    method: "post",
+    path: "/experiments/{experimentId}/purge",
+    summary: "Destroy a deleted experiment now, for good. Call it until there is no more.",
+    reply: z.object({ deleted: z.int().describe("Traces"), more }),
+    handle: (c) =>
+      purgeExperiment(
+        c.var.services,
+        parseExperimentId(c.req.param("experimentId") ?? "", "The experiment"),
+      ),
   }),
   endpoint({
     method: "post",

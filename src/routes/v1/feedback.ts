@@ -56,6 +56,7 @@ export const feedbackEndpoint = endpoint({
     access.checkMayAdd(assessments);
     const { refused } = await addAssessments(services.db, assessments, {
       allowance: access.allowance,
+      isAllOrNone: true,
     });
     if (refused[0]) throw explainRefusal(refused[0]);
     return { feedback: assessments.map(({ id, traceId }) => ({ id, trace_id: `tr-${traceId}` })) };

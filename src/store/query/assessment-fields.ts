@@ -3,18 +3,13 @@ import type { Bindings } from "./bindings.ts";
 import { type Condition, exactly, type Scope } from "./condition.ts";
 import { compare, type Field, number, text } from "./field.ts";
 
-/** Of a chain of overrides, only the last to arrive counts. */
-const IS_VALID = `NOT EXISTS (SELECT 1 FROM assessments later
-  WHERE later.trace_id = a.trace_id AND later.chain = a.chain AND later.sequence > a.sequence)`;
+/** Of a chain of overrides, only the last to arrive counts. Each but the first overrides another. */
+const IS_VALID = `NOT EXISTS (SELECT 1 FROM assessments o
+  WHERE o.chain = a.chain AND o.overrides NOTNULL AND +o.trace_id = a.trace_id AND o.sequence > a.sequence)`;
 
 export const ASSESSMENTS: Scope = {
   rows: `assessments a WHERE a.trace_id = t.trace_id AND ${IS_VALID}`,
 };
-
-/** An assessment of a session counts for each of its traces. */
-const OWN_OR_OF_SESSION = `(a.trace_id = t.trace_id OR (a.session = t.session AND EXISTS (
-  SELECT 1 FROM traces judged WHERE judged.trace_id = a.trace_id
-    AND judged.experiment_id = t.experiment_id)))`;
 
 const IS_NUMBER = "a.value GLOB '[-0-9]*'";
 
@@ -48,15 +43,43 @@ function valueField(bindings: Bindings): Field {
   };
 }
 
+/** A session is crowded if it has more assessments than this. */
+const FEW = 8;
+const IS_CROWDED = `EXISTS (SELECT 1 FROM assessments WHERE session = t.session LIMIT 1 OFFSET ${FEW})`;
+const CROWDED = `SELECT session FROM assessments WHERE session NOTNULL GROUP BY 1 HAVING count(*) > ${FEW}`;
+const WITH_JUDGED_TRACE = "assessments a CROSS JOIN traces j USING (trace_id)";
+
+/** An assessment of a session counts for each of its traces. */
+function ownOrOf(session: string, isWanted: string): string {
+  return `${WITH_JUDGED_TRACE} WHERE (a.trace_id = t.trace_id OR a.session = ${session})
+    AND +j.experiment_id = t.experiment_id AND ${isWanted}`;
+}
+
+/**
+ * Looking at a session's assessments again for each of its traces takes quadratic time. So those of
+ * crowded sessions are summed up once in a query, when it meets the first such session.
+ */
+function withCrowdedApart(isWanted: string): Scope {
+  return {
+    rows: ownOrOf(`iif(${IS_CROWDED}, NULL, t.session)`, isWanted),
+    more: (aggregate, where) => `iif(${IS_CROWDED}, (WITH crowded AS MATERIALIZED (
+      SELECT j.experiment_id, a.session, ${aggregate} AS result FROM ${WITH_JUDGED_TRACE}
+      WHERE a.session IN (${CROWDED}) AND ${isWanted} AND ${where} GROUP BY 1, 2)
+      SELECT result FROM crowded WHERE experiment_id = t.experiment_id AND session = t.session), NULL)`,
+  };
+}
+
 /** `feedback.<name>` and `expectation.<name>`. */
 export function namedAssessment(
   kind: "feedback" | "expectation",
   name: string,
   bindings: Bindings,
 ): Field {
-  const rows = `assessments a WHERE ${OWN_OR_OF_SESSION}
-    AND a.kind = '${kind}' AND a.name = ${bindings.value(name)} AND ${IS_VALID}`;
-  return { ...valueField(bindings), scope: { rows }, isOptional: true };
+  const isWanted = `a.kind = '${kind}' AND a.name = ${bindings.value(name)} AND ${IS_VALID}`;
+  const scope = bindings.takeLongPart()
+    ? withCrowdedApart(isWanted)
+    : { rows: ownOrOf("t.session", isWanted) };
+  return { ...valueField(bindings), scope, isOptional: true };
 }
 
 export const ISSUE_ID: Field = {

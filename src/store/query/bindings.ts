@@ -1,9 +1,18 @@
+/** With more, the longest filter would pass the 100,000 bytes of SQL that D1 takes. */
+const LONG_PARTS = 6;
+
 /** A query's values, all bound as one JSON array in `?1`: D1 takes only 100 to a statement. */
 export class Bindings {
   private readonly values: unknown[] = [];
+  private longPartsLeft = LONG_PARTS;
 
   get json(): string {
     return JSON.stringify(this.values);
+  }
+
+  /** Whether the query has room for one more part whose quickest SQL is long. */
+  takeLongPart(): boolean {
+    return this.longPartsLeft-- > 0;
   }
 
   /** SQL for this value. */

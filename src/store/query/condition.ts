@@ -37,6 +37,8 @@ export interface Condition {
 export interface Scope {
   /** What follows FROM, with a WHERE that ties them to the row `t`. */
   rows: string;
+  /** SQL for an aggregate over the further rows that meet a condition. Null if there are none. */
+  more?(aggregate: string, where: string): string;
 }
 
 const NO_PROBE = "NULL";
@@ -129,8 +131,11 @@ function balanced(terms: string[], kind: "and" | "or"): string {
 }
 
 /** Holds where any one of the scope's rows meets the condition. */
-export function anyIn({ rows }: Scope, { may, must, check, ofTrace }: Condition): Condition {
-  const exists = (sql: string): string => `EXISTS (SELECT 1 FROM ${rows} AND ${sql})`;
+export function anyIn({ rows, more }: Scope, { may, must, check, ofTrace }: Condition): Condition {
+  const exists = (sql: string): string => {
+    const own = `EXISTS (SELECT 1 FROM ${rows} AND ${sql})`;
+    return more ? `(${own} OR ${more("1", sql)} NOTNULL)` : own;
+  };
   // SQLite tests the terms of a WHERE in an order of its own, but not those of an expression.
   const bounds = {
     may: ofTrace ? `iif(${ofTrace}, ${exists(may)}, 0)` : exists(may),
@@ -141,10 +146,13 @@ export function anyIn({ rows }: Scope, { may, must, check, ofTrace }: Condition)
 
   if (check.contentTests.length === 0) {
     const judge = (probed: unknown): Judge => {
-      const verdict = (probed as [unknown][]).some(([row]) => check.judge(row)());
+      const verdict = (probed as ([unknown][] | null)[]).some((some) =>
+        some?.some(([row]) => check.judge(row)()),
+      );
       return () => verdict;
     };
-    const probe = gather(`json_group_array(DISTINCT json_array(${check.probe}))`);
+    const distinct = `json_group_array(DISTINCT json_array(${check.probe}))`;
+    const probe = `json_array(${gather(distinct)}, json(${more?.(distinct, may) ?? "NULL"}))`;
     return { ...bounds, check: { probe, judge, contentTests: [] } };
   }
 

@@ -22,6 +22,7 @@ export const EXPERIMENTS: Subject = {
   table: "experiments",
   id: "t.id",
   isDeleted: "t.is_deleted",
+  exists: "NOT t.is_purged",
   tiebreak: [
     { sql: "t.created_ms", descending: true },
     { sql: "t.id", descending: false },

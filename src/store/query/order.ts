@@ -71,7 +71,12 @@ function sortKey(
   if (all.some(({ field }) => field !== name && field.text === name.text)) {
     throw invalidAt(name, `${name.text} is named twice`);
   }
+  if (scope === undefined) return { sql, descending };
   // Of a row's several values, the one that would come first.
-  const first = scope && `(SELECT ${descending ? "max" : "min"}(${sql}) FROM ${scope.rows})`;
-  return { sql: first ?? sql, descending };
+  const pick = descending ? "max" : "min";
+  const own = `(SELECT ${pick}(${sql}) FROM ${scope.rows})`;
+  const more = scope.more?.(`${pick}(${sql})`, "true");
+  const first =
+    more && `(SELECT ${pick}(value) FROM (SELECT ${own} AS value UNION ALL SELECT ${more}))`;
+  return { sql: first ?? own, descending };
 }

@@ -16,6 +16,8 @@ export interface Subject extends Catalog {
   /** SQL for what names a row to the caller. */
   id: string;
   isDeleted?: string;
+  /** SQL that leaves out rows which no search may find. */
+  exists?: string;
   tiebreak: SortKey[];
 }
 
@@ -75,8 +77,9 @@ export class Search {
     const compiler = new Compiler(subject);
     this.compiler = compiler;
     const stage = isDeleted === undefined ? [] : [exactly(`${subject.isDeleted} = ${isDeleted}`)];
+    const exists = subject.exists === undefined ? [] : [exactly(subject.exists)];
     const only = onlyId === undefined ? [] : [exactly(`${subject.id} = ${onlyId}`)];
-    this.condition = combine("and", [...stage, ...only, compiler.compile(filter)]);
+    this.condition = combine("and", [...exists, ...stage, ...only, compiler.compile(filter)]);
     const distinctIds = [...new Set(experimentIds)];
     this.experiments = experimentIds && compiler.bindings.table(distinctIds);
     this.hasOneExperiment = distinctIds.length === 1;

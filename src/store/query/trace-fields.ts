@@ -31,8 +31,8 @@ const countUnlessZero = (column: string): Field =>
 
 export function tagSql(key: string, bindings: Bindings): string {
   if (key === TAGS.spansLocation) {
-    return `(CASE WHEN t.revision > t.archived_revision THEN 'TRACKING_STORE'
-      WHEN t.revision > 0 THEN 'ARCHIVE_REPO' END)`;
+    return `(CASE WHEN t.revision = 0 THEN NULL
+      WHEN t.revision > t.archived_revision THEN 'TRACKING_STORE' ELSE 'ARCHIVE_REPO' END)`;
   }
   if (key === TAGS.artifactLocation) {
     return `('mlflow-artifacts:/' || t.experiment_id || '/traces/' || ${TRACE_ID} || '/artifacts')`;

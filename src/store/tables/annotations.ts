@@ -29,6 +29,7 @@ export const assessments = sqliteTable(
     /** When it came, if its trace had not yet. The next pass clears this once the trace is there. */
     earlyMs: integer("early_ms"),
     earlyFor: integer("early_for"),
+    earlyBy: text("early_by"),
     /** JSON text, kept as text so that 64-bit integers stay exact. */
     value: text("value").notNull(),
     error: json<Partial<Texts>>("error"),
@@ -40,8 +41,12 @@ export const assessments = sqliteTable(
   (assessment) => [
     uniqueIndex("assessments_by_trace").on(assessment.traceId, assessment.id),
     // What waits for its trace, to be capped and to expire.
-    index("assessments_early").on(assessment.earlyMs).where(sql`early_ms IS NOT NULL`),
+    index("assessments_early")
+      .on(assessment.earlyBy, assessment.earlyMs)
+      .where(sql`early_ms IS NOT NULL`),
     index("assessments_by_session").on(assessment.session).where(sql`session IS NOT NULL`),
+    // Whether an assessment has been overridden.
+    index("assessments_overriding").on(assessment.chain).where(sql`overrides IS NOT NULL`),
     fitsRow("assessment", ["value", "metadata", "error", "rationale"]),
   ],
 );
@@ -58,11 +63,12 @@ export const labels = sqliteTable(
     value: text("value"),
     earlyMs: integer("early_ms"),
     earlyFor: integer("early_for"),
+    earlyBy: text("early_by"),
   },
   (label) => [
     primaryKey({ columns: [label.traceId, label.kind, label.key] }),
     // The traces of a run or a prompt.
     index("labels_by_link").on(label.key).where(sql`kind <> 'tag'`),
-    index("labels_early").on(label.earlyMs).where(sql`early_ms IS NOT NULL`),
+    index("labels_early").on(label.earlyBy, label.earlyMs).where(sql`early_ms IS NOT NULL`),
   ],
 );

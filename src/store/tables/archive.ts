@@ -2,6 +2,12 @@ import { sql } from "drizzle-orm";
 import { index, integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import { json } from "./common.ts";
 
+export interface Damage {
+  kind: "missing" | "damaged";
+  /** For a pack: bytes that could not be inflated. They tell later whether it has been mended. */
+  range?: { offset: number; length: number };
+}
+
 /** What this database has put in a bucket. See store/objects.ts. */
 export const objects = sqliteTable(
   "objects",
@@ -18,11 +24,15 @@ export const objects = sqliteTable(
     path: text("path").notNull(),
     size: integer("size").notNull(),
     createdMs: integer("created_ms").notNull(),
+    /** Set while the bucket does not have this object as it was written. */
+    damage: json<Damage>("damage"),
   },
   (object) => [
     index("objects_by_family").on(object.family),
     // What the sweep looks at.
     index("objects_unsettled").on(object.createdMs).where(sql`state <> 'live'`),
+    // What the status names, and what each pass looks at again.
+    index("objects_damaged").on(object.id).where(sql`damage IS NOT NULL`),
   ],
 );
 

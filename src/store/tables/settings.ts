@@ -9,6 +9,10 @@ export const experiments = sqliteTable("experiments", {
   createdMs: integer("created_ms").notNull(),
   updatedMs: integer("updated_ms").notNull(),
   isDeleted: integer("is_deleted", { mode: "boolean" }).notNull().default(false),
+  /** When it was deleted, while it is. It can be restored until it is purged. */
+  deletedMs: integer("deleted_ms"),
+  /** Of a purged experiment only the row stays, so that no other is ever given its ID. */
+  isPurged: integer("is_purged", { mode: "boolean" }).notNull().default(false),
   policy: json<PolicySpec>("policy"),
 });
 

@@ -43,6 +43,7 @@ export const traces = sqliteTable(
     revision: integer("revision").notNull().default(1),
     /** The totals are stale while this is behind `revision`. */
     totalsRevision: integer("totals_revision").notNull().default(1),
+    /** -1 for a trace without spans, until the archive has what its client stated. */
     archivedRevision: integer("archived_revision").notNull().default(0),
     archivalFailed: integer("archival_failed", { mode: "boolean" }).notNull().default(false),
     stage: integer("stage").generatedAlwaysAs(
