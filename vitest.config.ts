@@ -20,8 +20,8 @@ export default defineConfig({
             miniflare: {
               compatibilityDate: workerConfig.compatibility_date,
               compatibilityFlags: workerConfig.compatibility_flags,
-              // The second is for restoring into.
-              d1Databases: ["DB", "SPARE"],
+              // The second is for restoring into. The third starts without tables.
+              d1Databases: ["DB", "SPARE", "BLANK"],
               ratelimits: rateLimiters,
               r2Buckets: ["ARCHIVE"],
               bindings: {

@@ -96,3 +96,13 @@ test("429 and 503 are retried, no sooner than Retry-After says", async () => {
   expect(times).toHaveLength(3);
   expect(times[1] - times[0]).toBeGreaterThan(990);
 });
+
+test("an experiment is purged by name, but only once it is deleted", async () => {
+  const { api, run, json } = await emptyServer();
+  const experiment_id = await api.createExperiment("old app");
+  await api.send([span()], { "x-mlflow-experiment-id": experiment_id });
+  expect(await run("purge", "old app")).toEqual(failure(1, "must be deleted before"));
+  await api.ok("POST", "/api/2.0/mlflow/experiments/delete", { experiment_id });
+  expect(await json("purge", "old app")).toEqual({ experiment_id, deleted: 1 });
+  expect(await json("purge", experiment_id)).toEqual({ experiment_id, deleted: 0 });
+});
