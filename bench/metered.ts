@@ -12,14 +12,14 @@ export interface Meter {
   longestCallMs: number;
 }
 
-type Fetch = (request: Request, env: Env) => Response | Promise<Response>;
+type Fetch = (request: Request, env: Env, ctx: ExecutionContext) => Response | Promise<Response>;
 
 /** Adds up what Cloudflare would bill a Worker, and serves the figures so far at `/meter`. */
 export function metered(fetch: Fetch): ExportedHandler<Env> {
   const sums = { rowsWritten: 0, rowsRead: 0, calls: 0, puts: 0, bucketBytes: 0 };
   let longestCallMs = 0;
   return {
-    async fetch(request, env) {
+    async fetch(request, env, ctx) {
       if (request.url.endsWith("/meter")) {
         const databaseBytes = (await env.DB.prepare("SELECT 1").run()).meta.size_after;
         const meter: Meter = { ...sums, databaseBytes, longestCallMs };
@@ -47,7 +47,7 @@ export function metered(fetch: Fetch): ExportedHandler<Env> {
           return bucket.put(key, bytes, options);
         },
       } as R2Bucket;
-      return fetch(request, { ...env, DB, ARCHIVE });
+      return fetch(request, { ...env, DB, ARCHIVE }, ctx);
     },
   };
 }

@@ -7,7 +7,7 @@ const PAUSED_CALLS = 4;
 
 // Stops around its D1 calls, where it holds the most, until the address in `x-probe` answers.
 export default {
-  async fetch(request, env) {
+  async fetch(request, env, ctx) {
     const probe = async (): Promise<unknown> => fetch(request.headers.get("x-probe") as string);
     let calls = 0;
     const DB = watchD1(env.DB, async (_queries, run) => {
@@ -17,7 +17,7 @@ export default {
       if (pauses) await probe();
       return results;
     });
-    const response = await worker.fetch(request, { ...env, DB });
+    const response = await worker.fetch(request, { ...env, DB }, ctx);
     await probe();
     return response;
   },

@@ -1,50 +1,136 @@
 import { Fault } from "./fault.ts";
-import { sumOf } from "./group.ts";
-import { KiB, limits } from "./limits.ts";
+import { limits } from "./limits.ts";
+import { type Holder, MemoryPool, tooBusy } from "./memory-pool.ts";
 
-/** A request that the runtime cancels never releases its lease, so leases also expire. */
-const LEASE_MS = 120_000;
-/** Requests this small have a little room of their own, so that large ones cannot shut them out. */
-const SMALL_BYTES = 256 * KiB;
-const ROOM_FOR_SMALL = 32 * SMALL_BYTES;
+/** All of a lease's waits are timed in beats of this length. */
+const BEAT_SECONDS = 0.5;
 
-const leases = new Set<Lease>();
+/** What an invocation holds memory for. A new figure for a purpose replaces the last. */
+export type Purpose =
+  "request" | "body" | "result" | "page" | "rows" | "snapshots" | "spans" | "answer" | "pass";
 
-export function tooBusy(): Fault {
-  return new Fault("unavailable", "The server is busy with other large requests. Try again.");
+interface Wait {
+  isForClient: boolean;
+  seconds: number;
+  reject(fault: Fault): void;
 }
 
+const ENDED = new Fault("unavailable", "The request has ended.");
+
+const pool = new MemoryPool();
+let arrivals = 0;
+
 /** One invocation's share of the memory that all in this isolate have for their data. */
-export class Lease {
-  private bytes = 0;
-  private expiresMs = 0;
+export class Lease implements Holder {
+  bytes = 0;
+  readonly arrival = arrivals++;
+  private readonly shares = new Map<Purpose, number>();
+  private readonly waits = new Set<Wait>();
+  private clientSeconds = 0;
+  private hasEnded = false;
+  /**
+   * This timer stops if the runtime kills the invocation, which is how the pool finds out. It also
+   * keeps workerd from taking a request for hung while it waits for another to give it room.
+   */
+  private timer: ReturnType<typeof setInterval> | undefined;
 
-  /** How much this one could hold now. One that is alone has no bound. */
-  get room(): number {
-    const nowMs = Date.now();
-    for (const lease of leases) if (lease.expiresMs <= nowMs) leases.delete(lease);
-    const others = [...leases].filter((lease) => lease !== this);
-    const small = sumOf(others, ({ bytes }) => (bytes <= SMALL_BYTES ? bytes : 0));
-    const large = sumOf(others, ({ bytes }) => bytes) - small;
-    const shared = large === 0 ? Number.POSITIVE_INFINITY : limits.bytesInFlight - large;
-    return Math.max(shared, this.bytes, small < ROOM_FOR_SMALL ? SMALL_BYTES : 0);
+  get hasSlowClient(): boolean {
+    const isWaiting = [...this.waits].some((wait) => wait.isForClient);
+    return isWaiting && this.clientSeconds >= limits.slowClientSeconds;
   }
 
-  /** Throws `unavailable` if the others leave too little. */
-  grow(bytes: number): void {
-    if (bytes > this.room) throw tooBusy();
-    this.take(Math.max(bytes, this.bytes));
+  /** Call this before loading something. Waits for room, and throws `unavailable` if none comes. */
+  async hold(purpose: Purpose, bytes: number): Promise<void> {
+    if (this.hasEnded) throw tooBusy();
+    const extraBytes = (): number => bytes - (this.shares.get(purpose) ?? 0);
+    if (extraBytes() <= 0 || this.shares.has("pass")) return this.count(purpose, bytes);
+    this.join();
+    await this.wait(false, (resolve) => {
+      const grant = (): void => {
+        this.set(purpose, bytes);
+        resolve(undefined);
+      };
+      pool.ask({ holder: this, extraBytes, grant });
+    });
   }
 
-  /** Without asking: for the pass, which requests must not starve. */
+  /** For what is in memory already, so that there is no sense in waiting. */
+  count(purpose: Purpose, bytes: number): void {
+    if (this.hasEnded) return;
+    this.join();
+    this.set(purpose, bytes);
+    pool.serve();
+  }
+
+  /** For when the work is done, and only its answer is left. */
+  countOnly(purpose: Purpose, bytes: number): void {
+    for (const other of this.shares.keys()) if (other !== "request") this.set(other, 0);
+    this.count(purpose, bytes);
+  }
+
+  /** For the pass, which requests must not starve. A lease that has taken never waits. */
   take(bytes: number): void {
-    this.bytes = bytes;
-    this.expiresMs = Date.now() + LEASE_MS;
-    leases.add(this);
+    this.hasEnded = false;
+    this.count("pass", bytes);
+  }
+
+  grow(bytes: number): void {
+    this.count("spans", Math.max(bytes, this.shares.get("spans") ?? 0));
+  }
+
+  /** Waits for a read or write that goes at the client's pace. Throws if that is too slow. */
+  awaitClient<T>(transfer: Promise<T>): Promise<T> {
+    const broken = (): Fault => new Fault("unavailable", "The connection to the client broke.");
+    return this.wait(true, (resolve, reject) => transfer.then(resolve, () => reject(broken())));
+  }
+
+  /** Other invocations call this too, so it leaves the timer, which only its owner may clear. */
+  abort(fault: Fault): void {
+    for (const wait of this.waits) wait.reject(fault);
+    this.hasEnded = true;
+    this.bytes = 0;
+    this.shares.clear();
+    pool.leave(this);
   }
 
   release(): void {
-    this.bytes = 0;
-    leases.delete(this);
+    clearInterval(this.timer);
+    this.timer = undefined;
+    this.abort(ENDED);
   }
+
+  private set(purpose: Purpose, bytes: number): void {
+    this.bytes += bytes - (this.shares.get(purpose) ?? 0);
+    this.shares.set(purpose, bytes);
+  }
+
+  private join(): void {
+    this.timer ??= setInterval(() => this.beat(), BEAT_SECONDS * 1000);
+    pool.join(this);
+  }
+
+  private wait<T>(
+    isForClient: boolean,
+    start: (resolve: (value: T) => void, reject: (fault: Fault) => void) => void,
+  ): Promise<T> {
+    const { promise, resolve, reject } = Promise.withResolvers<T>();
+    const wait = { isForClient, seconds: 0, reject };
+    this.waits.add(wait);
+    start(resolve, reject);
+    return promise.finally(() => this.waits.delete(wait));
+  }
+
+  private beat(): void {
+    for (const wait of this.waits) {
+      wait.seconds += BEAT_SECONDS;
+      if (wait.isForClient) this.clientSeconds += BEAT_SECONDS;
+      if (wait.isForClient && wait.seconds > limits.stallSeconds) this.abort(stalled());
+      if (!wait.isForClient && wait.seconds > limits.waitSeconds) this.abort(tooBusy());
+    }
+    if (!this.hasEnded) pool.heartbeat(this);
+  }
+}
+
+function stalled(): Fault {
+  return new Fault("unavailable", `The client stalled for ${limits.stallSeconds} seconds.`);
 }

@@ -15,8 +15,16 @@ export const limits = {
   nesting: 100,
   /** A resource is stored with each of its traces, so a huge one multiplies the work. */
   repeatedResourceBytes: 512 * MiB,
-  /** Data held at once by one isolate, which has 128 MB for everything. */
-  bytesInFlight: 48 * MiB,
+  /** Held at once by all of an isolate's requests but the largest. It has 128 MB for everything. */
+  bytesInFlight: 32 * MiB,
+  /** Requests that wait for memory, and how long. An exporter gives up after ten seconds. */
+  waitingRequests: 1000,
+  waitSeconds: 4,
+  /** How long a client may take over one piece of a body or an answer. */
+  stallSeconds: 20,
+  pieceBytes: 256 * KiB,
+  /** A request that has waited this long for its client, in all, must make way for others. */
+  slowClientSeconds: 2,
   readableSpans: 200_000,
   pageSize: 500,
   /** Experiments, runs or metric points in a page. */

@@ -12,14 +12,16 @@ export interface Services {
 }
 
 export function servicesOf(env: Env): Services {
+  const lease = new Lease();
   return {
-    db: new Database(env.DB, databaseLimitOf(env) ?? D1_LIMIT_BYTES),
+    db: new Database(env.DB, databaseLimitOf(env) ?? D1_LIMIT_BYTES, lease),
     archive: new Archive(env),
-    lease: new Lease(),
+    lease,
   };
 }
 
 export function runArchivePass(env: Env): Promise<PassReport> {
   const services = servicesOf(env);
+  services.lease.take(0);
   return new Pass(services, env, Date.now()).run().finally(() => services.lease.release());
 }

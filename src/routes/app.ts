@@ -1,22 +1,39 @@
 import { cors } from "hono/cors";
 import { Fault } from "../fault.ts";
+import { KiB } from "../limits.ts";
 import { servicesOf } from "../services.ts";
 import { corsOriginsOf } from "../settings.ts";
 import { authenticate, checkRate } from "./auth.ts";
 import { discardRest } from "./body.ts";
-import { router } from "./context.ts";
+import { type AppContext, router } from "./context.ts";
 import { respondToError } from "./errors.ts";
 import { mlflowRoutes, outOfScope } from "./mlflow/index.ts";
 import { otlpRoutes } from "./otlp.ts";
 import { pageRoutes } from "./pages.ts";
 import { checkPermitted } from "./permissions.ts";
+import { pace } from "./streaming.ts";
 import { V1 } from "./v1/endpoint.ts";
 import { v1Routes } from "./v1/index.ts";
+
+/** What the runtime and the router keep for a request, however small it is. */
+const REQUEST_BYTES = 16 * KiB;
+
+const READING_POSTS =
+  /\/mlflow\/traces(?:\/(?:search|metrics|calculate-filter-correlation|batchGet|batchGetInfos))?$/;
+
+/** Reads, and StartTraceV3 for its answer, save the totals that they have recomputed. */
+function mayRepeatWrites({ req: { method, path } }: AppContext): boolean {
+  return method === "GET" || (method === "POST" && READING_POSTS.test(path));
+}
 
 export const app = router();
 
 app.use(async (c, next) => {
-  await next();
+  const handled = next();
+  // The runtime would otherwise drop the handler when its client goes. A write that has its body
+  // would then be lost, and the memory that it held would stay counted.
+  c.executionCtx.waitUntil(handled);
+  await handled;
   await discardRest(c.req.raw);
 });
 
@@ -32,13 +49,21 @@ app.route("/", pageRoutes);
 // Everything below this line needs a key, unknown paths included.
 app.use(async (c, next) => {
   const services = servicesOf(c.env);
-  const access = await authenticate(c, services.db);
-  await checkRate(c, access);
-  checkPermitted(c, access);
-  c.set("access", access);
-  c.set("services", { ...services, db: services.db.confine(access) });
-  await next();
-  if (!c.var.isStreaming) services.lease.release();
+  try {
+    const access = await authenticate(c, services.db);
+    await checkRate(c, access);
+    checkPermitted(c, access);
+    await services.lease.hold("request", REQUEST_BYTES);
+    const db = services.db.confine(access);
+    c.set("access", access);
+    c.set("services", { ...services, db: mayRepeatWrites(c) ? db.repeatable() : db });
+    await next();
+    if (c.var.sending === undefined) await pace(c);
+  } finally {
+    const release = (): void => services.lease.release();
+    if (c.var.sending === undefined) release();
+    else c.executionCtx.waitUntil(c.var.sending.then(release));
+  }
 });
 
 app.route("/", otlpRoutes);

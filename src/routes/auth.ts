@@ -35,7 +35,6 @@ export async function authenticate(c: AppContext, db: Database): Promise<Access>
     // Digests have one length, so the comparison gives away neither the key nor its size.
     return ADMIN;
   }
-  // Not cached, so that a revoked key stops at once.
   const key = isScoped ? await findKey(db, hashOf(presented).toString("hex")) : undefined;
   if (key === undefined) throw new Fault("unauthenticated", "The key is not valid.");
   return new Access(key.scopes, key.experimentId ?? undefined, key.id);

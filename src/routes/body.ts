@@ -1,10 +1,18 @@
 import { gunzipSync, inflateRawSync, inflateSync, type ZlibOptions } from "node:zlib";
 import { Fault } from "../fault.ts";
-import { type Lease, tooBusy } from "../in-flight.ts";
-import { KiB } from "../limits.ts";
+import type { Lease } from "../in-flight.ts";
+import { KiB, limits, MiB } from "../limits.ts";
 import type { AppContext } from "./context.ts";
 
-const CHUNK_BYTES = 256 * KiB;
+const FIRST_PIECE_BYTES = 16 * KiB;
+/**
+ * While a body is stored it is also held as rows, compressed, as hex and as the text of a D1 call.
+ * That is done a window at a time, so it stops growing with the body.
+ */
+const WORKING_COPIES = 6;
+const MAX_WORKING_BYTES = 16 * MiB;
+/** The first guess at how much a compressed body grows, and how fast the guesses rise. */
+const INFLATION = 8;
 const DISCARD_MS = 1000;
 
 const readToEnd = new WeakSet<Request>();
@@ -18,14 +26,13 @@ const inflateEither: Inflate = (bytes, options) => {
 };
 
 const INFLATERS = new Map<string, Inflate>([
-  ["identity", (bytes) => bytes],
   ["gzip", gunzipSync],
   ["deflate", inflateEither],
 ]);
 
 export interface BodyLimit {
   maxBytes: number;
-  /** How many times its size a body takes in memory while it is worked on. */
+  /** How many times its size a body takes in memory once it is decoded. */
   weight: number;
   /** The message for a body that is larger, before or after decompression. */
   refusal: string;
@@ -37,57 +44,71 @@ export async function readBody(c: AppContext, limit: BodyLimit): Promise<Buffer>
   const { lease } = c.var.services;
   const coding = request.headers.get("content-encoding")?.trim().toLowerCase() || "identity";
   const inflate = INFLATERS.get(coding);
-  if (inflate === undefined) {
+  if (inflate === undefined && coding !== "identity") {
     throw new Fault(
       "unsupportedMedia",
       "Content-Encoding must be gzip or deflate, or be left out.",
     );
   }
   // Compression adds a little to data that it cannot shrink.
-  const maxSent = coding === "identity" ? limit.maxBytes : limit.maxBytes + 64 * KiB;
-  const sent = await readStream(request, { ...limit, maxBytes: maxSent }, lease);
-  if (sent.length === 0) return sent;
-
-  const maxOutputLength = Math.min(limit.maxBytes, Math.floor(lease.room / limit.weight));
-  let body: Buffer;
-  try {
-    body = inflate(sent, { maxOutputLength });
-  } catch (error) {
-    if (error instanceof RangeError) {
-      throw maxOutputLength < limit.maxBytes ? tooBusy() : new Fault("tooLarge", limit.refusal);
-    }
-    throw new Fault(
-      "invalid",
-      `The body is not valid ${coding}, which its Content-Encoding names.`,
-    );
-  }
-  lease.grow(body.length * limit.weight);
+  const maxSent = inflate ? limit.maxBytes + 64 * KiB : limit.maxBytes;
+  let body = await readStream(request, { ...limit, maxBytes: maxSent }, lease);
+  if (inflate && body.length > 0) body = await inflateWithin(body, inflate, coding, limit, lease);
+  const workingBytes = Math.min(WORKING_COPIES * body.length, MAX_WORKING_BYTES);
+  await lease.hold("body", limit.weight * body.length + workingBytes);
   return body;
 }
 
+/** Memory is held for what has arrived and for the next piece, whatever length was announced. */
 async function readStream(request: Request, limit: BodyLimit, lease: Lease): Promise<Buffer> {
-  let buffer = Buffer.alloc(0);
-  let filled = 0;
-  const reserve = (needed: number, wanted: number): void => {
-    if (needed > limit.maxBytes) throw new Fault("tooLarge", limit.refusal);
-    if (needed <= buffer.length) return;
-    const size = Math.min(Math.max(needed, wanted), limit.maxBytes);
-    lease.grow(size * limit.weight);
-    const larger = Buffer.allocUnsafe(size);
-    buffer.copy(larger, 0, 0, filled);
-    buffer = larger;
-  };
-
-  reserve(Number(request.headers.get("content-length")) || 0, 0);
-  for await (const chunk of chunksOf(
-    request,
-    Math.min(buffer.length || CHUNK_BYTES, CHUNK_BYTES),
-  )) {
-    reserve(filled + chunk.length, 2 * buffer.length);
-    buffer.set(chunk, filled);
-    filled += chunk.length;
+  const announced = Number(request.headers.get("content-length"));
+  if (announced > limit.maxBytes) throw new Fault("tooLarge", limit.refusal);
+  if (request.body === null) return Buffer.alloc(0);
+  const pieces: Uint8Array[] = [];
+  for (let filled = 0, isWhole = false; !isWhole; ) {
+    // The default reader's 4 KB chunks cost more than decoding, so pieces grow with the body.
+    const size = Math.min(Math.max(filled, FIRST_PIECE_BYTES), limits.pieceBytes);
+    await lease.hold("body", filled + size);
+    const piece = await lease.awaitClient(readPiece(request.body, size));
+    pieces.push(piece);
+    filled += piece.length;
+    isWhole = piece.length < size;
+    if (filled > limit.maxBytes) throw new Fault("tooLarge", limit.refusal);
   }
-  return buffer.subarray(0, filled);
+  readToEnd.add(request);
+  return Buffer.concat(pieces);
+}
+
+/** A piece is shorter than `size` only at the end of the body. */
+async function readPiece(body: ReadableStream, size: number): Promise<Uint8Array> {
+  const reader = body.getReader({ mode: "byob" });
+  const { value } = await reader.readAtLeast(size, new Uint8Array(size));
+  reader.releaseLock();
+  return value ?? new Uint8Array();
+}
+
+async function inflateWithin(
+  sent: Buffer,
+  inflate: Inflate,
+  coding: string,
+  { maxBytes, refusal }: BodyLimit,
+  lease: Lease,
+): Promise<Buffer> {
+  for (let guess = INFLATION * sent.length; ; guess *= INFLATION) {
+    const maxOutputLength = Math.min(guess, maxBytes);
+    await lease.hold("body", sent.length + maxOutputLength);
+    try {
+      return inflate(sent, { maxOutputLength });
+    } catch (error) {
+      if (!(error instanceof RangeError)) {
+        throw new Fault(
+          "invalid",
+          `The body is not valid ${coding}, which its Content-Encoding names.`,
+        );
+      }
+      if (maxOutputLength === maxBytes) throw new Fault("tooLarge", refusal);
+    }
+  }
 }
 
 /**
@@ -95,25 +116,12 @@ async function readStream(request: Request, limit: BodyLimit, lease: Lease): Pro
  * sees a broken connection and not the refusal, and the JavaScript exporter then crashes its app.
  */
 export async function discardRest(request: Request): Promise<void> {
-  if (request.body === null || readToEnd.has(request)) return;
+  const { body } = request;
+  // The body of a client that has stalled is still locked by the read that waits for it.
+  if (body === null || body.locked || readToEnd.has(request)) return;
   const drain = async (): Promise<void> => {
-    for await (const _ of chunksOf(request, CHUNK_BYTES));
+    // No memory is held for this, so the pieces are small.
+    while ((await readPiece(body, FIRST_PIECE_BYTES)).length > 0);
   };
   await Promise.race([drain().catch(() => {}), scheduler.wait(DISCARD_MS)]);
-}
-
-/** Each chunk is valid until the next. The default reader's 4 KB chunks cost more than decoding. */
-async function* chunksOf(request: Request, size: number): AsyncGenerator<Uint8Array> {
-  const reader = request.body?.getReader({ mode: "byob" });
-  try {
-    for (let chunk = new Uint8Array(size); reader; ) {
-      const { value } = await reader.readAtLeast(size, chunk);
-      if (!value?.length) break;
-      yield value;
-      chunk = new Uint8Array(value.buffer);
-    }
-    readToEnd.add(request);
-  } finally {
-    reader?.releaseLock();
-  }
 }

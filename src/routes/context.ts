@@ -8,8 +8,8 @@ export interface AppEnv {
   Variables: {
     services: Services;
     access: Access;
-    /** Set by a handler whose response goes on reading after it returns. */
-    isStreaming?: boolean;
+    /** Set while an answer is sent after its handler has returned. It never rejects. */
+    sending?: Promise<void>;
   };
 }
 

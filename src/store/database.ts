@@ -1,37 +1,36 @@
+import type { Query } from "drizzle-orm";
 import { type DrizzleD1Database, drizzle } from "drizzle-orm/d1";
 import { Fault } from "../fault.ts";
-import { limits } from "../limits.ts";
+import type { Lease } from "../in-flight.ts";
+import { KiB, limits } from "../limits.ts";
+import {
+  asSafeFault,
+  DatabaseFault,
+  DatabaseFull,
+  isPassing,
+  violates,
+} from "./database-errors.ts";
+
+export { DatabaseFault, DatabaseFull, violates };
 
 export type Row = Record<string, unknown>;
 
 /** The rest is kept for archival and deletion, which write a little before they free a lot. */
 const FULL_SHARE = 0.98;
-const FULL_ERRORS = /Exceeded maximum DB size|maximum account storage limit|SQLITE_FULL/;
+
+/** The longest pause before each further attempt. Together they leave an exporter time to retry. */
+const BACKOFF_MS = [100, 200, 400, 800];
+const WRITING_SQL = /\b(?:INSERT|UPDATE|DELETE|REPLACE INTO)\b/i;
+
+/** What a request must hold before it makes a call, since the result's size is not known yet. */
+const CALL_BYTES = 256 * KiB;
+/** What a value in a result weighs beyond its text. */
+const VALUE_BYTES = 32;
+
+const sqlOf = new WeakMap<D1PreparedStatement, string>();
 
 /** As of this isolate's last call, which saves each write a call to ask. */
 let lastSeenBytes = 0;
-
-/** A failed D1 call. `reason` is D1's own text, which names constraints but never values. */
-export class DatabaseFault extends Fault {
-  constructor(readonly reason: string) {
-    super("unavailable", `The database failed (${reason}). Try again.`);
-  }
-}
-
-export class DatabaseFull extends Fault {
-  constructor() {
-    super(
-      "unavailable",
-      "The database is full. It takes more once the archive pass, or deleting traces, has made room. " +
-        "See /api/v1/status.",
-    );
-  }
-}
-
-/** Whether a call failed on the constraint with this name or kind. */
-export function violates(error: unknown, constraint: string): boolean {
-  return error instanceof DatabaseFault && error.reason.includes(constraint);
-}
 
 const ABORTED = "aborted by its guard";
 
@@ -62,19 +61,34 @@ export interface Caller {
   experimentId?: number | undefined;
 }
 
-/** The one way to D1. No error leaves it with bound values, which Drizzle's messages hold. */
+interface View {
+  caller: Caller;
+  guards: D1PreparedStatement[];
+  repeatsWrites: boolean;
+}
+
+/**
+ * The one way to D1. No error leaves it with bound values, which Drizzle's messages hold. After a
+ * passing error it repeats a read. A write that reported an error may have committed, so it repeats
+ * one only in a view that allows it.
+ */
 export class Database {
   constructor(
     private readonly d1: D1Database,
     readonly limitBytes: number,
-    readonly caller: Caller = {},
-    private readonly guards: D1PreparedStatement[] = [],
+    /** Whoever loads something large holds memory for it here first. */
+    readonly lease: Lease,
+    private readonly view: View = { caller: {}, guards: [], repeatsWrites: false },
     private readonly tally = { calls: 0 },
   ) {}
 
   /** An invocation may make 1,000. */
   get calls(): number {
     return this.tally.calls;
+  }
+
+  get caller(): Caller {
+    return this.view.caller;
   }
 
   /** The one experiment that the request's key reaches, if it is limited to one. */
@@ -84,7 +98,12 @@ export class Database {
 
   /** A view in which the traces and runs that the key does not reach do not exist. */
   confine(caller: Caller): Database {
-    return new Database(this.d1, this.limitBytes, caller, this.guards, this.tally);
+    return this.with({ caller });
+  }
+
+  /** A view for writes whose effect and result are still right if they are made twice. */
+  repeatable(): Database {
+    return this.with({ repeatsWrites: true });
   }
 
   /** SQL for whether the experiment in this column is within reach. */
@@ -93,35 +112,45 @@ export class Database {
     return this.confinedTo === undefined ? "true" : `(+${column} = ${this.confinedTo})`;
   }
 
-  /** A view that starts each batch with a statement which may abort it. */
+  /**
+   * A view that starts each batch with a statement which may abort it. The caller then runs its
+   * work again from the start, so that work must be safe to repeat, and the view is `repeatable`.
+   */
   guardedBy(guard: D1PreparedStatement): Database {
-    return new Database(this.d1, this.limitBytes, this.caller, [...this.guards, guard], this.tally);
+    return this.with({ guards: [...this.view.guards, guard], repeatsWrites: true });
   }
 
   statement(query: string, ...values: (string | number | null)[]): D1PreparedStatement {
-    return this.d1.prepare(query).bind(...values);
+    const statement = this.d1.prepare(query).bind(...values);
+    sqlOf.set(statement, query);
+    return statement;
   }
 
   /** One call and one transaction. Gives each statement's rows. */
   async batch<const T extends D1PreparedStatement[]>(
     statements: T,
   ): Promise<{ [K in keyof T]: Row[] }> {
+    const { guards } = this.view;
+    const send = () => this.d1.batch<Row>([...guards, ...statements]);
+    const queries = statements.map((statement) => sqlOf.get(statement) as string);
     // D1 refuses an empty batch.
-    const all =
-      statements.length === 0
-        ? []
-        : await this.call(this.d1.batch<Row>([...this.guards, ...statements]));
-    const results = all.slice(this.guards.length);
+    const results = (queries.length === 0 ? [] : await this.call(send, queries)).slice(
+      guards.length,
+    );
     lastSeenBytes = results.at(-1)?.meta.size_after ?? lastSeenBytes;
-    return results.map(({ results: rows }) => rows) as { [K in keyof T]: Row[] };
+    const rows = results.map((result) => result.results);
+    this.lease.count("result", weighRows(rows.flat()));
+    return rows as { [K in keyof T]: Row[] };
   }
 
   async all<T = Row>(statement: D1PreparedStatement): Promise<T[]> {
     return (await this.batch([statement]))[0] as T[];
   }
 
-  orm<T>(query: (orm: DrizzleD1Database) => PromiseLike<T>): Promise<T> {
-    return this.call(Promise.resolve(query(drizzle(this.d1))));
+  orm<T>(build: (orm: DrizzleD1Database) => PromiseLike<T> & { toSQL(): Query }): Promise<T> {
+    const query = build(drizzle(this.d1));
+    // Drizzle runs a query each time that it is awaited.
+    return this.call(async () => await query, [query.toSQL().sql]);
   }
 
   async sizeBytes(): Promise<number> {
@@ -138,16 +167,39 @@ export class Database {
     if (this.isFull(lastSeenBytes) && this.isFull(await this.sizeBytes())) throw new DatabaseFull();
   }
 
-  private call<T>(answer: Promise<T>): Promise<T> {
-    this.tally.calls++;
-    return answer.catch(rethrowSafely);
+  private with(change: Partial<View>): Database {
+    const view = { ...this.view, ...change };
+    return new Database(this.d1, this.limitBytes, this.lease, view, this.tally);
+  }
+
+  private async call<T>(send: () => Promise<T>, queries: string[]): Promise<T> {
+    if (this.lease.bytes < CALL_BYTES) await this.lease.hold("result", CALL_BYTES);
+    for (let attempt = 0; ; attempt++) {
+      this.tally.calls++;
+      try {
+        return await send();
+      } catch (error) {
+        const fault = asSafeFault(error);
+        // The attempt before may have committed the very rows that this one runs into, such as
+        // the parts of an upload. An abort makes the caller start again with new ones.
+        if (attempt > 0 && this.view.guards.length > 0 && violates(fault, "constraint failed")) {
+          throw new DatabaseFault(ABORTED);
+        }
+        const backoffMs = BACKOFF_MS[attempt];
+        const isSafe = this.view.repeatsWrites || !queries.some((sql) => WRITING_SQL.test(sql));
+        if (backoffMs === undefined || !isSafe || !isPassing(fault)) throw fault;
+        await scheduler.wait((backoffMs * (1 + Math.random())) / 2);
+      }
+    }
   }
 }
 
-function rethrowSafely(error: unknown): never {
-  for (let cause = error; cause instanceof Error; cause = cause.cause) {
-    if (!cause.message.startsWith("D1_ERROR")) continue;
-    throw FULL_ERRORS.test(cause.message) ? new DatabaseFull() : new DatabaseFault(cause.message);
+function weighRows(rows: Row[]): number {
+  let bytes = 0;
+  for (const row of rows) {
+    for (const value of Object.values(row)) {
+      bytes += VALUE_BYTES + (typeof value === "string" ? value.length : 0);
+    }
   }
-  throw new DatabaseFault("no answer from D1");
+  return bytes;
 }

@@ -4,6 +4,7 @@ import { limits } from "../limits.ts";
 import { Columns } from "./columns.ts";
 import type { Database } from "./database.ts";
 import { explainNoExperiment } from "./experiments.ts";
+import { knownHashes } from "./known-hashes.ts";
 import { apiKeys } from "./schema.ts";
 
 const SHOWN_KEYS = ["id", "name", "scopes", "experimentId", "createdMs"] as const;
@@ -21,10 +22,14 @@ export async function insertKey(db: Database, key: ApiKey, hash: string): Promis
     .all(db.statement(sql, JSON.stringify(all.encode({ ...key, hash }))))
     .catch(explainNoExperiment(key.experimentId ?? 0));
   if (stored.length === 0) throw new Fault("invalid", `At most ${limits.keys} keys can exist.`);
+  knownHashes.add(hash);
 }
 
+/** A key that may exist is read from D1 every time, so that a revoked one stops at once. */
 export async function findKey(db: Database, hash: string): Promise<ApiKey | undefined> {
+  if (!(await knownHashes.mayExist(db, hash))) return undefined;
   const [row] = await db.all(db.statement(`${SELECT} WHERE hash = ?1`, hash));
+  if (row === undefined) knownHashes.delete(hash);
   return row && shown.decode(row);
 }
 

@@ -1,5 +1,6 @@
 import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
+import { hashOf, newKey } from "../../src/routes/auth.ts";
 import { JSON_TYPE, PROTOBUF } from "../support/client.ts";
 import { decode } from "../support/proto.ts";
 import { api, apiWith, invoke, KEY, rows } from "./harness.ts";
@@ -67,6 +68,32 @@ test("a key is shown once, stored as a hash, and stops when it is revoked", asyn
   expect(await status({ authorization: `Bearer ${key}` })).toBe(401);
   const typo = { name: "ci", scopes: ["read"], experimentId: "0" };
   expect((await api.call("POST", "/api/v1/keys", typo)).status).toBe(400);
+});
+
+test("a flood of made-up keys shares its D1 calls, and real keys work throughout", async () => {
+  const [old, revoked, fresh] = [
+    await api.createKey(["read"]),
+    await api.createKey(["read"]),
+    newKey(),
+  ];
+  const withKey = (key, overrides) => status({ authorization: `Bearer ${key}` }, overrides);
+  let calls = 0;
+  const watch = (_queries, run) => {
+    calls++;
+    return run();
+  };
+  expect(await withKey(newKey())).toBe(401);
+  const flood = Promise.all(Array.from({ length: 300 }, () => withKey(newKey(), { watch })));
+
+  // As another isolate would, of which this one hears nothing: it makes one key and revokes one.
+  await env.DB.prepare("UPDATE api_keys SET hash = ?1 WHERE hash = ?2")
+    .bind(hashOf(fresh).toString("hex"), hashOf(revoked).toString("hex"))
+    .run();
+  expect(await Promise.all([old, revoked, fresh].map((key) => withKey(key)))).toEqual([
+    200, 401, 200,
+  ]);
+  expect(new Set(await flood)).toEqual(new Set([401]));
+  expect(calls).toBeLessThan(5);
 });
 
 test("only the listed origins get CORS, on errors too", async () => {

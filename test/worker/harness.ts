@@ -38,7 +38,8 @@ function environment({ watch, d1 = env.DB, ...overrides }) {
 }
 
 export async function invoke(url, init, overrides = {}) {
-  return worker.fetch(new Request(url, init), environment(overrides));
+  // A test outlives its requests, so nothing has to be kept alive for them.
+  return worker.fetch(new Request(url, init), environment(overrides), { waitUntil() {} });
 }
 
 export function runCron(overrides = {}) {

@@ -235,33 +235,41 @@ test("a write whose parts were swept under it is not acknowledged", async () => 
   expect(await count("spans")).toBe(0);
 });
 
-test("a second large request gets 503 while the first is held, and small ones go on", async () => {
-  const large = encodeRequest(request([span({ attributes: { text: "x".repeat(30 * MiB) } })]));
-  const statuses = [];
+test("large requests wait while another is held, and small ones go on", async () => {
+  const ofSize = (trace) =>
+    encodeRequest(request([span({ trace, attributes: { text: "x".repeat(25 * MiB) } })]));
+  const events = [];
+  const note = (name) => async (response) => {
+    await response.arrayBuffer();
+    events.push(`${name} ${response.status}`);
+  };
+  let waiting: Promise<unknown> | undefined;
   async function watch(queries, run) {
-    if (!writesTraces(queries)) return run();
-    statuses.push((await api.post(large, PROTOBUF)).status);
-    await api.send([span({ trace: 2 })]);
+    if (!writesTraces(queries) || waiting) return run();
+    waiting = api
+      .post(gzipSync(ofSize(2)), { ...PROTOBUF, "content-encoding": "gzip" })
+      .then(note("large"));
+    await scheduler.wait(200);
+    await api.post(encodeRequest(request([span({ trace: 3 })])), PROTOBUF).then(note("small"));
+    events.push("held");
     return run();
   }
-  statuses.push((await apiWith({ watch }).post(large, PROTOBUF)).status);
-  statuses.push((await api.post(large, PROTOBUF)).status);
-  expect(statuses).toEqual([503, 200, 200]);
+  expect((await apiWith({ watch }).post(ofSize(4), PROTOBUF)).status).toBe(200);
+  await waiting;
+  expect(events).toEqual(["small 200", "held", "large 200"]);
 });
 
-test("while a large request is held, a gzip bomb and a large read get 503, and then work", async () => {
+test("while a large request is held for long, a large write and a large read get 503", async () => {
   await api.send([span({ attributes: { image: noise(12 * MiB) } })]);
   const bomb = gzipSync(
     encodeRequest(request([span({ trace: 2, attributes: { text: "x".repeat(30 * MiB) } })])),
   );
-  const statuses = async () => [
-    (await api.post(bomb, { ...PROTOBUF, "content-encoding": "gzip" })).status,
-    (
-      await api
-        .fetch(`/api/v1/traces/${traceId(1)}/otlp`)
-        .then(async (each) => (await each.arrayBuffer()) && each)
-    ).status,
-  ];
+  const statusOf = async (response) => (await response.arrayBuffer()) && response.status;
+  const statuses = () =>
+    Promise.all([
+      api.post(bomb, { ...PROTOBUF, "content-encoding": "gzip" }).then(statusOf),
+      api.fetch(`/api/v1/traces/${traceId(1)}/otlp`).then(statusOf),
+    ]);
   let during: number[] | undefined;
   async function watch(queries, run) {
     if (writesTraces(queries)) during ??= await statuses();

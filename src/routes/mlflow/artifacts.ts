@@ -12,7 +12,7 @@ import { decodeUtf8 } from "../../text.ts";
 import { type BodyLimit, readBody } from "../body.ts";
 import { type AppContext, router } from "../context.ts";
 import { message, queryOf } from "../request.ts";
-import { respondWith } from "../streaming.ts";
+import { respondWhole, respondWith } from "../streaming.ts";
 import { printTracesJson } from "./traces-json-shape.ts";
 
 const PROXY = "/mlflow-artifacts/artifacts";
@@ -58,7 +58,9 @@ artifactRoutes.get("/mlflow/artifacts/list", async (c) => {
 artifactRoutes.get(`${PROXY}/:path{.+}`, async (c) => {
   const { owner, name, traceId } = placeOf(c, c.req.param("path"));
   if (traceId === undefined || name !== SPANS_FILE) {
-    return new Response(await readFile(c.var.services, owner, name), { headers: FILE_HEADERS });
+    return respondWhole(c, [await readFile(c.var.services, owner, name)], {
+      headers: FILE_HEADERS,
+    });
   }
   const open = await readTrace(c.var.services, traceId, { waits: true });
   if (open.trace.experimentId !== owner.experimentId) throw ownerNotFound(owner);

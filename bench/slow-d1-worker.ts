@@ -1,0 +1,19 @@
+import worker from "../src/index.ts";
+import type { Env } from "../src/settings.ts";
+import { watchD1 } from "./watch-d1.ts";
+
+let callsUnderWay = 0;
+
+// Each D1 call of a request first takes as many milliseconds as its `x-d1-delay` says.
+// `/d1-calls` tells how many calls are under way.
+export default {
+  fetch(request, env, ctx) {
+    if (request.url.endsWith("/d1-calls")) return Response.json(callsUnderWay);
+    const DB = watchD1(env.DB, async (_queries, run) => {
+      callsUnderWay++;
+      await scheduler.wait(Number(request.headers.get("x-d1-delay")));
+      return run().finally(() => callsUnderWay--);
+    });
+    return worker.fetch(request, { ...env, DB }, ctx);
+  },
+} satisfies ExportedHandler<Env>;
