@@ -4,6 +4,7 @@ import { bill } from "./bill.ts";
 import { client } from "./client.ts";
 import { command } from "./command.ts";
 import { compare, PEERS } from "./compare.ts";
+import { crowds } from "./crowds.ts";
 import { floor } from "./floor.ts";
 import { growth } from "./growth.ts";
 import { memory } from "./memory.ts";
@@ -30,6 +31,7 @@ const PARTS: Record<string, () => Promise<void>> = {
   growth: () => growth(seed),
   viewer: () => viewer(seed),
   memory: () => memory(seed),
+  crowds: () => crowds(seed),
 };
 
 // The peers are stopped on exit, which a signal alone would skip.

@@ -35,7 +35,7 @@ interface HeapUsage {
 }
 
 /** Gives a function that reads the isolate's heap and buffers, in MiB, after a full collection. */
-async function inspect(port: number): Promise<() => Promise<number>> {
+export async function inspect(port: number): Promise<() => Promise<number>> {
   const url = `http://127.0.0.1:${port}/core:user:`;
   const socket = (await fetchUpgrade(url, { headers: { upgrade: "websocket" } }))
     .webSocket as WebSocket;
@@ -57,7 +57,7 @@ async function inspect(port: number): Promise<() => Promise<number>> {
   };
 }
 
-async function launch(dataDir: string) {
+export async function launch(dataDir: string) {
   const inspectorPort = await freePort();
   const script = await bundle("bench/pausing-worker.ts");
   const server = await startServer({ script, port: 0, dataDir, variables: {}, inspectorPort });
@@ -70,7 +70,8 @@ async function launch(dataDir: string) {
   });
   await once(probe.listen(probePort, "127.0.0.1"), "listening");
   return {
-    async peakOf(path: string, batch?: Batch): Promise<number> {
+    url: server.url,
+    async peakOf(path: string, batch?: Pick<Batch, "body" | "headers">): Promise<number> {
       peak = 0;
       const headers = { ...batch?.headers, "x-probe": `http://127.0.0.1:${probePort}` };
       await new Http(server.url, false).send(path, batch?.body, headers);

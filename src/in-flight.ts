@@ -5,9 +5,12 @@ import { type Holder, MemoryPool, tooBusy } from "./memory-pool.ts";
 /** All of a lease's waits are timed in beats of this length. */
 const BEAT_SECONDS = 0.5;
 
+const READING = ["page", "rows", "snapshots", "spanRefs", "spans", "answer"] as const;
+
 /** What an invocation holds memory for. A new figure for a purpose replaces the last. */
-export type Purpose =
-  "request" | "body" | "result" | "page" | "rows" | "snapshots" | "spans" | "answer" | "pass";
+type Purpose = "request" | "body" | "result" | "pass" | (typeof READING)[number];
+
+const readingPurposes = new Set<Purpose>(READING);
 
 interface Wait {
   isForClient: boolean;
@@ -23,6 +26,7 @@ let arrivals = 0;
 /** One invocation's share of the memory that all in this isolate have for their data. */
 export class Lease implements Holder {
   bytes = 0;
+  readingBytes = 0;
   readonly arrival = arrivals++;
   private readonly shares = new Map<Purpose, number>();
   private readonly waits = new Set<Wait>();
@@ -50,7 +54,7 @@ export class Lease implements Holder {
         this.set(purpose, bytes);
         resolve(undefined);
       };
-      pool.ask({ holder: this, extraBytes, grant });
+      pool.ask({ holder: this, isForReading: readingPurposes.has(purpose), extraBytes, grant });
     });
   }
 
@@ -74,10 +78,6 @@ export class Lease implements Holder {
     this.count("pass", bytes);
   }
 
-  grow(bytes: number): void {
-    this.count("spans", Math.max(bytes, this.shares.get("spans") ?? 0));
-  }
-
   /** Waits for a read or write that goes at the client's pace. Throws if that is too slow. */
   awaitClient<T>(transfer: Promise<T>): Promise<T> {
     const broken = (): Fault => new Fault("unavailable", "The connection to the client broke.");
@@ -89,6 +89,7 @@ export class Lease implements Holder {
     for (const wait of this.waits) wait.reject(fault);
     this.hasEnded = true;
     this.bytes = 0;
+    this.readingBytes = 0;
     this.shares.clear();
     pool.leave(this);
   }
@@ -100,7 +101,9 @@ export class Lease implements Holder {
   }
 
   private set(purpose: Purpose, bytes: number): void {
-    this.bytes += bytes - (this.shares.get(purpose) ?? 0);
+    const extraBytes = bytes - (this.shares.get(purpose) ?? 0);
+    this.bytes += extraBytes;
+    if (readingPurposes.has(purpose)) this.readingBytes += extraBytes;
     this.shares.set(purpose, bytes);
   }
 

@@ -17,6 +17,8 @@ export const limits = {
   repeatedResourceBytes: 512 * MiB,
   /** Held at once by all of an isolate's requests but the largest. It has 128 MB for everything. */
   bytesInFlight: 32 * MiB,
+  /** The part of that which reads may take, so that they cannot shut the senders out. */
+  bytesInReads: 20 * MiB,
   /** Requests that wait for memory, and how long. An exporter gives up after ten seconds. */
   waitingRequests: 1000,
   waitSeconds: 4,
@@ -27,6 +29,8 @@ export const limits = {
   slowClientSeconds: 2,
   readableSpans: 200_000,
   pageSize: 500,
+  /** Of assessments, tags and the like. A page ends before it passes this, unless at its first row. */
+  pageBytes: 4 * MiB,
   /** Experiments, runs or metric points in a page. */
   listSize: 1000,
   experimentsInSearch: 100,

@@ -3,7 +3,8 @@ import { limits } from "./limits.ts";
 
 // Decides which invocation in this isolate may hold how much. The rule is that all of them but the
 // largest must fit in `limits.bytesInFlight`. The largest never waits, so a request of any allowed
-// size can be served, and many half-read bodies cannot all wait for each other.
+// size can be served, and many half-read bodies cannot all wait for each other. The same rule
+// holds what is taken for reading to `limits.bytesInReads`.
 
 /** A request that wants more than this lets the smaller ones go first. */
 const HEAVY_BYTES = limits.bytesInFlight / 2;
@@ -12,6 +13,8 @@ const MISSED_BEATS = 4;
 
 export interface Holder {
   readonly bytes: number;
+  /** The part of that which is for reading stored data. */
+  readonly readingBytes: number;
   /** Lower for an earlier request. */
   readonly arrival: number;
   /** Whether it is waiting for a client that has been slow. */
@@ -23,6 +26,7 @@ export interface Holder {
 /** A holder's wish for more. */
 export interface Claim {
   holder: Holder;
+  isForReading: boolean;
   /** How much more it wants, as of now. */
   extraBytes(): number;
   grant(): void;
@@ -36,7 +40,7 @@ export class MemoryPool {
   /** Each with the beat at which it was last known to be alive. */
   private readonly holders = new Map<Holder, number>();
   private line: Claim[] = [];
-  private firstAtLastBeat: Claim | undefined;
+  private firstsAtLastBeat: Claim[] = [];
   /**
    * Time as the living holders have counted it. By the wall clock they would all seem dead after
    * one request had kept the CPU for some seconds.
@@ -64,15 +68,25 @@ export class MemoryPool {
   serve(): void {
     if (this.line.length === 0) return;
     let usage = usageOf(this.holders.keys());
-    let isBlocked = false;
-    this.line = this.line.filter((claim) => {
-      if (!isLargest(claim, usage) && (isBlocked || !fits(claim, usage))) {
-        isBlocked = true;
-        return true;
+    // Nobody passes a claim that waits, except that a write passes a read that waits for reads.
+    const isBlocked = { all: false, reading: false };
+    const mustWait = (claim: Claim): boolean => {
+      const { holder, isForReading } = claim;
+      if (holder.bytes > 0 && holder.bytes === usage.all.largest) return false;
+      if (
+        isForReading &&
+        (holder.readingBytes === 0 || holder.readingBytes < usage.reading.largest)
+      ) {
+        isBlocked.reading ||= !fitsReads(claim, usage);
+        if (isBlocked.reading) return true;
       }
-      const total = usage.total + claim.extraBytes();
+      isBlocked.all ||= !fitsAll(claim, usage);
+      return isBlocked.all;
+    };
+    this.line = this.line.filter((claim) => {
+      if (mustWait(claim)) return true;
       claim.grant();
-      usage = { total, largest: Math.max(usage.largest, claim.holder.bytes) };
+      usage = usageOf(this.holders.keys());
       return false;
     });
   }
@@ -87,7 +101,11 @@ export class MemoryPool {
       if (beat < this.beat - MISSED_BEATS) this.forget(other);
     }
     this.serve();
-    this.makeRoom();
+    const firsts = [true, false].flatMap(
+      (isForReading) => this.line.find((claim) => claim.isForReading === isForReading) ?? [],
+    );
+    for (const first of firsts) this.makeRoom(first, this.firstsAtLastBeat.includes(first));
+    this.firstsAtLastBeat = firsts;
   }
 
   private forget(holder: Holder): void {
@@ -95,50 +113,65 @@ export class MemoryPool {
     this.line = this.line.filter((claim) => claim.holder !== holder);
   }
 
-  /** Ends requests that hold memory and do no work, if that lets the first in line go on. */
-  private makeRoom(): void {
-    const [first, ...behind] = this.line;
-    const isStuck = first === this.firstAtLastBeat;
-    this.firstAtLastBeat = first;
-    if (first === undefined) return;
+  /**
+   * Ends requests that hold memory and do no work, if that lets this claim be granted: those with a
+   * slow client, and if the line is stuck, those that wait behind it. A read ends no waiting write.
+   */
+  private makeRoom(claim: Claim, isStuck: boolean): void {
+    const place = this.line.indexOf(claim);
+    if (place < 0) return;
     const slow = [...this.holders.keys()].filter((holder) => holder.hasSlowClient);
-    const waiting = (isStuck ? behind : [])
-      .map(({ holder }) => holder)
-      .filter((holder) => holder !== first.holder);
+    const waiting = (isStuck ? this.line.slice(place) : [])
+      .filter(
+        (other) => other.holder !== claim.holder && (other.isForReading || !claim.isForReading),
+      )
+      .map(({ holder }) => holder);
     const idle = new Set([...slow, ...waiting]);
-    const busy = [...this.holders.keys()].filter((holder) => !idle.has(holder));
-    if (!fits(first, usageOf(busy))) return;
+    const fitsBeside = (holders: Iterable<Holder>): boolean => {
+      const usage = usageOf(holders);
+      return fitsAll(claim, usage) && fitsReads(claim, usage);
+    };
+    if (!fitsBeside([...this.holders.keys()].filter((holder) => !idle.has(holder)))) return;
     for (const holder of slow) holder.abort(tooBusy());
     for (const holder of waiting.sort((a, b) => b.bytes - a.bytes)) {
-      if (this.line[0] === first) holder.abort(tooBusy());
+      if (!this.line.includes(claim) || fitsBeside(this.holders.keys())) return;
+      holder.abort(tooBusy());
     }
   }
 }
 
-interface Usage {
-  total: number;
-  largest: number;
-}
+type Usage = Record<"all" | "reading", { total: number; largest: number }>;
 
 function usageOf(holders: Iterable<Holder>): Usage {
-  const usage = { total: 0, largest: 0 };
-  for (const { bytes } of holders) {
-    usage.total += bytes;
-    usage.largest = Math.max(usage.largest, bytes);
+  const all = { total: 0, largest: 0 };
+  const reading = { total: 0, largest: 0 };
+  for (const { bytes, readingBytes } of holders) {
+    all.total += bytes;
+    all.largest = Math.max(all.largest, bytes);
+    reading.total += readingBytes;
+    reading.largest = Math.max(reading.largest, readingBytes);
   }
-  return usage;
+  return { all, reading };
+}
+
+/** What all but the largest would hold, if one that has `own` got `extra`. */
+function besideLargest({ total, largest }: Usage["all"], own: number, extra: number): number {
+  return total + extra - Math.max(largest, own + extra);
+}
+
+function fitsAll({ holder, extraBytes }: Claim, { all }: Usage): boolean {
+  return besideLargest(all, holder.bytes, extraBytes()) <= limits.bytesInFlight;
+}
+
+function fitsReads({ holder, extraBytes, isForReading }: Claim, { reading }: Usage): boolean {
+  return (
+    !isForReading ||
+    besideLargest(reading, holder.readingBytes, extraBytes()) <= limits.bytesInReads
+  );
 }
 
 function wantedBy({ holder, extraBytes }: Claim): number {
   return holder.bytes + extraBytes();
-}
-
-function isLargest({ holder }: Claim, { largest }: Usage): boolean {
-  return holder.bytes === largest;
-}
-
-function fits(claim: Claim, { total, largest }: Usage): boolean {
-  return total + claim.extraBytes() - Math.max(largest, wantedBy(claim)) <= limits.bytesInFlight;
 }
 
 function goesBefore(a: Claim, b: Claim): boolean {

@@ -26,7 +26,7 @@ export async function readFile(services: Services, owner: Owner, name: string): 
   for (;;) {
     const file = (await listFiles(db, owner, name)).find((each) => each.name === name);
     if (file === undefined) throw new Fault("notFound", `${owner.id} has no file '${name}'.`);
-    lease.grow(file.size);
+    await lease.hold("answer", file.size);
     const bytes = await archive.get(file);
     const damage = damageOf(bytes, file.size);
     if (damage === undefined) return bytes as Buffer;

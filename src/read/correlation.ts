@@ -1,9 +1,14 @@
 import { Fault } from "../fault.ts";
-import { limits } from "../limits.ts";
+import { sumOf } from "../group.ts";
+import { limits, MiB } from "../limits.ts";
 import type { Filter } from "../search/syntax.ts";
 import type { Services } from "../services.ts";
 import { TraceFinder } from "./search.ts";
 import type { Unreadable } from "./traces.ts";
+
+/** The rows of a search that finds as many traces as it may, and then one of the IDs that are kept. */
+const FINDING_BYTES = 16 * MiB;
+const ID_BYTES = 80;
 
 interface Counts {
   total: number;
@@ -21,6 +26,10 @@ export async function correlate(
   const finder = new TraceFinder(services);
   const matches: Set<string>[] = [];
   for (const filter of filters) {
+    await services.lease.hold(
+      "page",
+      FINDING_BYTES + ID_BYTES * sumOf(matches, ({ size }) => size),
+    );
     const page = { limit: limits.correlatedTraces + 1, after: undefined };
     const { ids, next } = await finder.find({ experimentIds, filter, orderings: [] }, page);
     if (next !== undefined || ids.length === page.limit) {

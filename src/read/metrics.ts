@@ -1,9 +1,16 @@
+import type { Lease } from "../in-flight.ts";
 import { withFreshTotals } from "../ingest/totals.ts";
-import { limits } from "../limits.ts";
+import { limits, MiB } from "../limits.ts";
 import type { Database } from "../store/database.ts";
 import { type Cell, type MetricQuery, readCells, tooManyCells } from "../store/query/metrics.ts";
 
 export const AGGREGATIONS = ["COUNT", "SUM", "AVG", "MIN", "MAX", "PERCENTILE"] as const;
+
+/** What is held for a slice that lists its values, before their number is known. */
+const LISTED_VALUES_BYTES = 2 * MiB;
+/** What a group, and each distinct value in it, weigh while they are tallied. */
+const GROUP_BYTES = 500;
+const VALUE_BYTES = 50;
 
 export interface Aggregation {
   type: (typeof AGGREGATIONS)[number];
@@ -29,8 +36,9 @@ export async function queryMetric(
 ): Promise<Point[]> {
   const { counts, scale = 1 } = query.metric;
   const byValue = counts === "distinct" || aggregations.some(({ type }) => type === "PERCENTILE");
+  if (byValue) await db.lease.hold("rows", LISTED_VALUES_BYTES);
   const tallies = await withFreshTotals(db, query.experimentIds, (view) =>
-    tallyAll(readCells(view, { ...query, byValue })),
+    tallyAll(readCells(view, { ...query, byValue }), db.lease),
   );
   return tallies.sort(byGroup).map((tally) => {
     const { group, sum, min, max, count, occurrences } = tally;
@@ -46,7 +54,7 @@ export async function queryMetric(
   });
 }
 
-async function tallyAll(slices: AsyncIterable<Cell[]>): Promise<Tally[]> {
+async function tallyAll(slices: AsyncIterable<Cell[]>, lease: Lease): Promise<Tally[]> {
   const tallies = new Map<string, Tally>();
   let held = 0;
   for await (const cells of slices) {
@@ -64,6 +72,7 @@ async function tallyAll(slices: AsyncIterable<Cell[]>): Promise<Tally[]> {
       tally.max = Math.max(tally.max, cell.max);
       tallies.set(key, tally);
     }
+    await lease.hold("page", tallies.size * GROUP_BYTES + held * VALUE_BYTES);
   }
   return [...tallies.values()];
 }

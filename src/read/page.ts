@@ -1,6 +1,8 @@
+import { limits } from "../limits.ts";
 import type { Database } from "../store/database.ts";
 import type { Position } from "../store/query/order.ts";
 import type { Candidate, Search } from "../store/query/search.ts";
+import { COPIES_OF_ROWS } from "../store/trace-weights.ts";
 
 /** Where SQL cannot decide, it is asked for this many rows at a time. */
 const CANDIDATES_PER_CALL = 500;
@@ -15,6 +17,8 @@ export interface PageRequest {
 /** A page may be short, or empty, and still have a next: its budget ended there. */
 export interface Page {
   ids: string[];
+  /** Of each ID, for a caller that ends the page earlier. */
+  positions: Position[];
   next: Position | undefined;
 }
 
@@ -30,20 +34,29 @@ export async function findPage(
   decide = withoutContent,
 ): Promise<Page> {
   const ids: string[] = [];
+  const positions: Position[] = [];
   let next = after;
+  let weight = 0;
   for (const maxCalls = db.calls + CALLS_PER_PAGE; db.calls < maxCalls && ids.length < limit; ) {
     // One more than the page tells whether there is a next.
     const count = Math.max(limit - ids.length + 1, search.isExact ? 0 : CANDIDATES_PER_CALL);
     const { candidates, next: rest } = await search.candidates(db, count, next);
     let seen = 0;
     for await (const matches of decide(candidates)) {
-      const { id, position } = candidates[seen++] as Candidate;
+      const { id, position, weight: own } = candidates[seen] as Candidate;
+      if (matches && ids.length > 0 && weight + own > limits.pageBytes) break;
+      seen++;
       next = position;
-      if (matches && ids.push(id) === limit) break;
+      if (!matches) continue;
+      weight += own;
+      positions.push(position);
+      if (ids.push(id) === limit) break;
     }
     if (seen < candidates.length) break;
     next = rest;
     if (next === undefined) break;
   }
-  return { ids, next };
+  // The caller is about to load the rows. Traces have no weight here, and are weighed as they load.
+  if (weight > 0) await db.lease.hold("rows", COPIES_OF_ROWS * weight);
+  return { ids, positions, next };
 }

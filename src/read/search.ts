@@ -5,18 +5,12 @@ import { KiB, MiB } from "../limits.ts";
 import type { Services } from "../services.ts";
 import type { Database } from "../store/database.ts";
 import type { Judge } from "../store/query/condition.ts";
-import { type Candidate, type Companion, type Question, Search } from "../store/query/search.ts";
+import { type Candidate, type Question, Search } from "../store/query/search.ts";
 import { TRACES } from "../store/query/trace-fields.ts";
-import {
-  decodeTraces,
-  inOrderOf,
-  isTraceRow,
-  loadTraces,
-  type StoredTrace,
-  selectTracesSql,
-} from "../store/traces.ts";
+import { inOrderOf, loadTraceGroups, type StoredTrace } from "../store/traces.ts";
 import { type Decide, findPage, type Page, type PageRequest } from "./page.ts";
 import { sieve } from "./sieve.ts";
+import { TraceCompanion } from "./trace-companion.ts";
 import { type OpenTrace, readTraces, type Unreadable } from "./traces.ts";
 
 /**
@@ -40,9 +34,15 @@ export class TraceFinder {
 
   constructor(private readonly services: Services) {}
 
-  async find(question: TraceQuestion, page: PageRequest, companion?: Companion): Promise<Page> {
+  async find(
+    question: TraceQuestion,
+    page: PageRequest,
+    companion?: TraceCompanion,
+  ): Promise<Page> {
     const { db } = this.services;
     const search = new Search(TRACES, question, companion);
+    // Any other search may take long, and brings no traces along.
+    if (companion && search.isExact) await db.lease.hold("page", companion.mostMemory);
     const decide: Decide = (candidates) => this.decide(search, candidates);
     const find = (view: Database): Promise<Page> =>
       findPage(view, search, page, search.isExact ? undefined : decide);
@@ -55,18 +55,20 @@ export class TraceFinder {
     page: PageRequest,
   ): Promise<{ traces: StoredTrace[]; next: Page["next"] }> {
     const { db } = this.services;
-    const found = new Map<string, StoredTrace>();
-    const { ids, next } = await this.find(question, page, {
-      around: selectTracesSql,
-      take(rows) {
-        for (const trace of decodeTraces(rows)) found.set(trace.traceId, trace);
-        return rows.filter(isTraceRow);
-      },
-    });
+    const companion = new TraceCompanion(page.limit);
+    const { ids, positions, next } = await this.find(question, page, companion);
+    db.lease.count("page", companion.memory);
+
+    const { found } = companion;
     const missing = ids.filter((id) => !found.has(id));
-    const traces = inOrderOf(ids, [...found.values(), ...(await loadTraces(db, missing))]);
+    const group =
+      missing.length > 0 ? (await loadTraceGroups(db, missing).next()).value : undefined;
+    // If the rest are too heavy for one group, the page ends with the first.
+    const firstLeft = missing[group?.traceIds.length ?? 0];
+    const count = firstLeft === undefined ? ids.length : ids.indexOf(firstLeft);
+    const traces = inOrderOf(ids.slice(0, count), [...found.values(), ...(group?.loaded ?? [])]);
     await refreshStale(db, traces);
-    return { traces, next };
+    return { traces, next: count < ids.length ? positions[count - 1] : next };
   }
 
   /** Each pack that turns out to be lost takes a call, whatever its size. */

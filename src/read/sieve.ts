@@ -10,6 +10,8 @@ import { archivedRanges } from "../store/traces.ts";
 /** A larger trace is left to the reader that takes it a window at a time. */
 const MAX_TRACE_BYTES = 2 * MiB;
 const INLINE_BYTES = 64 * KiB;
+/** One fetch from D1 or the bucket, and one trace of it decompressed. */
+const MAX_READING_BYTES = 6 * MiB;
 
 /**
  * Gives the traces in whose stored bytes `mayHold` finds nothing, and how many bytes it read. It
@@ -20,13 +22,17 @@ export async function sieve(
   traceIds: string[],
   mayHold: (bytes: Buffer) => boolean,
 ): Promise<{ ruledOut: Set<string>; bytes: number }> {
-  const { db } = services;
+  const { db, lease } = services;
+  await lease.hold("snapshots", traceIds.length * INLINE_BYTES);
   const { traces, contents, packs } = await loadWhereabouts(
     db,
     traceIds,
     MAX_TRACE_BYTES,
     INLINE_BYTES,
   );
+  const bytes = sumOf(traces, (trace) => trace.contentBytes);
+  const inlineBytes = sumOf(contents, ({ hex }) => hex?.length ?? 0);
+  await lease.hold("snapshots", inlineBytes + Math.min(2 * bytes, MAX_READING_BYTES));
   // Content that has moved meanwhile, or is lost, rules nothing out.
   const kept = new Set<number>();
   for await (const [{ traceKey, codec }, data] of fetchContents(db, contents)) {
@@ -41,6 +47,6 @@ export async function sieve(
   }
   return {
     ruledOut: new Set(traces.filter(({ key }) => !kept.has(key)).map(({ traceId }) => traceId)),
-    bytes: sumOf(traces, (trace) => trace.contentBytes),
+    bytes,
   };
 }

@@ -29,19 +29,34 @@ export function weighSpan(ref: SpanRef): number {
   return ref.size + SPAN_OVERHEAD_BYTES;
 }
 
-/** The winning copy of each span, roots first and then by start, from D1 and the archive alike. */
+export function memoryToRead(refs: SpanRef[]): number {
+  return COPIES_IN_MEMORY * sumOf(refs, weighSpan);
+}
+
+function windowsOf({ spans }: Snapshot): Generator<SpanRef[]> {
+  return runsWithin(spans, WINDOW_BYTES, weighSpan);
+}
+
+/** Holds the memory for the largest window at the start, while a refusal can still be a status. */
+export async function* readInWindows(
+  services: Services,
+  snapshot: Snapshot,
+): AsyncGenerator<StoredSpan[]> {
+  await services.lease.hold("spans", Math.max(0, ...Array.from(windowsOf(snapshot), memoryToRead)));
+  yield* readSpans(services, snapshot);
+}
+
+/**
+ * The winning copy of each span, roots first and then by start, from D1 and the archive alike. The
+ * caller holds the memory.
+ */
 export async function* readSpans(
   services: Services,
   snapshot: Snapshot,
   source: RangeSource = services.archive,
 ): AsyncGenerator<StoredSpan[]> {
-  const windows = [...runsWithin(snapshot.spans, WINDOW_BYTES, weighSpan)];
-  // For the largest at once, while a refusal can still be a status.
-  services.lease.grow(
-    COPIES_IN_MEMORY * Math.max(0, ...windows.map((refs) => sumOf(refs, weighSpan))),
-  );
   let located = snapshot;
-  for (const refs of windows) {
+  for (const refs of windowsOf(snapshot)) {
     let window = await readWindow(services, source, located, refs);
     if (!Array.isArray(window)) {
       // A pass may have moved the content since the snapshot was taken.

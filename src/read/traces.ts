@@ -2,22 +2,26 @@ import { type RangeSource, sharingGets } from "../archive/read-range.ts";
 import { Fault, isUnreadable } from "../fault.ts";
 import { runsWithin, sumOf } from "../group.ts";
 import { refreshStale } from "../ingest/totals.ts";
-import { limits, MiB } from "../limits.ts";
+import { KiB, limits, MiB } from "../limits.ts";
 import type { Services } from "../services.ts";
 import type { Database } from "../store/database.ts";
 import { loadSnapshots, loadWholeSnapshot, type Snapshot } from "../store/snapshot.ts";
+import { inGroups } from "../store/trace-weights.ts";
 import {
   archivedRanges,
   awaitsSpans,
-  loadTraces,
+  loadTraceGroups,
   type StoredTrace,
   traceNotFound,
 } from "../store/traces.ts";
-import { readSpans, type StoredSpan, weighSpan } from "./spans.ts";
+import { memoryToRead, readInWindows, readSpans, type StoredSpan, weighSpan } from "./spans.ts";
 
 // Ordinary traces are read together: one D1 call for a group, and one GET for neighbours in a pack.
 const TRACES_PER_GROUP = 16;
 const ORDINARY_BYTES = MiB / 2;
+/** What is held for a trace's span rows and content until their size is known. */
+const UNSEEN_SNAPSHOT_BYTES = 384 * KiB;
+const SPAN_REF_BYTES = 250;
 
 /** MLflow's clients send a trace's last spans and its info at once, and do not retry a read. */
 const PAUSES_MS = [25, 50, 100, 200, 400, 600, 800, 800];
@@ -40,16 +44,20 @@ export interface ReadOptions {
 }
 
 /** Without spans. In the order asked for, without the traces that do not exist. */
-export async function loadFreshTraces(db: Database, traceIds: string[]): Promise<StoredTrace[]> {
-  const traces = await loadTraces(db, traceIds);
-  await refreshStale(db, traces);
-  return traces;
+export async function* readInfos(db: Database, traceIds: string[]): AsyncGenerator<StoredTrace> {
+  for await (const { loaded } of loadTraceGroups(db, traceIds)) {
+    await refreshStale(db, loaded);
+    yield* loaded;
+  }
+}
+
+export function loadFreshTraces(db: Database, traceIds: string[]): Promise<StoredTrace[]> {
+  return Array.fromAsync(readInfos(db, traceIds));
 }
 
 export async function loadFreshTrace(db: Database, traceId: string): Promise<StoredTrace> {
-  const [trace] = await loadFreshTraces(db, [traceId]);
-  if (trace === undefined) throw traceNotFound(`tr-${traceId}`);
-  return trace;
+  for await (const trace of readInfos(db, [traceId])) return trace;
+  throw traceNotFound(`tr-${traceId}`);
 }
 
 /** In the order asked for, without the traces that do not exist. */
@@ -61,30 +69,54 @@ export async function* readTraces(
   const pausesMs = waits ? [...PAUSES_MS] : [];
   const isArriving = ({ trace }: Snapshot): boolean =>
     awaitsSpans(trace) && Date.now() < trace.receivedMs + sumOf(PAUSES_MS, (ms) => ms);
-  for (const group of runsWithin(traceIds, TRACES_PER_GROUP, () => 1)) {
-    let snapshots = await loadFreshSnapshots(services.db, group);
+  const { db, lease } = services;
+  for await (const { traceIds: group, loaded } of loadSnapshotGroups(db, traceIds)) {
+    let snapshots = await freshened(db, group, loaded);
     while (pausesMs.length > 0 && snapshots.some(isArriving)) {
+      lease.count("snapshots", sumOf(snapshots, weighSnapshot));
       await scheduler.wait(pausesMs.shift() as number);
-      snapshots = await loadFreshSnapshots(services.db, group);
+      snapshots = await freshened(db, group, await loadSnapshots(db, group));
     }
+    await lease.hold("snapshots", sumOf(snapshots, weighSnapshot));
     const ranges = snapshots.filter(isOrdinary).flatMap(({ trace }) => archivedRanges(trace));
     const source = sharingGets(services.archive, snapshots[0]?.packs ?? new Map(), ranges);
     yield* await Promise.all(snapshots.map((snapshot) => open(services, snapshot, source)));
   }
 }
 
-async function loadFreshSnapshots(db: Database, traceIds: string[]): Promise<Snapshot[]> {
+async function* loadSnapshotGroups(
+  db: Database,
+  traceIds: string[],
+): AsyncGenerator<{ traceIds: string[]; loaded: Snapshot[] }> {
+  for (const group of runsWithin(traceIds, TRACES_PER_GROUP, () => 1)) {
+    db.lease.count("spans", 0);
+    await db.lease.hold("snapshots", group.length * UNSEEN_SNAPSHOT_BYTES);
+    yield* inGroups(db, group, (ids, maxWeight) => loadSnapshots(db, ids, maxWeight));
+  }
+}
+
+async function freshened(
+  db: Database,
+  traceIds: string[],
+  snapshots: Snapshot[],
+): Promise<Snapshot[]> {
   const refresh = (all: Snapshot[]): Promise<boolean> =>
     refreshStale(
       db,
       all.map(({ trace }) => trace),
     );
-  const snapshots = await loadSnapshots(db, traceIds);
   if (!(await refresh(snapshots))) return snapshots;
   // New totals may have priced a span by its ancestor's model, and more spans may have come.
   const again = await loadSnapshots(db, traceIds);
   await refresh(again);
   return again;
+}
+
+/** The spans of an ordinary trace are read along with those of the rest of its group. */
+function weighSnapshot(snapshot: Snapshot): number {
+  const { spans, contents } = snapshot;
+  const own = spans.length * SPAN_REF_BYTES + sumOf(contents, ({ hex }) => hex?.length ?? 0);
+  return own + (isOrdinary(snapshot) ? memoryToRead(spans) : 0);
 }
 
 function isOrdinary({ spans }: Snapshot): boolean {
@@ -107,7 +139,7 @@ async function open(
   }
   if (spans.length === 0 && trace.spanCount > 0)
     return { trace, windows: readLarge(services, trace) };
-  if (!isOrdinary(snapshot)) return { trace, windows: readSpans(services, snapshot) };
+  if (!isOrdinary(snapshot)) return { trace, windows: readInWindows(services, snapshot) };
   const windows = Array.fromAsync(readSpans(services, snapshot, source));
   return { trace, windows: await windows.catch(failingIfUnreadable) };
 }
@@ -140,6 +172,7 @@ export async function beginReading({ trace, windows }: OpenTrace): Promise<OpenT
 }
 
 async function* readLarge(services: Services, trace: StoredTrace): AsyncGenerator<StoredSpan[]> {
+  await services.lease.hold("spanRefs", trace.spanCount * SPAN_REF_BYTES);
   const snapshot = await loadWholeSnapshot(services.db, trace);
   if (snapshot === undefined) {
     throw new Fault(
@@ -147,7 +180,8 @@ async function* readLarge(services: Services, trace: StoredTrace): AsyncGenerato
       `Trace tr-${trace.traceId} changed while it was read. Try again.`,
     );
   }
-  yield* readSpans(services, snapshot);
+  yield* readInWindows(services, snapshot);
+  services.lease.count("spanRefs", 0);
 }
 
 export async function readTrace(

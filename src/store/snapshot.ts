@@ -67,12 +67,13 @@ function selectPlaces(
   db: Database,
   traceIds: string[],
   maxSpans: number,
+  maxWeight?: number,
 ): [D1PreparedStatement, D1PreparedStatement, D1PreparedStatement] {
   const ids = JSON.stringify(traceIds);
   return [
     db.statement(SELECT_CONTENTS, ids, maxSpans),
     db.statement(SELECT_PACKS, ids),
-    selectTracesById(db, traceIds),
+    selectTracesById(db, traceIds, maxWeight),
   ];
 }
 
@@ -92,11 +93,18 @@ function asSnapshots(
   }));
 }
 
-/** As of one moment. In the order asked for, without the traces that do not exist. */
-export async function loadSnapshots(db: Database, traceIds: string[]): Promise<Snapshot[]> {
+/**
+ * As of one moment. In the order asked for, without the traces that do not exist. `maxWeight` is
+ * for `inGroups`.
+ */
+export async function loadSnapshots(
+  db: Database,
+  traceIds: string[],
+  maxWeight?: number,
+): Promise<Snapshot[]> {
   const [spanRows, ...places] = await db.batch([
     db.statement(SELECT_SPANS, JSON.stringify(traceIds), ORDINARY_SPANS),
-    ...selectPlaces(db, traceIds, ORDINARY_SPANS),
+    ...selectPlaces(db, traceIds, ORDINARY_SPANS, maxWeight),
   ]);
   const refs = spanRows.map(({ packed }) => orderedColumns.unpack(packed));
   return asSnapshots(traceIds, refs, places);

@@ -7,6 +7,7 @@ import type { Database, Row } from "./database.ts";
 import { type Label, labelColumns } from "./labels.ts";
 import { STATED, traces } from "./schema.ts";
 import { TOTALS_KEYS } from "./totals.ts";
+import { inGroups, TooHeavy, traceWeightSql } from "./trace-weights.ts";
 
 const TRACE_KEYS = [
   "key",
@@ -72,15 +73,16 @@ export function traceNotFound(id: string): Fault {
 const NO_ASSESSMENT = "NULL, NULL, NULL, NULL, NULL";
 
 // A result has one shape, so the rows of three tables share it. The first names the columns.
-const selectParts = (packedTrace: string): string => `
+const selectParts = (packedTrace: string, fits = "true"): string => `
   SELECT chosen.*, 'assessment' AS part, ${ASSESSMENT_RESULT}
-  FROM chosen CROSS JOIN assessments a ON a.trace_id = unhex(chosen.id)
+  FROM chosen CROSS JOIN assessments a ON a.trace_id = unhex(chosen.id) WHERE ${fits}
   UNION ALL SELECT chosen.*, 'label', ${labelColumns.pack("l")}, ${NO_ASSESSMENT}
-  FROM chosen CROSS JOIN labels l ON l.trace_id = unhex(chosen.id)
-  UNION ALL SELECT chosen.*, 'trace', ${packedTrace}, ${NO_ASSESSMENT}
+  FROM chosen CROSS JOIN labels l ON l.trace_id = unhex(chosen.id) WHERE ${fits}
+  UNION ALL SELECT chosen.*, 'trace', iif(${fits}, ${packedTrace}, NULL), ${NO_ASSESSMENT}
   FROM chosen CROSS JOIN traces t ON t.trace_id = unhex(chosen.id)`;
 
 const WHOLE = selectParts(traceColumns.pack("t"));
+const WHOLE_IF_LIGHT = selectParts(traceColumns.pack("t"), "(SELECT fits FROM verdict)");
 
 const FOR_MANIFEST = selectParts(
   traceColumns.pack("t", {
@@ -89,21 +91,34 @@ const FOR_MANIFEST = selectParts(
   }),
 );
 
-/** For `decodeTraces`. `chosen` selects each trace's `id` in hex, and its columns stay in the rows. */
-export function selectTracesSql(chosen: string, parts = WHOLE): string {
-  return `WITH chosen AS MATERIALIZED (${chosen}) ${parts}`;
+/**
+ * For `decodeTraces`. `chosen` selects each trace's `id` in hex, and its columns stay in the rows.
+ * With `maxWeight`, which is SQL, they have a `weight` too.
+ */
+export function selectTracesSql(chosen: string, maxWeight?: string): string {
+  if (maxWeight === undefined) return `WITH chosen AS MATERIALIZED (${chosen}) ${WHOLE}`;
+  return `WITH listed AS MATERIALIZED (${chosen}),
+    chosen AS MATERIALIZED (SELECT *, ${traceWeightSql("unhex(listed.id)")} AS weight FROM listed),
+    verdict AS MATERIALIZED (SELECT total(weight) <= ${maxWeight} AS fits FROM chosen)
+    ${WHOLE_IF_LIGHT}`;
 }
 
 export function isTraceRow(row: Row): boolean {
   return row.part === "trace";
 }
 
+/** Throws `TooHeavy` if the query gave only the traces' weights. */
 export function decodeTraces(rows: Row[]): StoredTrace[] {
   const {
     trace: own = [],
     assessment = [],
     label = [],
   } = Object.groupBy(rows, (row) => row.part as string);
+  if (own[0]?.packed === null) {
+    throw new TooHeavy(
+      new Map(own.map((row) => [String(row.id).toLowerCase(), Number(row.weight)])),
+    );
+  }
   const assessments = Map.groupBy(decodeAssessments(assessment), ({ traceId }) => traceId);
   const labels = Map.groupBy(
     label.map(({ packed }) => labelColumns.unpack(packed)),
@@ -119,21 +134,41 @@ export function decodeTraces(rows: Row[]): StoredTrace[] {
 
 const CHOOSE = "SELECT hex(t.trace_id) AS id FROM traces t WHERE";
 
-export function selectTracesById(db: Database, traceIds: string[]): D1PreparedStatement {
+export function selectTracesById(
+  db: Database,
+  traceIds: string[],
+  maxWeight?: number,
+): D1PreparedStatement {
   const chosen = `${CHOOSE} t.trace_id IN ${BOUND_IDS} AND ${db.reaches("t.experiment_id")}`;
-  return db.statement(selectTracesSql(chosen), JSON.stringify(traceIds));
+  const ids = JSON.stringify(traceIds);
+  return maxWeight === undefined
+    ? db.statement(selectTracesSql(chosen), ids)
+    : db.statement(selectTracesSql(chosen, "?2"), ids, maxWeight);
 }
 
 /** Without the previews that come from spans, which a manifest does not hold. */
 export function selectForManifest(db: Database, keys: number[]): D1PreparedStatement {
   const chosen = `${CHOOSE} t.key IN ${BOUND_LIST}`;
-  return db.statement(selectTracesSql(chosen, FOR_MANIFEST), JSON.stringify(keys));
+  return db.statement(
+    `WITH chosen AS MATERIALIZED (${chosen}) ${FOR_MANIFEST}`,
+    JSON.stringify(keys),
+  );
 }
 
-/** In the order asked for, without those that do not exist. */
+/** In the order asked for, without those that do not exist. See `inGroups`. */
+export function loadTraceGroups(
+  db: Database,
+  traceIds: string[],
+): AsyncGenerator<{ traceIds: string[]; loaded: StoredTrace[] }> {
+  return inGroups(db, traceIds, async (ids, maxWeight) =>
+    inOrderOf(ids, decodeTraces(await db.all(selectTracesById(db, ids, maxWeight)))),
+  );
+}
+
+/** For one trace, or a very few: only the last group's memory is counted. */
 export async function loadTraces(db: Database, traceIds: string[]): Promise<StoredTrace[]> {
-  if (traceIds.length === 0) return [];
-  return inOrderOf(traceIds, decodeTraces(await db.all(selectTracesById(db, traceIds))));
+  const groups = await Array.fromAsync(loadTraceGroups(db, traceIds));
+  return groups.flatMap(({ loaded }) => loaded);
 }
 
 export async function loadForManifest(db: Database, keys: number[]): Promise<StoredTrace[]> {

@@ -139,7 +139,7 @@ test("traces with long names and many long tags fit D1's limits", async () => {
   );
   await api.sendRequest(request(spans, resource));
   const { traces } = await api.search();
-  expect(traces).toHaveLength(60);
+  expect(await api.find("")).toHaveLength(60);
   expect(traces[0].tags.tag0).toBe(long.slice(0, 8000));
   expect((await api.trace()).spans[0].name).toBe(long);
   expect((await api.archiveNow()).traces).toBe(60);

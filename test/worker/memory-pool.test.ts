@@ -13,19 +13,20 @@ function poolOf(sizes) {
       events.push(`${name} ended`);
       pool.leave(holders[name]);
     };
-    holders[name] = { bytes: size * MiB, arrival, hasSlowClient: false, abort };
+    holders[name] = { bytes: size * MiB, readingBytes: 0, arrival, hasSlowClient: false, abort };
     pool.join(holders[name]);
   }
   return {
     events,
     holders,
     leave: (name) => pool.leave(holders[name]),
-    ask(name, extra) {
+    ask(name, extra, isForReading = false) {
       const grant = () => {
         holders[name].bytes += extra * MiB;
+        if (isForReading) holders[name].readingBytes += extra * MiB;
         events.push(name);
       };
-      pool.ask({ holder: holders[name], extraBytes: () => extra * MiB, grant });
+      pool.ask({ holder: holders[name], isForReading, extraBytes: () => extra * MiB, grant });
     },
     beat(times, ...names) {
       for (let beat = 0; beat < times; beat++) {
@@ -43,6 +44,14 @@ test("room goes to earlier requests first, and to heavy ones last", () => {
   expect(events).toEqual([]);
   leave("full");
   expect(events).toEqual(["early", "late", "heavy"]);
+});
+
+test("reads leave room for writes, which pass the reads that wait", () => {
+  const { ask, leave, events } = poolOf({ a: 0, b: 0, c: 0, d: 0, write: 0 });
+  for (const name of ["a", "b", "c", "d"]) ask(name, 10, true);
+  ask("write", 10);
+  leave("a");
+  expect(events).toEqual(["a", "b", "c", "write", "d"]);
 });
 
 test("the largest holder never waits", () => {

@@ -1,3 +1,4 @@
+import { bytesSql } from "../trace-weights.ts";
 import type { Bindings } from "./bindings.ts";
 import { type Field, number, splitName, text } from "./field.ts";
 import type { Subject } from "./search.ts";
@@ -23,6 +24,9 @@ export const EXPERIMENTS: Subject = {
   id: "t.id",
   isDeleted: "t.is_deleted",
   exists: "NOT t.is_purged",
+  // Each tag is loaded in a row with its experiment's own columns.
+  weigh: (id) =>
+    `(SELECT 500 + total(500 + ${bytesSql("key", "value")}) FROM experiment_tags WHERE experiment_id = ${id})`,
   tiebreak: [
     { sql: "t.created_ms", descending: true },
     { sql: "t.id", descending: false },

@@ -1,4 +1,5 @@
 import { RUN_IS_DELETED, RUN_NAME_TAG } from "../runs.ts";
+import { bytesSql } from "../trace-weights.ts";
 import type { Bindings } from "./bindings.ts";
 import { type Field, number, splitName, text } from "./field.ts";
 import type { Subject } from "./search.ts";
@@ -44,6 +45,8 @@ export const RUNS: Subject = {
   table: "runs",
   id: "t.id",
   isDeleted: RUN_IS_DELETED,
+  weigh: (id) =>
+    `(SELECT 500 + ${bytesSql("tags", "params", "metrics", "inputs")} FROM runs WHERE id = ${id})`,
   tiebreak: [
     { sql: "t.start_ms", descending: true },
     { sql: "t.id", descending: false },

@@ -18,6 +18,8 @@ export interface Subject extends Catalog {
   isDeleted?: string;
   /** SQL that leaves out rows which no search may find. */
   exists?: string;
+  /** SQL for the bytes of the row that this SQL names, by which a page is bounded. */
+  weigh?(id: string): string;
   tiebreak: SortKey[];
 }
 
@@ -35,6 +37,8 @@ export interface Candidate {
   id: string;
   position: Position;
   judge: Judge;
+  /** Zero if its subject has no `weigh`. */
+  weight: number;
 }
 
 export interface Candidates {
@@ -185,6 +189,7 @@ export class Search {
       rows.map((row) => ({
         id: String(row.id),
         position: names.map((name) => row[name]) as Position,
+        weight: Number(row.weight ?? 0),
         judge: this.condition.check?.judge(JSON.parse(row.probe as string)) ?? (() => true),
       })),
     );
@@ -195,6 +200,12 @@ export class Search {
   }
 
   private sql(where: string, bounds: string): string {
+    const found = this.findingSql(where, bounds);
+    const weight = this.subject.weigh?.("found.id");
+    return weight ? `SELECT *, ${weight} AS weight FROM (${found}) found` : found;
+  }
+
+  private findingSql(where: string, bounds: string): string {
     const { table, id } = this.subject;
     const { check, index } = this.condition;
     // A bare parameter after LIMIT makes SQLite compile the statement again on every call.
