@@ -10,6 +10,7 @@ export const workerConfig = parse(readFileSync(join(ROOT, "wrangler.toml"), "utf
   main: string;
   compatibility_date: string;
   compatibility_flags: string[];
+  limits: { cpu_ms: number };
   assets: { directory: string };
   d1_databases: object[];
   r2_buckets: object[];

@@ -51,7 +51,9 @@ and CLOUDFLARE_ACCOUNT_ID.`,
     return {
       json: { ...names, url, admin_key: adminKey },
       lines: [
-        `Spanloft is deployed${url ? ` at ${url}` : ""}`,
+        url
+          ? `Spanloft is deployed at ${url}`
+          : "Spanloft is deployed. Its workers.dev address is off, and it has no custom domain.",
         ABOUT_KEY[adminKey],
         "",
         "  spanloft import MLFLOW_URL                    bring in old traces",

@@ -10,6 +10,8 @@ export interface Deployment {
   url?: string;
   /** Only a key that `deploy` made. Cloudflare never shows a secret again. */
   adminKey?: string;
+  /** The first deployment began and has not succeeded, so the Worker may exist without an address. */
+  isUnfinished?: boolean;
 }
 
 export const SAVED_FILE = join(

@@ -1,17 +1,20 @@
 import { randomBytes } from "node:crypto";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Variables } from "../../src/settings.ts";
 import type { Product } from "../command.ts";
 import { ROOT, workerConfig } from "../project.ts";
 import { note } from "../terminal.ts";
-import { saveDeployment } from "./saved.ts";
+import { type Choices, readChoices } from "./dashboard.ts";
+import { saveDeployment, savedDeployments } from "./saved.ts";
 import { checkAdminKey, type DeploySettings } from "./settings.ts";
-import { CONFIG_FILE, REPORT_FILE, type Wrangler } from "./wrangler.ts";
+import { CONFIG_FILE, type Wrangler } from "./wrangler.ts";
 
 /** In a folder of its own, since wrangler also uploads what lies beside it. */
 const WORKER_FILE = "worker/index.js";
 const SECRETS_FILE = "secrets.json";
+/** Cloudflare's code for refusing the CPU limit in wrangler.toml. */
+const NOT_ON_FREE_PLAN = 100328;
 
 export interface Plan {
   name: string;
@@ -44,8 +47,11 @@ export async function carryOut(
   if (wrangler.isAttended) await wrangler.show("d1", "list");
   const isNew = !(await isDeployed(wrangler, name));
   if (isNew && settings.adminKey) checkAdminKey(settings.adminKey);
+  const choices = isNew ? undefined : await readChoices(wrangler, name);
   const databaseId = (await findDatabase(wrangler, name)) ?? (await createDatabase(wrangler, name));
-  write(CONFIG_FILE, configOf(plan, pagesDir, databaseId));
+  // After a first run that failed halfway, the address is off though nobody has switched it off.
+  if (choices && !choices.hasCron && isUnfinished(databaseId)) choices.config.workers_dev = true;
+  write(CONFIG_FILE, configOf(plan, pagesDir, databaseId, choices));
 
   // Never attended: if the user said no, wrangler would succeed and leave the old schema.
   note("Migrating the database.");
@@ -56,15 +62,20 @@ export async function carryOut(
   if (isNew) secrets.SPANLOFT_ADMIN_KEY = settings.adminKey ?? savedKey(name, databaseId);
   write(SECRETS_FILE, JSON.stringify(secrets));
   note("Deploying the Worker.");
-  await wrangler.show("deploy", `--secrets-file=${SECRETS_FILE}`);
-
-  const url = deployedUrl(wrangler);
-  if (url) saveDeployment({ name, databaseId, url });
+  if (isNew) saveDeployment({ name, databaseId, isUnfinished: true });
+  const domain = choices?.customDomain;
+  const url = (await upload(wrangler)) ?? (domain ? `https://${domain}` : null);
+  saveDeployment({ name, databaseId, isUnfinished: undefined, ...(url && { url }) });
   return { url, adminKey: !isNew ? "kept" : settings.adminKey ? "given" : "made" };
 }
 
 /** wrangler.toml, under this deployment's names. wrangler creates the bucket if it is missing. */
-function configOf({ name, bucket, settings }: Plan, pagesDir: string, databaseId?: string): string {
+function configOf(
+  { name, bucket, settings }: Plan,
+  pagesDir: string,
+  databaseId?: string,
+  choices?: Choices,
+): string {
   const database = {
     database_name: name,
     database_id: databaseId,
@@ -72,6 +83,7 @@ function configOf({ name, bucket, settings }: Plan, pagesDir: string, databaseId
   };
   return JSON.stringify({
     ...workerConfig,
+    ...choices?.config,
     name,
     // The very bundle that `serve` and the tests run.
     main: WORKER_FILE,
@@ -97,6 +109,10 @@ async function isDeployed(wrangler: Wrangler, name: string): Promise<boolean> {
   );
 }
 
+function isUnfinished(databaseId: string): boolean {
+  return savedDeployments().some((each) => each.databaseId === databaseId && each.isUnfinished);
+}
+
 async function findDatabase(wrangler: Wrangler, name: string): Promise<string | undefined> {
   const all: { name: string; uuid: string }[] = JSON.parse(
     await wrangler.output("d1", "list", "--json"),
@@ -120,16 +136,17 @@ function savedKey(name: string, databaseId: string): string {
   return adminKey;
 }
 
-function deployedUrl({ folder }: Wrangler): string | null {
-  const entries: { type: string; version_id?: string; targets?: string[] }[] = readFileSync(
-    join(folder, REPORT_FILE),
-    "utf8",
-  )
-    .trim()
-    .split("\n")
-    .map((line) => JSON.parse(line));
-  const report = entries.findLast(({ type }) => type === "deploy");
+/** Gives the Worker's `workers.dev` address, if that is on. */
+async function upload(wrangler: Wrangler): Promise<string | undefined> {
+  await wrangler.show("deploy", `--secrets-file=${SECRETS_FILE}`).catch((error) => {
+    if (wrangler.lastReport("command-failed")?.code !== NOT_ON_FREE_PLAN) throw error;
+    throw new Error(
+      "The account is on the Workers Free plan, whose 10 ms of CPU time a request are too few " +
+        "for Spanloft. Switch to Workers Paid in Cloudflare's dashboard, and run this again.",
+    );
+  });
+  const report = wrangler.lastReport("deploy");
   // wrangler also exits with 0 when the user declines one of its questions.
   if (!report?.version_id) throw new Error("Nothing was deployed.");
-  return report.targets?.find((target) => target.startsWith("https://")) ?? null;
+  return report.targets?.find((target) => target.startsWith("https://"));
 }

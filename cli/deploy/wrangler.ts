@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -12,8 +13,18 @@ const WRANGLER = join(
 );
 
 export const CONFIG_FILE = "wrangler.json";
-/** Where wrangler reports what it deployed, as lines of JSON. */
-export const REPORT_FILE = "report.jsonl";
+/** Where wrangler reports what it deployed or why it failed, as lines of JSON. */
+const REPORT_FILE = "report.jsonl";
+/** Where wrangler remembers the account that it chose, for this run alone. */
+export const ACCOUNT_FILE = "cache/wrangler-account.json";
+
+interface Report {
+  type: string;
+  version_id?: string;
+  targets?: string[];
+  /** Cloudflare's code for a failure. */
+  code?: number;
+}
 
 /** The pinned wrangler, run in a folder that holds its configuration. */
 export class Wrangler {
@@ -24,9 +35,32 @@ export class Wrangler {
   ) {}
 
   /** Gives what it printed. Without a terminal, it asks nothing. */
-  async output(...args: string[]): Promise<string> {
+  output(...args: string[]): Promise<string> {
+    return this.capture(args);
+  }
+
+  /** A token, or else a global key with its address. */
+  async credentials(): Promise<{ token?: string; key?: string; email?: string }> {
+    // wrangler copies what it prints to a log, so this log goes where it will be removed.
+    const variables = { WRANGLER_LOG_PATH: join(this.folder, "logs") };
+    const printed = await this.capture(["auth", "token", "--json"], variables);
+    try {
+      return JSON.parse(printed);
+    } catch {
+      // The parser's own message would quote the token.
+      throw new Error("wrangler auth token printed something other than JSON.");
+    }
+  }
+
+  lastReport(type: "deploy" | "command-failed"): Report | undefined {
+    const path = join(this.folder, REPORT_FILE);
+    const lines = existsSync(path) ? readFileSync(path, "utf8").trim().split("\n") : [];
+    return lines.map((line): Report => JSON.parse(line)).findLast((each) => each.type === type);
+  }
+
+  private async capture(args: string[], variables = {}): Promise<string> {
     const child = spawn(process.execPath, this.commandLine(args), {
-      ...this.place(),
+      ...this.place(variables),
       stdio: ["ignore", "pipe", "pipe"],
     });
     const [stdout, stderr, [code]] = await Promise.all([
@@ -52,7 +86,7 @@ export class Wrangler {
     return [WRANGLER, ...args, "--config", CONFIG_FILE];
   }
 
-  private place(): { cwd: string; env: NodeJS.ProcessEnv } {
+  private place(variables = {}): { cwd: string; env: NodeJS.ProcessEnv } {
     const withheld = [...VARIABLE_NAMES, "SPANLOFT_KEY"].map((name) => [name, undefined]);
     const env = {
       ...process.env,
@@ -64,9 +98,9 @@ export class Wrangler {
       WRANGLER_SEND_METRICS: "false",
       // With the banner goes its check for updates.
       WRANGLER_HIDE_BANNER: "true",
-      // The chosen account is remembered there, for this run alone.
-      WRANGLER_CACHE_DIR: join(this.folder, "cache"),
+      WRANGLER_CACHE_DIR: join(this.folder, dirname(ACCOUNT_FILE)),
       WRANGLER_OUTPUT_FILE_PATH: join(this.folder, REPORT_FILE),
+      ...variables,
     };
     return { cwd: this.folder, env };
   }

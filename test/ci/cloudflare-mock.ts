@@ -1,5 +1,8 @@
 import { stubServer } from "../support/command.ts";
 
+const ACCOUNT_ID = "0123456789abcdef0123456789abcdef";
+const TOKEN = "token-for-the-mock";
+
 const ok = (result) => ({
   body: JSON.stringify({ success: true, errors: [], messages: [], result }),
 });
@@ -20,12 +23,20 @@ export async function mockCloudflare() {
     events: [],
     worker: undefined,
     refuses: undefined,
+    isOnFreePlan: false,
+    // These belong to the Worker, and not to one of its versions.
+    subdomain: { enabled: false, previews_enabled: false },
+    scriptSettings: {},
+    schedules: [],
+    routes: [],
+    domains: [],
   };
   const ofWorker = (result) => () => (account.worker ? ok(result()) : refusal(404, 10007));
 
   async function upload(request) {
     const form = await new Response(request.body, { headers: request.headers }).formData();
     const metadata = JSON.parse(form.get("metadata"));
+    if (account.isOnFreePlan && metadata.limits?.cpu_ms) return refusal(400, 100328);
     const isKept = ({ name, type }) =>
       metadata.keep_bindings?.includes(type) &&
       !metadata.bindings.some((each) => each.name === name);
@@ -34,8 +45,22 @@ export async function mockCloudflare() {
     account.modules = [...form.keys()].filter((name) => name !== "metadata");
     account.events.push("upload");
     const id = crypto.randomUUID();
-    return ok({ id, deployment_id: id, startup_time_ms: 1, resources: { script: {} } });
+    account.version = { id, metadata: { created_on: new Date().toISOString() } };
+    return ok({ ...account.version, deployment_id: id, resources: { script: {} } });
   }
+
+  /** Previews follow the address unless they are named, as wrangler's own mock of this has it. */
+  function setSubdomain({ body }) {
+    if (account.refuses === "address") return refusal(400, 10063);
+    const { enabled, previews_enabled = enabled } = JSON.parse(body);
+    account.subdomain = { enabled, previews_enabled };
+    return ok(account.subdomain);
+  }
+
+  const replace = (key) => (request) => {
+    account[key] = JSON.parse(request.body);
+    return ok(account[key]);
+  };
 
   function query({ body }) {
     const { sql } = JSON.parse(body);
@@ -70,7 +95,9 @@ export async function mockCloudflare() {
     ],
     [/^POST r2\/buckets$/, create(account.buckets)],
     [/^GET .*\/secrets$/, () => (account.refuses === "secrets" ? refusal(403, 10000) : secrets())],
-    [/^GET .*\/settings$/, ofWorker(() => account.worker)],
+    [/^GET .*\/settings$/, ofWorker(() => ({ ...account.worker, ...account.scriptSettings }))],
+    [/^GET .*\/versions\?/, () => ok({ items: [account.version] })],
+    [/^GET .*\/versions\//, () => ok(account.version)],
     [/^GET .*\/deployments$/, ofWorker(() => ({ deployments: [] }))],
     [
       /^GET workers\/services\/[^/]+$/,
@@ -86,27 +113,34 @@ export async function mockCloudflare() {
     // How wrangler replaces a Worker that exists.
     [/^POST .*\/versions(\?|$)/, upload],
     [/^POST .*\/deployments(\?|$)/, () => ok({ id: "deployment" })],
-    [/^PATCH .*\/script-settings$/, () => ok({})],
-    [/^GET workers\/subdomain$/, () => ok({ subdomain: "example" })],
-    [/^(GET|POST) .*\/subdomain$/, () => ok({ enabled: true, previews_enabled: true })],
     [
-      /^PUT .*\/schedules$/,
-      ({ body }) => {
-        account.schedules = JSON.parse(body);
-        return ok({});
-      },
+      /^PATCH .*\/script-settings$/,
+      ({ body }) => ok(Object.assign(account.scriptSettings, JSON.parse(body))),
     ],
+    [/^GET workers\/subdomain$/, () => ok({ subdomain: "example" })],
+    [
+      /^GET .*\/subdomain$/,
+      () => (account.refuses === "settings" ? refusal(403, 10000) : ok(account.subdomain)),
+    ],
+    [/^POST .*\/subdomain$/, setSubdomain],
+    [/^GET workers\/domains\?service=/, () => ok(account.domains)],
+    [/^PUT .*\/domains\/records$/, replace("domains")],
+    [/^PUT .*\/routes$/, replace("routes")],
+    [/^GET .*\/schedules$/, () => ok({ schedules: account.schedules })],
+    [/^PUT .*\/schedules$/, replace("schedules")],
+    [/^GET \/memberships/, () => ok([{ account: { id: ACCOUNT_ID, name: "Test" } }])],
   ];
   const url = await stubServer((request) => {
-    const call = `${request.method} ${request.url.replace(/^\/accounts\/\w+\//, "")}`;
+    const call = `${request.method} ${request.url.replace(`/accounts/${ACCOUNT_ID}/`, "")}`;
+    if (request.headers.authorization !== `Bearer ${TOKEN}`) return refusal(403, 10000);
     const [, answer] = routes.find(([pattern]) => pattern.test(call)) ?? [];
     if (!answer) console.warn(`The mock has no route for ${call}`);
     return answer?.(request) ?? refusal(404, 7000);
   });
   const variables = {
     CLOUDFLARE_API_BASE_URL: url,
-    CLOUDFLARE_API_TOKEN: "token-for-the-mock",
-    CLOUDFLARE_ACCOUNT_ID: "0123456789abcdef0123456789abcdef",
+    CLOUDFLARE_API_TOKEN: TOKEN,
+    CLOUDFLARE_ACCOUNT_ID: ACCOUNT_ID,
   };
   const bindings = () =>
     Object.fromEntries(account.worker.bindings.map((each) => [each.name, each]));

@@ -1,8 +1,15 @@
 // Runs the real wrangler against a mock of Cloudflare's API on loopback.
-import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import {
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { bundle } from "../../cli/project.ts";
+import { bundle, ROOT } from "../../cli/project.ts";
 import { command, stubServer } from "../support/command.ts";
 import { scratchFolder } from "../support/launch.ts";
 import { mockCloudflare } from "./cloudflare-mock.ts";
@@ -37,6 +44,7 @@ test("deploy creates everything, and a second run keeps the key and the settings
   expect(account.events.join()).toMatch(/^(migration,)+upload$/);
   expect(account.modules).toEqual(["index.js"]);
   expect(account.worker.script === (await bundle()), "The bundle is uploaded as it is").toBe(true);
+  expect(account.subdomain).toEqual({ enabled: true, previews_enabled: false });
   expect(account.schedules).toEqual([{ cron: "*/5 * * * *" }]);
 
   const [{ adminKey }] = saved();
@@ -80,9 +88,103 @@ test("a step that fails stops the deployment, and the next run finishes it", asy
     ]);
   }
   const [{ adminKey }] = saved();
+  account.refuses = "address";
+  expect((await deploy()).code).toBe(1);
   account.refuses = undefined;
   expect((await deploy()).code).toBe(0);
   expect(bindings().SPANLOFT_ADMIN_KEY.text).toBe(adminKey);
+  expect(account.subdomain.enabled).toBe(true);
+});
+
+const LOGS = { enabled: true, logs: { enabled: true, invocation_logs: false } };
+const TAIL = { logpush: true, tail_consumers: [{ service: "watcher" }] };
+
+/** As a user leaves the dashboard, on a Worker that the first release deployed with previews on. */
+function chooseInDashboard(account) {
+  account.subdomain = { enabled: false, previews_enabled: true };
+  account.scriptSettings = { observability: { ...LOGS, head_sampling_rate: null }, ...TAIL };
+  account.routes = [{ pattern: "example.test/v1/*" }];
+  account.domains = [{ hostname: "traces.example.test" }];
+}
+
+test("an upgrade keeps what was chosen in the dashboard, and switches previews off", async () => {
+  const { account, deploy, saved, places, variables } = await setUp();
+  await deploy();
+  chooseInDashboard(account);
+  const { routes, domains } = structuredClone(account);
+  account.worker.placement = { mode: "smart", status: "SUCCESS" };
+  account.worker.limits = { cpu_ms: 120_000 };
+
+  // With no account named, wrangler finds the only one.
+  const { code, stdout, stderr } = await deploy({ CLOUDFLARE_ACCOUNT_ID: undefined }, "--json");
+  expect(code, stderr).toBe(0);
+  expect(account.subdomain).toEqual({ enabled: false, previews_enabled: false });
+  expect(account.scriptSettings).toMatchObject({ observability: LOGS, ...TAIL });
+  expect(account).toMatchObject({ routes, domains, worker: { limits: { cpu_ms: 120_000 } } });
+  expect(account.worker.placement).toEqual({ mode: "smart" });
+  const url = "https://traces.example.test";
+  expect([JSON.parse(stdout).url, saved()[0].url]).toEqual([url, url]);
+  const files = readdirSync(places.XDG_CONFIG_HOME, { recursive: true, withFileTypes: true });
+  for (const { parentPath, name } of files.filter((entry) => entry.isFile())) {
+    const text = readFileSync(join(parentPath, name), "utf8");
+    expect(text.includes(variables.CLOUDFLARE_API_TOKEN), name).toBe(false);
+  }
+
+  account.domains = [];
+  account.worker.placement = { mode: "targeted", region: "aws:eu-west-1" };
+  expect((await deploy()).stdout).toContain("workers.dev address is off");
+  expect([account.subdomain.enabled, account.worker.placement.region]).toEqual([
+    false,
+    "aws:eu-west-1",
+  ]);
+});
+
+test("an upgrade that cannot read the Worker's settings changes nothing", async () => {
+  const { account, deploy } = await setUp();
+  await deploy();
+  Object.assign(account, { refuses: "settings", events: [], migrations: [] });
+  const { code, stderr } = await deploy();
+  expect([code, account.events]).toEqual([1, []]);
+  expect(stderr).toContain("Nothing was changed");
+});
+
+test("the Free plan is refused by name, and no Worker is left to fail", async () => {
+  const { account, deploy } = await setUp();
+  account.isOnFreePlan = true;
+  const { code, stderr } = await deploy();
+  expect([code, account.worker === undefined]).toEqual([1, true]);
+  expect(stderr).toContain("Switch to Workers Paid");
+});
+
+test("wrangler alone has no previews, refuses the Free plan, and can upgrade in place", async () => {
+  const { account, variables } = await setUp();
+  // A clone, with the database's ID put in as docs/deploy.md says.
+  const clone = scratchFolder();
+  for (const name of ["src", "node_modules"]) symlinkSync(join(ROOT, name), join(clone, name));
+  mkdirSync(join(clone, "dist/pages"), { recursive: true });
+  const config = readFileSync(join(ROOT, "wrangler.toml"), "utf8");
+  const withId = config.replace("database_name", 'database_id = "the-id"\ndatabase_name');
+  writeFileSync(join(clone, "wrangler.toml"), withId);
+  const quiet = { WRANGLER_HIDE_BANNER: "true", WRANGLER_SEND_METRICS: "false" };
+  const program = [join(ROOT, "node_modules/.bin/wrangler"), "--cwd", clone];
+  const { run } = command({ ...variables, ...quiet, WRANGLER_CACHE_DIR: scratchFolder() }, program);
+  async function wrangler(...args) {
+    const { code, stderr } = await run(...args);
+    expect(code, stderr).toBe(0);
+  }
+
+  account.isOnFreePlan = true;
+  expect((await run("deploy")).stderr).toContain("100328");
+  account.isOnFreePlan = false;
+  await wrangler("deploy");
+  expect(account.subdomain).toEqual({ enabled: true, previews_enabled: false });
+
+  chooseInDashboard(account);
+  const { subdomain, scriptSettings, routes, domains } = structuredClone(account);
+  await wrangler("versions", "upload");
+  await wrangler("versions", "deploy", account.version.id, "--yes");
+  expect(account).toMatchObject({ subdomain, scriptSettings, routes, domains });
+  expect(account.events).toEqual(["upload", "upload"]);
 });
 
 test("a bad setting, another's Worker and a dry run all change nothing", async () => {
