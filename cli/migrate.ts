@@ -13,9 +13,17 @@ const CREATE_LEDGER = `CREATE TABLE IF NOT EXISTS d1_migrations (
 /** Applies the migrations that the database lacks, each in one transaction. */
 export async function migrate(d1: D1Database): Promise<void> {
   await d1.prepare(CREATE_LEDGER).run();
-  const applied = (await d1.prepare("SELECT name FROM d1_migrations").raw()).flat();
-  for (const name of readdirSync(FOLDER).sort()) {
-    if (!name.endsWith(".sql") || applied.includes(name)) continue;
+  const applied = (await d1.prepare("SELECT name FROM d1_migrations").raw<string[]>()).flat();
+  const known = readdirSync(FOLDER).filter((name) => name.endsWith(".sql"));
+  const unknown = applied.find((name) => !known.includes(name));
+  if (unknown !== undefined) {
+    throw new Error(
+      `A later version of Spanloft has migrated this data folder (${unknown}), and this one ` +
+        "could damage it. Install that version, or choose another folder with --data.",
+    );
+  }
+  for (const name of known.sort()) {
+    if (applied.includes(name)) continue;
     const statements = readFileSync(join(FOLDER, name), "utf8").split("--> statement-breakpoint");
     await d1.batch([
       ...statements.map((statement) => d1.prepare(statement)),

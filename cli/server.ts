@@ -1,9 +1,11 @@
-import { mkdirSync } from "node:fs";
-import { join } from "node:path";
 import { Miniflare, type MiniflareOptions } from "miniflare";
 import type { Variables } from "../src/settings.ts";
+import { eraseDeleted } from "./folder/erase.ts";
+import { BUCKET_NAME, DATABASE_ID, Layout } from "./folder/layout.ts";
+import { type FolderLock, lockFolder } from "./folder/lock.ts";
 import { migrate } from "./migrate.ts";
 import { rateLimiters, workerConfig } from "./project.ts";
+import { note } from "./terminal.ts";
 import "./workerd.ts";
 
 export interface ServerOptions {
@@ -12,6 +14,8 @@ export interface ServerOptions {
   /** Zero picks a free one. */
   port: number;
   dataDir: string;
+  /** For a caller that has locked the folder already. The server closes it. */
+  lock?: FolderLock;
   /** The built viewer. */
   pagesDir?: string;
   variables: Variables;
@@ -23,59 +27,44 @@ export interface LocalServer {
   url: string;
   /** Runs the Worker's scheduled job once, as Cloudflare's cron would. False if it failed. */
   fireSchedule(): Promise<boolean>;
+  /** Ends workerd, erases deleted data from the folder, and unlocks it. */
   stop(): Promise<void>;
 }
 
-/** Runs the Worker under workerd on loopback, with its database and bucket in `dataDir`. */
-export async function startServer({
-  script,
-  port,
-  dataDir,
-  pagesDir,
-  variables,
-  inspectorPort,
-}: ServerOptions): Promise<LocalServer> {
-  // The folder will hold people's prompts.
-  mkdirSync(dataDir, { recursive: true, mode: 0o700 });
-  const host = "127.0.0.1";
-  const shared = {
-    host,
-    port: 0,
-    // Otherwise Miniflare fetches a sample `request.cf` from Cloudflare.
-    cf: false,
-    d1Persist: join(dataDir, "database"),
-    r2Persist: join(dataDir, "archive"),
-  };
-  const empty = {
-    compatibilityDate: workerConfig.compatibility_date,
-    compatibilityFlags: workerConfig.compatibility_flags,
-    modules: true as const,
-    script: "export default {}",
-  };
-  const d1Databases = { DB: "spanloft" };
+const HOST = "127.0.0.1";
 
-  // Before the port opens, so that a healthy server is a ready one.
-  const migrator = await start({ ...shared, ...empty, d1Databases });
+const EMPTY_WORKER = {
+  compatibilityDate: workerConfig.compatibility_date,
+  compatibilityFlags: workerConfig.compatibility_flags,
+  modules: true as const,
+  script: "export default {}",
+};
+
+const d1Databases = { DB: DATABASE_ID };
+
+/** Runs the Worker under workerd on loopback, with its database and bucket in `dataDir`. */
+export async function startServer(options: ServerOptions): Promise<LocalServer> {
+  const { dataDir, lock = lockFolder(dataDir) } = options;
+  const layout = new Layout(dataDir);
+  let miniflare: Miniflare;
   try {
-    await migrate((await migrator.getD1Database("DB")) as unknown as D1Database);
-  } finally {
-    await migrator.dispose();
+    // Before the port opens, so that a healthy server is a ready one.
+    await prepareFolder(layout);
+    miniflare = await startWorker(layout, options);
+  } catch (error) {
+    lock.close();
+    throw error;
   }
 
-  const worker = {
-    ...empty,
-    // Miniflare's own port is a proxy, which costs a hop and gzips every answer over loopback.
-    unsafeDirectSockets: [{ host, port }],
-    modules: [{ type: "ESModule" as const, path: "worker.js", contents: script }],
-    d1Databases,
-    r2Buckets: { ARCHIVE: "spanloft-archive" },
-    ratelimits: rateLimiters,
-    serviceBindings: { ASSETS: "pages" },
-    bindings: { ...variables, SPANLOFT_ON_LOOPBACK: true },
-  };
-  // On a Worker of their own, as Miniflare would put two more hops before every API call.
-  const pages = { ...empty, name: "pages", assets: pagesDir ? { directory: pagesDir } : undefined };
-  const miniflare = await start({ ...shared, inspectorPort, workers: [worker, pages] });
+  async function stop(): Promise<void> {
+    try {
+      await miniflare.dispose();
+      eraseDeleted(layout);
+    } finally {
+      lock.close();
+    }
+  }
+  let stopped: Promise<void> | undefined;
   return {
     url: (await miniflare.unsafeGetDirectURL()).origin,
     async fireSchedule() {
@@ -84,12 +73,57 @@ export async function startServer({
       };
       return (await worker.scheduled()).outcome === "ok";
     },
-    stop: () => miniflare.dispose(),
+    stop: () => (stopped ??= stop()),
   };
 }
 
-async function start(options: MiniflareOptions): Promise<Miniflare> {
-  const miniflare = new Miniflare(options);
+async function prepareFolder(layout: Layout): Promise<void> {
+  const migrator = await start(layout, { ...EMPTY_WORKER, d1Databases });
+  try {
+    await migrate((await migrator.getD1Database("DB")) as unknown as D1Database);
+  } finally {
+    await migrator.dispose();
+  }
+  try {
+    // The last stop may not have been a clean one.
+    eraseDeleted(layout);
+  } catch (error) {
+    // A disk with no room for the rewrite must not keep the server from taking spans.
+    note((error as Error).message);
+  }
+}
+
+function startWorker(
+  layout: Layout,
+  { script, port, pagesDir, variables, inspectorPort }: ServerOptions,
+): Promise<Miniflare> {
+  const worker = {
+    ...EMPTY_WORKER,
+    // Miniflare's own port is a proxy, which costs a hop and gzips every answer over loopback.
+    unsafeDirectSockets: [{ host: HOST, port }],
+    modules: [{ type: "ESModule" as const, path: "worker.js", contents: script }],
+    d1Databases,
+    r2Buckets: { ARCHIVE: BUCKET_NAME },
+    ratelimits: rateLimiters,
+    serviceBindings: { ASSETS: "pages" },
+    bindings: { ...variables, SPANLOFT_ON_LOOPBACK: true },
+  };
+  // On a Worker of their own, as Miniflare would put two more hops before every API call.
+  const assets = pagesDir ? { directory: pagesDir } : undefined;
+  const pages = { ...EMPTY_WORKER, name: "pages", assets };
+  return start(layout, { inspectorPort, workers: [worker, pages] });
+}
+
+async function start(layout: Layout, options: MiniflareOptions): Promise<Miniflare> {
+  const miniflare = new Miniflare({
+    host: HOST,
+    port: 0,
+    // Otherwise Miniflare fetches a sample `request.cf` from Cloudflare.
+    cf: false,
+    d1Persist: layout.databaseDir,
+    r2Persist: layout.archiveDir,
+    ...options,
+  });
   try {
     await miniflare.ready;
     return miniflare;

@@ -1,4 +1,4 @@
-import { mkdirSync } from "node:fs";
+import { constants } from "node:os";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { checkSettings, VARIABLE_NAMES } from "../../src/settings.ts";
@@ -31,16 +31,14 @@ export const serve: Command = {
     const dataDir = resolve(usersDir, args.text("data") ?? ".spanloft");
     const variables = variablesFromEnvironment();
     checkSettings(variables);
-    if (["start", "npx"].includes(process.env.npm_lifecycle_event ?? "")) exitWithParent();
+    if (["start", "npx"].includes(process.env.npm_lifecycle_event ?? "")) stopWithParent();
 
-    mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+    // First of all, since a clone builds the viewer into the folder.
+    const lock = (await import("../folder/lock.ts")).lockFolder(dataDir);
     // Miniflare takes longer to load than most other commands take to run.
     const [built, { startServer }] = await Promise.all([load(dataDir), import("../server.ts")]);
-    const server = await startServer({ ...built, port, dataDir, variables });
-    keepSchedule(server).catch((error: Error) => {
-      note(`spanloft serve: The runtime has stopped: ${error.message}`);
-      process.exit(1);
-    });
+    const server = await startServer({ ...built, port, dataDir, variables, lock });
+    runUntilStopped(server);
 
     const { url } = server;
     const lines = welcome(url, dataDir, variables.SPANLOFT_ADMIN_KEY !== undefined);
@@ -49,17 +47,40 @@ export const serve: Command = {
   },
 };
 
-/** npm passes a signal on to its shell, which dies without passing it on to us. */
-function exitWithParent(): void {
+/** npm may be killed, and npx passes a signal to its shell, which dies without passing it on. */
+function stopWithParent(): void {
   const parent = process.ppid;
-  setInterval(() => process.ppid === parent || process.exit(), 100).unref();
+  const timer = setInterval(() => {
+    if (process.ppid === parent) return;
+    clearInterval(timer);
+    process.kill(process.pid, "SIGTERM");
+  }, 100).unref();
+}
+
+/** Keeps the schedule until a signal comes or workerd is gone, and then stops cleanly and exits. */
+async function runUntilStopped(server: LocalServer): Promise<never> {
+  const signalled = new Promise<number>((resolve) => {
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+      // Miniflare's own listeners would exit at once. Ours stay, since npm repeats a Ctrl-C.
+      process.removeAllListeners(signal).on(signal, () => resolve(128 + constants.signals[signal]));
+    }
+  });
+  try {
+    process.exitCode = await Promise.race([signalled, keepSchedule(server)]).finally(server.stop);
+  } catch (error) {
+    note(`spanloft serve: ${(error as Error).message}`);
+    process.exitCode = 1;
+  }
+  process.exit();
 }
 
 async function keepSchedule(server: LocalServer): Promise<never> {
   for (;;) {
     await sleep(SCHEDULE_MS);
-    // This throws only if workerd is gone.
-    if (await server.fireSchedule()) continue;
+    const succeeded = await server.fireSchedule().catch((error: Error) => {
+      throw new Error(`The runtime has stopped: ${error.message}`);
+    });
+    if (succeeded) continue;
     note("The archive pass failed, and will be tried again in a minute. Nothing is lost.");
   }
 }

@@ -1,9 +1,13 @@
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { get } from "node:http";
+import { join } from "node:path";
+import { Miniflare } from "miniflare";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { bundle } from "../../cli/project.ts";
 import { startServer } from "../../cli/server.ts";
-import { clientOf, launch, scratchFolder, start } from "../support/launch.ts";
+import { emptyServer } from "../support/command.ts";
+import { clientOf, launch, SERVE, scratchFolder, start } from "../support/launch.ts";
 import { locationOf, span, usageOf } from "../support/spans.ts";
 
 test("npm start prints what to paste, and npm run demo sends traces to it", async () => {
@@ -35,6 +39,50 @@ test("stopping npm stops the server", async () => {
   const { url, terminate } = await launch();
   await terminate();
   await vi.waitFor(() => expect(fetch(`${url}/health`)).rejects.toThrow());
+});
+
+test("kill -9 of the launcher alone ends workerd, and the folder is free at once", async () => {
+  const dataDir = scratchFolder();
+  const { url, api, terminate } = await launch(dataDir, {}, SERVE);
+  await api.send([span()]);
+  await terminate("SIGKILL");
+  await vi.waitFor(() => expect(fetch(`${url}/health`)).rejects.toThrow(), { timeout: 10_000 });
+  expect(await (await emptyServer({}, dataDir)).api.find("")).toEqual([1]);
+});
+
+/** Gives what `serve` said as it refused to start. */
+async function refusalOf(dataDir) {
+  const failure = await launch(dataDir, {}, SERVE).then(() => "It started.", String);
+  return failure.replaceAll(dataDir, "DIR");
+}
+
+test("a second server on a data folder refuses, and does the first no harm", async () => {
+  const dataDir = scratchFolder();
+  const { api } = await emptyServer({}, dataDir);
+  const built = join(dataDir, ".viewer-build");
+  expect(await refusalOf(dataDir)).toContain("is using the data folder DIR");
+  expect(existsSync(built)).toBe(false);
+  await api.send([span()]);
+});
+
+test("a folder is refused while a workerd without a lock has it, or once a later version has", async () => {
+  const dataDir = scratchFolder();
+  await (await emptyServer({}, dataDir)).stop();
+  const other = new Miniflare({
+    cf: false,
+    modules: true,
+    script: "export default {}",
+    d1Databases: { DB: "spanloft" },
+    d1Persist: join(dataDir, "database"),
+  });
+  try {
+    const database = await other.getD1Database("DB");
+    await database.exec("INSERT INTO d1_migrations (name) VALUES ('9999_later.sql')");
+    expect(await refusalOf(dataDir)).toContain("is using the data folder DIR");
+  } finally {
+    await other.dispose();
+  }
+  expect(await refusalOf(dataDir)).toMatch(/A later version of Spanloft .*9999_later/);
 });
 
 test("without a key, only a loopback Host and the server's own Origin get in", async () => {

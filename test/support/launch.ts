@@ -25,6 +25,7 @@ export function start(command, args, variables = {}, cwd = undefined) {
     detached: true,
   });
   const closed = once(child, "close");
+  const exited = once(child, "exit");
   let output = "";
   for (const stream of [child.stdout, child.stderr]) {
     stream.on("data", (chunk) => {
@@ -42,10 +43,12 @@ export function start(command, args, variables = {}, cwd = undefined) {
         check();
       }),
     /** Signals the program alone, as a process manager would. Resolves once its children end too. */
-    async terminate() {
-      child.kill();
+    async terminate(signal = "SIGTERM") {
+      child.kill(signal);
       await closed;
     },
+    /** Resolves as soon as the program itself has ended, whatever its children still do. */
+    exited: () => exited,
     async stop(signal = "SIGTERM") {
       if (child.exitCode === null && child.signalCode === null) process.kill(-child.pid, signal);
       await closed;
@@ -60,16 +63,14 @@ export function clientOf(url, key) {
   );
 }
 
-/** `npm start`, stopped when the test ends. */
-export async function launch(dataDir = scratchFolder(), variables = {}) {
-  const server = start("npm", ["start", "--", "--port", "0", "--data", dataDir], variables);
+export const NPM_START = ["npm", "start", "--"];
+export const SERVE = [process.execPath, "--import", "tsx", "cli/main.ts", "serve"];
+
+/** `npm start`, or `SERVE` with no npm before it, stopped when the test ends. */
+export async function launch(dataDir = scratchFolder(), variables = {}, way = NPM_START) {
+  const [program, ...args] = way;
+  const server = start(program, [...args, "--port", "0", "--data", dataDir], variables);
   onTestFinished(() => server.stop());
   const [welcome, url] = await server.printed(/listening on (\S+).*npm run demo/s);
-  return {
-    url,
-    welcome,
-    stop: server.stop,
-    terminate: server.terminate,
-    api: clientOf(url, variables.SPANLOFT_ADMIN_KEY),
-  };
+  return { ...server, url, welcome, api: clientOf(url, variables.SPANLOFT_ADMIN_KEY) };
 }

@@ -1,0 +1,60 @@
+// What was deleted must leave the data folder's files, and not only the API's answers.
+import { statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { mlflowId, TRACES } from "../support/client.ts";
+import { emptyServer } from "../support/command.ts";
+import {
+  databaseIn,
+  expectOthersKept,
+  filesWithSecret,
+  SECRET,
+  storeAndDelete,
+} from "../support/erasure.ts";
+import { launch, SERVE, scratchFolder } from "../support/launch.ts";
+import { span } from "../support/spans.ts";
+
+test("once npm has exited on SIGTERM, no file holds a deleted trace", async () => {
+  const dataDir = join(scratchFolder(), "ann's data?");
+  const server = await launch(dataDir);
+  await storeAndDelete(server.api);
+  expect(filesWithSecret(dataDir)).not.toEqual([]);
+  server.terminate();
+  await server.exited();
+  expect(filesWithSecret(dataDir)).toEqual([]);
+  await expectOthersKept((await emptyServer({}, dataDir)).api);
+});
+
+test("what a killed server left is erased by the next start", async () => {
+  const dataDir = scratchFolder();
+  const killed = await launch(dataDir, {}, SERVE);
+  await storeAndDelete(killed.api);
+  await killed.stop("SIGKILL");
+  // As a kill leaves them: a blob that Miniflare had yet to remove, and half a rewrite.
+  writeFileSync(join(dataDir, "archive/spanloft-archive/blobs", "0".repeat(80)), SECRET);
+  writeFileSync(`${databaseIn(dataDir)}.draft`, SECRET);
+  const { api } = await emptyServer({}, dataDir);
+  expect(filesWithSecret(dataDir)).toEqual([]);
+  await expectOthersKept(api);
+});
+
+test("the database is rewritten only after a deletion, which may be of feedback alone", async () => {
+  const dataDir = scratchFolder();
+  const first = await emptyServer({}, dataDir);
+  const { ino } = statSync(databaseIn(dataDir));
+  await first.api.send([span()]);
+  await first.api.send([span({ id: 2, parent: 1 })]);
+  await first.api.archiveNow();
+  const { assessment_id } = await first.api.assess({ feedback: { value: 1 }, rationale: SECRET });
+  await first.stop();
+  expect(statSync(databaseIn(dataDir)).ino).toBe(ino);
+
+  const second = await emptyServer({}, dataDir);
+  await second.api.ok("DELETE", `${TRACES}/${mlflowId(1)}/assessments/${assessment_id}`);
+  await second.api.runPass();
+  await second.stop();
+  expect(filesWithSecret(dataDir)).toEqual([]);
+  const rewritten = statSync(databaseIn(dataDir)).ino;
+  await emptyServer({}, dataDir);
+  expect(statSync(databaseIn(dataDir)).ino).toBe(rewritten);
+});
