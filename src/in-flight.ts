@@ -38,9 +38,10 @@ export class Lease implements Holder {
    */
   private timer: ReturnType<typeof setInterval> | undefined;
 
-  get hasSlowClient(): boolean {
-    const isWaiting = [...this.waits].some((wait) => wait.isForClient);
-    return isWaiting && this.clientSeconds >= limits.slowClientSeconds;
+  get client(): Holder["client"] {
+    const wait = [...this.waits].find(({ isForClient }) => isForClient);
+    if (wait === undefined || this.clientSeconds < limits.slowClientSeconds) return undefined;
+    return wait.seconds < limits.slowClientSeconds ? "slow" : "stalled";
   }
 
   /** Call this before loading something. Waits for room, and throws `unavailable` if none comes. */

@@ -1,5 +1,5 @@
 import { Fault } from "./fault.ts";
-import { limits } from "./limits.ts";
+import { limits, MiB } from "./limits.ts";
 
 // Decides which invocation in this isolate may hold how much. The rule is that all of them but the
 // largest must fit in `limits.bytesInFlight`. The largest never waits, so a request of any allowed
@@ -7,7 +7,7 @@ import { limits } from "./limits.ts";
 // holds what is taken for reading to `limits.bytesInReads`.
 
 /** A request that wants more than this lets the smaller ones go first. */
-const HEAVY_BYTES = limits.bytesInFlight / 2;
+const HEAVY_BYTES = { write: 16 * MiB, read: 4 * MiB };
 /** A holder that has missed this many beats was killed by the runtime. */
 const MISSED_BEATS = 4;
 
@@ -17,8 +17,8 @@ export interface Holder {
   readonly readingBytes: number;
   /** Lower for an earlier request. */
   readonly arrival: number;
-  /** Whether it is waiting for a client that has been slow. */
-  readonly hasSlowClient: boolean;
+  /** Set while it waits for a client that has been slow all along, or that has stopped. */
+  readonly client: "slow" | "stalled" | undefined;
   /** Ends what it waits for with this fault, and leaves the pool. */
   abort(fault: Fault): void;
 }
@@ -120,7 +120,10 @@ export class MemoryPool {
   private makeRoom(claim: Claim, isStuck: boolean): void {
     const place = this.line.indexOf(claim);
     if (place < 0) return;
-    const slow = [...this.holders.keys()].filter((holder) => holder.hasSlowClient);
+    // Large transfers over a slow link would otherwise end each other, and none would finish.
+    const slow = [...this.holders.keys()].filter(
+      ({ client }) => client === "stalled" || (client === "slow" && !isHeavy(claim)),
+    );
     const waiting = (isStuck ? this.line.slice(place) : [])
       .filter(
         (other) => other.holder !== claim.holder && (other.isForReading || !claim.isForReading),
@@ -170,11 +173,11 @@ function fitsReads({ holder, extraBytes, isForReading }: Claim, { reading }: Usa
   );
 }
 
-function wantedBy({ holder, extraBytes }: Claim): number {
-  return holder.bytes + extraBytes();
+function isHeavy({ holder, extraBytes, isForReading }: Claim): boolean {
+  return holder.bytes + extraBytes() > HEAVY_BYTES[isForReading ? "read" : "write"];
 }
 
 function goesBefore(a: Claim, b: Claim): boolean {
-  const heavier = Number(wantedBy(a) > HEAVY_BYTES) - Number(wantedBy(b) > HEAVY_BYTES);
+  const heavier = Number(isHeavy(a)) - Number(isHeavy(b));
   return (heavier || a.holder.arrival - b.holder.arrival) <= 0;
 }

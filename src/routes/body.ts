@@ -67,7 +67,9 @@ async function readStream(request: Request, limit: BodyLimit, lease: Lease): Pro
   const pieces: Uint8Array[] = [];
   for (let filled = 0, isWhole = false; !isWhole; ) {
     // The default reader's 4 KB chunks cost more than decoding, so pieces grow with the body.
-    const size = Math.min(Math.max(filled, FIRST_PIECE_BYTES), limits.pieceBytes);
+    const usual = Math.min(Math.max(filled, FIRST_PIECE_BYTES), limits.pieceBytes);
+    // Asking for one byte more than was announced finds the end without another read.
+    const size = filled < announced ? Math.min(usual, announced - filled + 1) : usual;
     await lease.hold("body", filled + size);
     const piece = await lease.awaitClient(readPiece(request.body, size));
     pieces.push(piece);

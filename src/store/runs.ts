@@ -141,6 +141,7 @@ export async function changeRun(db: Database, id: string, change: RunChange): Pr
   if (db.confinedTo !== undefined) await getRun(db, id);
   if (change.isDeleted === undefined) await db.checkRoom();
   const [[changedParam], , , stored] = await db
+    .repeatable()
     .batch([
       db.statement(CHANGED_PARAM, id, json),
       db.statement(INSERT_METRICS, id, json),

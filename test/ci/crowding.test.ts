@@ -28,6 +28,9 @@ const RUDENESS = {
     await storeLarge(1);
     for (let reader = 0; reader < 6; reader++) await download(1);
   },
+  async "uploads that are only announced"({ upload }) {
+    for (const size of [32, 16]) await upload(Buffer.alloc(1), size * MiB);
+  },
   async "uploads that stall near their end"({ upload }) {
     for (const size of [31, 16, 15]) await upload(Buffer.alloc(size * MiB), 32 * MiB);
   },

@@ -1,6 +1,8 @@
+import { once } from "node:events";
 import { expect, test } from "vitest";
 import { mlflowId, TRACES } from "../support/client.ts";
 import { bodyOfSize, MiB, serveRudeClients, until } from "../support/rude-clients.ts";
+import { span } from "../support/spans.ts";
 
 test("readers that hang up leave no memory counted", async () => {
   const { download, storeLarge, statusOf } = await serveRudeClients();
@@ -30,4 +32,12 @@ test("a write whose sender is reset while D1 is slow is stored, and frees its me
   socket.resetAndDestroy();
   expect(await statusOf(25 * MiB, 2)).toBe(200);
   expect((await api.call("GET", `${TRACES}/${mlflowId(1)}`)).status).toBe(200);
+});
+
+test("a body that ends before its announced length is not stored", async () => {
+  const { api, upload } = await serveRudeClients();
+  const whole = bodyOfSize(100, 1);
+  await once((await upload(whole, 2 * whole.length)).end().resume(), "close");
+  await api.send([span({ trace: 2 })]);
+  expect(await api.find("")).toEqual([2]);
 });

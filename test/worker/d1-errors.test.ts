@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { EXPERIMENTS, PROTOBUF } from "../support/client.ts";
+import { EXPERIMENTS, PROTOBUF, RUNS } from "../support/client.ts";
 import { encodeRequest } from "../support/proto.ts";
 import { chat, noise, request, span, usageOf } from "../support/spans.ts";
-import { api, apiWith, count } from "./harness.ts";
+import { api, apiWith, count, rows } from "./harness.ts";
 
 const LOST = "D1_ERROR: Network connection lost.";
 
@@ -34,6 +34,10 @@ test.each(["before", "after"])("an error %s a call takes effect does not show", 
   expect([await count("assessments"), await count("contents")]).toEqual([1, 2]);
   expect(await flaky.find("")).toEqual([1]);
   await flaky.ok("GET", `${EXPERIMENTS}/get?experiment_id=0`);
+
+  const point = { run_id: await api.createRun(), key: "loss", value: 1, timestamp: 1 };
+  await flaky.ok("POST", `${RUNS}/log-metric`, point);
+  expect(await rows("SELECT point_count FROM runs")).toEqual([{ point_count: 1 }]);
 });
 
 test.each([0, 1, 2])(

@@ -13,7 +13,7 @@ function poolOf(sizes) {
       events.push(`${name} ended`);
       pool.leave(holders[name]);
     };
-    holders[name] = { bytes: size * MiB, readingBytes: 0, arrival, hasSlowClient: false, abort };
+    holders[name] = { bytes: size * MiB, readingBytes: 0, arrival, abort };
     pool.join(holders[name]);
   }
   return {
@@ -50,8 +50,9 @@ test("reads leave room for writes, which pass the reads that wait", () => {
   const { ask, leave, events } = poolOf({ a: 0, b: 0, c: 0, d: 0, write: 0 });
   for (const name of ["a", "b", "c", "d"]) ask(name, 10, true);
   ask("write", 10);
+  expect(events).toEqual(["a", "b", "c", "write"]);
   leave("a");
-  expect(events).toEqual(["a", "b", "c", "write", "d"]);
+  expect(events.at(-1)).toBe("d");
 });
 
 test("the largest holder never waits", () => {
@@ -77,13 +78,24 @@ test("half-read bodies that wait for each other lose only as many as must go", (
   expect(events).toEqual(["b ended", "a", "c", "d"]);
 });
 
-test("a slow client is ended only if that makes room for another request", () => {
+test("a stalled client is ended only if that makes room for another request", () => {
   const { ask, beat, holders, events } = poolOf({ large: 40, slow: 30, huge: 0, small: 0 });
-  holders.slow.hasSlowClient = true;
+  holders.slow.client = "stalled";
   ask("huge", 40);
   beat(3, "large", "slow", "huge", "small");
   expect(events).toEqual([]);
   ask("small", 5);
   beat(1, "large", "slow", "huge", "small");
   expect(events).toEqual(["slow ended", "small"]);
+});
+
+test("a slow client makes way for an ordinary request, but not for a heavy one", () => {
+  const { ask, beat, holders, events } = poolOf({ large: 40, slow: 30, heavy: 0, small: 0 });
+  holders.slow.client = "slow";
+  ask("heavy", 20);
+  beat(3, "large", "slow", "heavy", "small");
+  expect(events).toEqual([]);
+  ask("small", 5);
+  beat(1, "large", "slow", "heavy", "small");
+  expect(events).toEqual(["slow ended", "small", "heavy"]);
 });
