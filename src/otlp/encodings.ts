@@ -1,6 +1,7 @@
 import { PbfWriter } from "pbf";
 import { limits } from "../limits.ts";
 import { decodeUtf8 } from "../text.ts";
+import { openEnvelopes, withRejects } from "./envelopes.ts";
 import { protobufFromJson } from "./from-json.ts";
 import type { Message } from "./messages.ts";
 
@@ -29,7 +30,7 @@ export const protobuf: Encoding = {
   contentType: "application/x-protobuf",
   maxBodyBytes: limits.protobufBodyBytes,
   copies: 1,
-  toProtobuf: (body) => body,
+  toProtobuf: (body, request) => withRejects(body, request, openEnvelopes(body, request)),
   success(partial) {
     const writer = new PbfWriter();
     if (partial) writer.writeBytesField(1, numberAndText(partial.count, partial.message));

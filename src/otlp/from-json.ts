@@ -1,6 +1,7 @@
 import { PbfWriter } from "pbf";
 import { Fault } from "../fault.ts";
 import { limits } from "../limits.ts";
+import { notOtlp, withRejects } from "./envelopes.ts";
 import { JsonReader, JsonSyntaxError } from "./json-reader.ts";
 import { writeOwnType, writeScalar } from "./json-scalars.ts";
 import { AnyValue, type Field, type Message, TracesData } from "./messages.ts";
@@ -14,9 +15,21 @@ import { asBuffer } from "./wire.ts";
  * Collector's file exporter writes them, becomes one request.
  */
 export function protobufFromJson(text: string, request: Message = TracesData): Buffer {
-  const transcoder = new Transcoder(text);
+  const { data, foreignCount } = transcode(text, request);
+  return withRejects(data, request, foreignCount);
+}
+
+export interface Transcoded {
+  data: Buffer;
+  /** How many envelopes were left out because they are not OTLP. See envelopes.ts. */
+  foreignCount: number;
+}
+
+/** Takes any message of OTLP. `firstLine` is where the text starts, if it is a part of a file. */
+export function transcode(text: string, message: Message, firstLine = 1): Transcoded {
+  const transcoder = new Transcoder(text, firstLine);
   try {
-    return transcoder.run(request);
+    return transcoder.run(message);
   } catch (error) {
     if (!(error instanceof JsonSyntaxError)) throw error;
     const place = transcoder.path.length > 0 ? `, in ${transcoder.path.join(".")}` : "";
@@ -29,41 +42,59 @@ class Transcoder {
   readonly path: string[] = [];
   private readonly reader: JsonReader;
   private readonly writer: PbfWriter;
-  private skippedAny = false;
+  private foreignCount = 0;
   private knewAny = false;
 
-  constructor(text: string) {
-    this.reader = new JsonReader(text);
+  constructor(text: string, firstLine: number) {
+    this.reader = new JsonReader(text, firstLine);
     this.writer = new PbfWriter(new Uint8Array(text.length));
   }
 
-  run(request: Message): Buffer {
+  run(request: Message): Transcoded {
     const { reader } = this;
-    if (reader.peek() === "array") reader.array(() => this.message(request, 0));
-    while (!reader.atEnd()) this.message(request, 0);
-    // Unknown fields are ignored, but a 200 for a body of nothing else would hide a loss.
-    if (this.skippedAny && !this.knewAny) {
-      throw new Fault(
-        "invalid",
-        `The body is JSON but not OTLP: it has no ${request.byNumber[1]?.name}.`,
-      );
+    const readElement = (): void => {
+      if (reader.peek() === "object") this.message(request, 0);
+      else if (!reader.takeNull()) {
+        this.skip(0);
+        this.foreignCount++;
+      }
+    };
+    while (!reader.atEnd()) {
+      if (reader.peek() === "array") reader.array(readElement);
+      else this.message(request, 0);
     }
-    return asBuffer(this.writer.finish());
+    if (this.foreignCount > 0 && !this.knewAny) throw notOtlp("JSON", request);
+    return { data: asBuffer(this.writer.finish()), foreignCount: this.foreignCount };
   }
 
   private message(message: Message, depth: number): void {
     if (depth > limits.nesting) throw tooDeep();
     const { reader } = this;
+    let hasKnown = false;
+    let hasContents = false;
+    let hasUnknown = false;
+    let hasUnknownTree = false;
     reader.object((key) => {
       const field = message.byName.get(key);
-      if (field === undefined) return this.skip(0);
-      this.knewAny = true;
+      if (field === undefined) {
+        hasUnknown = true;
+        hasUnknownTree ||= reader.peek() === "object" || reader.peek() === "array";
+        return this.skip(0);
+      }
+      this.knewAny = hasKnown = true;
       if (reader.takeNull()) return;
       this.path.push(field.name);
-      if (field.repeated) reader.array(() => this.item(message, field, depth));
-      else this.item(message, field, depth);
+      if (field.repeated) {
+        reader.array(() => {
+          hasContents ||= field === message.contents;
+          this.item(message, field, depth);
+        });
+      } else this.item(message, field, depth);
       this.path.pop();
     });
+    // Beside known fields, an unknown number or text is too small to be hiding spans.
+    const isForeign = hasKnown ? hasUnknownTree && !hasContents : hasUnknown;
+    if (message.contents && isForeign) this.foreignCount++;
   }
 
   private item(owner: Message, field: Field, depth: number): void {
@@ -91,7 +122,6 @@ class Transcoder {
     if (depth > limits.nesting) throw tooDeep();
     const { reader } = this;
     const kind = reader.peek();
-    this.skippedAny = true;
     if (kind === "object") reader.object(() => this.skip(depth + 1));
     else if (kind === "array") reader.array(() => this.skip(depth + 1));
     else if (kind === "string") reader.string();

@@ -14,7 +14,11 @@ const BACKSLASH = 0x5c;
 export class JsonReader {
   private at = 0;
 
-  constructor(private readonly text: string) {}
+  /** `firstLine` is the number of the text's first line, if it is a part of a file. */
+  constructor(
+    private readonly text: string,
+    private readonly firstLine = 1,
+  ) {}
 
   atEnd(): boolean {
     return this.peekChar() === undefined;
@@ -73,7 +77,7 @@ export class JsonReader {
   }
 
   expected(what: string): JsonSyntaxError {
-    let line = 1;
+    let line = this.firstLine;
     let lineStart = 0;
     for (let at = 0; at < this.at; at++) {
       if (this.text[at] !== "\n") continue;

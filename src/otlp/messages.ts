@@ -34,6 +34,9 @@ export class Message {
   /** Under both the lowerCamelCase and the snake_case name. */
   readonly byName = new Map<string, Field>();
 
+  /** The list that it is there to hold, if it is a request, or a resource or scope with its items. */
+  contents: Field | undefined;
+
   /** `nests` marks the containers that count towards the nesting limit. */
   constructor(readonly nests = false) {}
 
@@ -43,6 +46,18 @@ export class Message {
 
   many(number: number, name: string, type: Scalar | Message): this {
     return this.add({ number, name, type, names: [], repeated: true });
+  }
+
+  holds(number: number, name: string, type: Message): this {
+    this.contents = this.many(number, name, type).byNumber[number];
+    return this;
+  }
+
+  /** Also takes in JSON the name that a field had before OTLP 0.15. */
+  formerly(number: number, name: string): this {
+    const field = this.byNumber[number] as Field;
+    this.byName.set(name, field).set(snakeCase(name), field);
+    return this;
   }
 
   /** OTLP always numbers the dropped count right after the attributes. */
@@ -153,23 +168,25 @@ const Metric = new Message()
 function underScope(itemsName: string, item: Message): Message {
   return new Message()
     .one(1, "scope", Scope)
-    .many(2, itemsName, item)
+    .formerly(1, "instrumentationLibrary")
+    .holds(2, itemsName, item)
     .one(3, "schemaUrl", "string");
 }
 
-function underResource(scopesName: string, scoped: Message): Message {
+function underResource(signal: string, scoped: Message): Message {
   return new Message()
     .one(1, "resource", Resource)
-    .many(2, scopesName, scoped)
+    .holds(2, `scope${signal}`, scoped)
+    .formerly(2, `instrumentationLibrary${signal}`)
     .one(3, "schemaUrl", "string");
 }
 
 export const ScopeSpans: Message = underScope("spans", SpanMessage);
-export const ResourceSpans: Message = underResource("scopeSpans", ScopeSpans);
-const ResourceLogs = underResource("scopeLogs", underScope("logRecords", LogRecord));
-const ResourceMetrics = underResource("scopeMetrics", underScope("metrics", Metric));
+export const ResourceSpans: Message = underResource("Spans", ScopeSpans);
+const ResourceLogs = underResource("Logs", underScope("logRecords", LogRecord).formerly(2, "logs"));
+const ResourceMetrics = underResource("Metrics", underScope("metrics", Metric));
 
 // Each signal's export request has the same layout as its data message.
-export const TracesData: Message = new Message().many(1, "resourceSpans", ResourceSpans);
-export const LogsData: Message = new Message().many(1, "resourceLogs", ResourceLogs);
-export const MetricsData: Message = new Message().many(1, "resourceMetrics", ResourceMetrics);
+export const TracesData: Message = new Message().holds(1, "resourceSpans", ResourceSpans);
+export const LogsData: Message = new Message().holds(1, "resourceLogs", ResourceLogs);
+export const MetricsData: Message = new Message().holds(1, "resourceMetrics", ResourceMetrics);
