@@ -53,7 +53,10 @@ const TABLE: [needs: Need[], routes: string[]][] = [
     ["read"],
     [
       ...under(`GET ${V3}/traces`, "get batchGet"),
-      ...under(`POST ${V3}/traces`, "batchGetInfos search metrics calculate-filter-correlation"),
+      ...under(
+        `POST ${V3}/traces`,
+        "batchGet batchGetInfos search metrics calculate-filter-correlation",
+      ),
       ...under(`GET ${V2}`, "experiments/search metrics/get-history artifacts/list"),
       ...under(`POST ${V2}`, "experiments/search runs/search logged-models/search"),
       ...under("GET /api/v1", "sessions traces/:traceId/otlp traces/:traceId/usage prices"),

@@ -83,6 +83,7 @@ function routesFor({ experiment_id, run_id, keyId }) {
     [`GET ${TRACES}/batchGet`]: [READERS, { query: `trace_ids=${TRACE}` }],
     [`GET ${TRACES}/:traceId`]: [`i${READERS}`, {}],
     ...post(TRACES, {
+      batchGet: [READERS, { trace_ids: [TRACE] }],
       batchGetInfos: [READERS, { trace_ids: [TRACE] }],
       search: [READERS, { locations: [{ mlflow_experiment: inExperiment }] }],
       metrics: [

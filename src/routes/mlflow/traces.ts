@@ -1,18 +1,23 @@
 import { z } from "zod";
+import { isUnreadable } from "../../fault.ts";
 import { limits } from "../../limits.ts";
 import { JsonWriter } from "../../otlp/json-writer.ts";
 import {
+  beginReading,
   loadFreshTrace,
-  loadFreshTraces,
   type OpenTrace,
+  readInfos,
   readTrace,
   readTraces,
+  type Unreadable,
 } from "../../read/traces.ts";
-import { router } from "../context.ts";
+import type { Services } from "../../services.ts";
+import type { StoredTrace } from "../../store/traces.ts";
+import { type AppContext, router } from "../context.ts";
 import { knownTraceIds, parseTraceId, traceIdOf } from "../ids.ts";
-import { bodyOf, message, queryOf } from "../request.ts";
+import { bodyOf, experimentId, message, queryOf } from "../request.ts";
 import { respondWith } from "../streaming.ts";
-import { traceInfoShape, whereaboutsShape } from "./trace-info-shape.ts";
+import { traceInfoShape, unreadableShape, whereaboutsShape } from "./trace-info-shape.ts";
 import { printTrace } from "./trace-shape.ts";
 
 const getRequest = message({
@@ -21,28 +26,28 @@ const getRequest = message({
 });
 const batchRequest = message({
   trace_ids: z.array(z.string()).max(limits.pageSize).default([]).transform(knownTraceIds),
+  experiment_ids: z.array(experimentId).optional(),
 });
+
+type BatchRequest = z.output<typeof batchRequest>;
 
 export const traceRoutes = router();
 
 traceRoutes.get("/get", async (c) => {
   const { trace_id, allow_partial } = queryOf(c, getRequest);
   const trace = await readTrace(c.var.services, parseTraceId(trace_id), { waits: !allow_partial });
-  return respondWith(c, printTraces('{"trace":', [trace], "}"), "application/json");
+  return respondWith(c, printOne(trace), "application/json");
 });
 
-traceRoutes.get("/batchGet", (c) => {
-  const { trace_ids } = queryOf(c, batchRequest, ["trace_ids"]);
-  const traces = readTraces(c.var.services, trace_ids, { waits: true });
-  return respondWith(c, printTraces('{"traces":[', traces, "]}"), "application/json");
-});
+// MLflow has only the GET, whose URL on Cloudflare has no room for a full batch of IDs.
+traceRoutes.get("/batchGet", (c) =>
+  batchGet(c, queryOf(c, batchRequest, ["trace_ids", "experiment_ids"])),
+);
+traceRoutes.post("/batchGet", async (c) => batchGet(c, await bodyOf(c, batchRequest)));
 
 traceRoutes.post("/batchGetInfos", async (c) => {
-  const traces = await loadFreshTraces(
-    c.var.services.db,
-    (await bodyOf(c, batchRequest)).trace_ids,
-  );
-  return c.json({ trace_infos: traces.map(traceInfoShape) });
+  const infos = printInfos(c.var.services, await bodyOf(c, batchRequest));
+  return respondWith(c, infos, "application/json");
 });
 
 traceRoutes.get("/:traceId", async (c) => {
@@ -51,16 +56,53 @@ traceRoutes.get("/:traceId", async (c) => {
   return c.json({ trace: { trace_info: shape(trace) } });
 });
 
-async function* printTraces(
-  opening: string,
-  traces: Iterable<OpenTrace> | AsyncIterable<OpenTrace>,
-  closing: string,
-): AsyncGenerator<Uint8Array> {
-  const out = new JsonWriter().raw(opening);
+function batchGet(c: AppContext, request: BatchRequest): Promise<Response> {
+  return respondWith(c, printBatch(c.var.services, request), "application/json");
+}
+
+function isWanted(trace: StoredTrace, { experiment_ids }: BatchRequest): boolean {
+  return experiment_ids?.includes(trace.experimentId) ?? true;
+}
+
+async function* printOne(trace: OpenTrace): AsyncGenerator<Uint8Array> {
+  const out = new JsonWriter().raw('{"trace":');
+  yield* printTrace(out, trace);
+  yield* out.raw("}").drain();
+}
+
+/**
+ * A trace that cannot be read is named at the end, so that it does not cost the others. One that is
+ * asked for alone gets its error, because MLflow's client takes an empty answer for "not found".
+ */
+async function* printBatch(services: Services, request: BatchRequest): AsyncGenerator<Uint8Array> {
+  const out = new JsonWriter().raw('{"traces":[');
+  const unreadable: Unreadable[] = [];
   let separator = "";
-  for await (const trace of traces) {
+  for await (const found of readTraces(services, request.trace_ids, { waits: true })) {
+    if (!isWanted(found.trace, request)) continue;
+    const trace = await beginReading(found).catch((error: unknown) => {
+      if (!isUnreadable(error) || request.trace_ids.length === 1) throw error;
+      unreadable.push({ traceId: found.trace.traceId, reason: error.message });
+    });
+    if (!trace) continue;
     yield* printTrace(out.raw(separator), trace);
     separator = ",";
   }
-  yield* out.raw(closing).drain();
+  out.raw("]");
+  if (unreadable.length > 0)
+    out.raw(`,"unreadable":${JSON.stringify(unreadableShape(unreadable))}`);
+  yield* out.raw("}").drain();
+}
+
+/** A trace at a time, since the assessments of a whole batch may not fit in memory. */
+async function* printInfos({ db }: Services, request: BatchRequest): AsyncGenerator<Uint8Array> {
+  const out = new JsonWriter().raw('{"trace_infos":[');
+  let separator = "";
+  for await (const trace of readInfos(db, request.trace_ids)) {
+    if (!isWanted(trace, request)) continue;
+    out.raw(separator + JSON.stringify(traceInfoShape(trace)));
+    if (out.isFull) yield* out.drain();
+    separator = ",";
+  }
+  yield* out.raw("]}").drain();
 }
