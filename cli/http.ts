@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { URL } from "node:url";
+import { Fault } from "../src/fault.ts";
 import { UsageError } from "./command.ts";
 import { showProgress } from "./terminal.ts";
 
@@ -7,6 +8,8 @@ const PASSING_STATUSES = [429, 502, 503, 504];
 const PASSING_CODES = ["ECONNRESET", "EPIPE", "ETIMEDOUT", "EAI_AGAIN", "UND_ERR_SOCKET"];
 const FIRST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 120_000;
+/** A server that starts an answer is up, so if it keeps stopping, the cause is in what was asked. */
+const ATTEMPTS_WHEN_CUT_SHORT = 3;
 
 /** An answer other than success. */
 export class Refusal extends Error {
@@ -14,8 +17,17 @@ export class Refusal extends Error {
     readonly status: number,
     message: string,
     readonly retryAfterMs = 0,
+    /** The server has lost what was asked for. The status is 503, but no retry can help. */
+    readonly isDataLoss = false,
   ) {
     super(message);
+  }
+}
+
+/** An answer that began as a success, and did not arrive whole. */
+export class CutShort extends Fault {
+  constructor(message: string) {
+    super("unavailable", message);
   }
 }
 
@@ -67,18 +79,29 @@ export class Remote {
     private readonly keyAdvice: string,
   ) {}
 
-  async bytes(method: string, path: string, options: RequestOptions = {}): Promise<Buffer> {
-    for (let attempt = 1; ; attempt++) {
+  bytes(method: string, path: string, options: RequestOptions = {}): Promise<Buffer> {
+    return this.read(method, path, options, (reply) => reply);
+  }
+
+  /** `decode` may throw `CutShort`, which is retried as a broken answer is. */
+  async read<T>(
+    method: string,
+    path: string,
+    options: RequestOptions,
+    decode: (reply: Buffer) => T,
+  ): Promise<T> {
+    for (let attempt = 1, cuts = 0; ; attempt++) {
       try {
-        return await this.attempt(method, path, options);
+        return decode(await this.attempt(method, path, options));
       } catch (error) {
         const refusal = error instanceof Refusal ? error : undefined;
         const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
-        const isPassing = refusal
-          ? PASSING_STATUSES.includes(refusal.status)
-          : PASSING_CODES.includes(cause.code ?? "");
+        let isPassing = PASSING_CODES.includes(cause.code ?? "");
+        if (refusal) isPassing = PASSING_STATUSES.includes(refusal.status) && !refusal.isDataLoss;
+        if (error instanceof CutShort) isPassing = ++cuts < ATTEMPTS_WHEN_CUT_SHORT;
         if (!isPassing || attempt >= (options.attempts ?? 8)) {
-          throw refusal ?? new Error(`Cannot reach ${this.host}: ${cause.code ?? cause.message}.`);
+          if (refusal || error instanceof Fault) throw error;
+          throw new Error(`Cannot reach ${this.host}: ${cause.code ?? cause.message}.`);
         }
         const backoffMs = FIRST_WAIT_MS * 2 ** (attempt - 1) * (1 + Math.random() / 4);
         const waitMs = Math.min(Math.max(refusal?.retryAfterMs ?? 0, backoffMs), LONGEST_WAIT_MS);
@@ -111,23 +134,31 @@ export class Remote {
       // A redirect would turn a POST into a GET, or take a key to another host.
       redirect: "manual",
     });
-    const reply = Buffer.from(await response.arrayBuffer());
+    const reply = await response.arrayBuffer().then(
+      (bytes) => Buffer.from(bytes),
+      (error: unknown) => {
+        throw response.ok ? new CutShort(`The answer of ${this.host} broke off.`) : error;
+      },
+    );
     if (response.ok) return reply;
     const { status } = response;
-    const reason =
-      status === 401 ? this.keyAdvice : (response.headers.get("location") ?? reasonIn(reply));
+    const { text, code } = errorIn(reply);
+    const reason = status === 401 ? this.keyAdvice : (response.headers.get("location") ?? text);
     const message = `${this.host} answered ${status}: ${reason || response.statusText}`;
-    throw new Refusal(status, message, waitMsOf(response.headers.get("retry-after")));
+    const waitMs = waitMsOf(response.headers.get("retry-after"));
+    throw new Refusal(status, message, waitMs, code === "DATA_LOSS");
   }
 }
 
 /** The message of a JSON error, or the text in a protobuf one. A page of HTML has none. */
-function reasonIn(reply: Buffer): string {
+function errorIn(reply: Buffer): { text: string; code?: unknown } {
   const text = reply.toString();
   try {
-    return String(JSON.parse(text).message ?? "");
+    const { message, error_code } = JSON.parse(text);
+    return { text: String(message ?? ""), code: error_code };
   } catch {
-    return text.trimStart().startsWith("<") ? "" : (/[A-Za-z][ -~]{8,500}/.exec(text)?.[0] ?? "");
+    const isPage = text.trimStart().startsWith("<");
+    return { text: isPage ? "" : (/[A-Za-z][ -~]{8,500}/.exec(text)?.[0] ?? "") };
   }
 }
 

@@ -1,17 +1,10 @@
 import { unescape as percentDecoded } from "node:querystring";
-import { decodeSpans } from "../../src/otlp/decode.ts";
-import { protobuf } from "../../src/otlp/encodings.ts";
 import { type Arguments, type Command, UsageError } from "../command.ts";
 import { connect, SERVER_OPTIONS } from "../connection.ts";
 import { chooseExperiments } from "../experiments.ts";
 import { headerValue, isHttpUrl, parseHttpUrl, Remote, unlessMissing } from "../http.ts";
-import {
-  attachmentPath,
-  type ReadAttachment,
-  readBatches,
-  type SpanSource,
-} from "../transfer/batch.ts";
-import { toGenAi } from "../transfer/genai.ts";
+import { attachmentPath, type ReadAttachment, readBatches } from "../transfer/batch.ts";
+import { spansOn } from "../transfer/from-spanloft.ts";
 import { forEachAtOnce } from "../transfer/pool.ts";
 import { type Receiver, sendSpans } from "../transfer/send-spans.ts";
 import { Tally } from "../transfer/tally.ts";
@@ -46,13 +39,13 @@ an OTLP/HTTP endpoint. Its headers come from ${HEADERS}, as name=value,name=valu
     if (filter) await searchTraces(server, experiments[0]?.experiment_id ?? "0", filter).next();
     if (!receiver) claimFolder(destination);
 
-    const source = spansOn(server, args.flag("genai"));
+    const tally = new Tally("Exported");
+    const source = spansOn(server, args.flag("genai"), tally);
     const readAttachment: ReadAttachment = (info, id) =>
       server.bytes("GET", attachmentPath(experimentIdOf(info), info, id)).catch(unlessMissing);
 
-    const tally = new Tally("Exported");
     for (const experiment of experiments) {
-      const pages = searchTraces(server, experiment.experiment_id, filter);
+      const pages = searchTraces(server, experiment.experiment_id, filter, tally.problems);
       const batches = readBatches(pages, source, tally);
       if (receiver) {
         const origin = `Experiment '${experiment.name}'`;
@@ -65,19 +58,6 @@ an OTLP/HTTP endpoint. Its headers come from ${HEADERS}, as name=value,name=valu
     return tally.outcome();
   },
 };
-
-function spansOn(server: Remote, asGenAi: boolean): SpanSource {
-  return {
-    tracesPerRead: 32,
-    readsAtOnce: 3,
-    async read(infos) {
-      const path = `/api/v1/traces/${infos.map(({ traceId }) => traceId).join(",")}/otlp`;
-      const data = await server.bytes("GET", path, { headers: { accept: protobuf.contentType } });
-      const spans = [...decodeSpans(data)];
-      return asGenAi ? spans.map(toGenAi) : spans;
-    },
-  };
-}
 
 function formatOf(args: Arguments, isEndpoint: boolean): Format {
   const format = args.text("format") ?? "protobuf";

@@ -28,6 +28,15 @@ export interface SpanSource {
   read(infos: TraceInfo[]): Promise<Span[]>;
 }
 
+/** How many different spans each trace has among these. */
+export function countByTrace(spans: Span[]): (traceId: string) => number {
+  const ids = new Map<string, Set<string>>();
+  for (const { traceId, spanId } of spans) {
+    ids.set(traceId, (ids.get(traceId) ?? new Set<string>()).add(spanId));
+  }
+  return (traceId) => ids.get(traceId)?.size ?? 0;
+}
+
 /** Reads the spans of each page of traces. A trace that cannot be read is noted, and left out. */
 export async function* readBatches(
   pages: AsyncIterable<TraceInfo[]>,
@@ -60,7 +69,7 @@ async function readGroup(infos: TraceInfo[], source: SpanSource, tally: Tally): 
   } catch (error) {
     const parts: Batch[] = [];
     if (infos.length === 1) tally.noteOrThrow((infos[0] as TraceInfo).id, error);
-    // One trace that was deleted meanwhile must not cost the others.
+    // One trace that is lost, too large or deleted meanwhile must not cost the others.
     else for (const info of infos) parts.push(await readGroup([info], source, tally));
     return joined(parts);
   }

@@ -6,6 +6,8 @@ import type { TraceInfo } from "./trace-info.ts";
 export const EXPERIMENT_FILE = "experiment.json";
 export const ATTACHMENTS = "attachments";
 export const INFO_SUFFIX = ".info.jsonl";
+/** Added to each trace's info, so that an import can tell if the file of spans has lost some. */
+export const SPAN_COUNT = "spanloft_span_count";
 
 /** The file of tags and assessments that goes with a file of spans, if that is of an export. */
 export function infoFileOf(spansFile: string): string | undefined {

@@ -6,7 +6,7 @@ import { parseJson } from "../../src/otlp/value-json.ts";
 import { decodeUtf8 } from "../../src/text.ts";
 import type { Experiment } from "../experiments.ts";
 import { note } from "../terminal.ts";
-import type { ReadAttachment } from "./batch.ts";
+import { type Batch, countByTrace, type ReadAttachment } from "./batch.ts";
 import {
   ATTACHMENTS,
   attachmentFile,
@@ -14,6 +14,7 @@ import {
   experimentFileOf,
   INFO_SUFFIX,
   infoFileOf,
+  SPAN_COUNT,
 } from "./folder.ts";
 import { readOtlpFile } from "./otlp-file.ts";
 import { inRequests } from "./send-spans.ts";
@@ -23,6 +24,8 @@ import { type TraceInfo, toTraceInfo } from "./trace-info.ts";
 
 const OTLP_NAME = /\.(?:otlp|pb|binpb|protobuf|bin|json|jsonl|ndjson|gz)$/i;
 
+type DestinationOf = (experiment: Experiment | undefined) => Promise<string | undefined>;
+
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 /** The files at a path. In a folder, those whose names suggest OTLP, at any depth. */
@@ -30,7 +33,7 @@ export function listFiles(path: string): string[] {
   if (!existsSync(path)) throw new Error(`${path} does not exist.`);
   const files = statSync(path).isDirectory() ? walk(path) : [path];
   if (files.length === 0) throw new Error(`${path} holds no OTLP files.`);
-  return files.filter((file) => !file.endsWith(INFO_SUFFIX));
+  return files;
 }
 
 function walk(folder: string): string[] {
@@ -48,32 +51,67 @@ function walk(folder: string): string[] {
 
 export async function* readFiles(
   files: string[],
-  destinationOf: (experiment: Experiment | undefined) => Promise<string | undefined>,
+  destinationOf: DestinationOf,
   tally: Tally,
 ): AsyncGenerator<Arrival> {
+  const pairedInfoFiles = new Set(files.map(infoFileOf));
   for (const file of files) {
-    if (basename(file) === EXPERIMENT_FILE) {
-      // So that an experiment without traces moves too.
-      await destinationOf(readExperiment(file));
-      continue;
-    }
-    const infoFile = infoFileOf(file);
-    const isOfExport = infoFile !== undefined && existsSync(infoFile);
-    const experiment = isOfExport ? readExperiment(experimentFileOf(file)) : undefined;
-    const common = {
-      origin: file,
-      experimentId: await destinationOf(experiment),
-      readAttachment: attachmentsIn(dirname(file)),
-    };
-    if (isOfExport) {
-      // A trace may have no spans, if its client stated it and then failed.
-      const spans = statSync(file).size > 0 ? [...readOtlpFile(file, tally)] : [];
-      yield { ...common, spans, infos: readInfos(infoFile, tally) };
-    } else {
-      for (const spans of inRequests(readOtlpFile(file, tally)))
-        yield { ...common, spans, infos: [] };
+    try {
+      if (basename(file) === EXPERIMENT_FILE) {
+        // So that an experiment without traces moves too.
+        await destinationOf(readExperiment(file));
+      } else if (!file.endsWith(INFO_SUFFIX)) yield* readSpansFile(file, destinationOf, tally);
+      else if (!pairedInfoFiles.has(file)) {
+        throw new Fault(
+          "invalid",
+          "It is read with its file of spans, which is missing or not named.",
+        );
+      }
+    } catch (error) {
+      tally.noteOrThrow(file, error, []);
     }
   }
+}
+
+async function* readSpansFile(
+  file: string,
+  destinationOf: DestinationOf,
+  tally: Tally,
+): AsyncGenerator<Arrival> {
+  const infoFile = infoFileOf(file);
+  const isOfExport = infoFile !== undefined && existsSync(infoFile);
+  const experiment = isOfExport ? readExperiment(experimentFileOf(file)) : undefined;
+  const common = {
+    origin: file,
+    experimentId: await destinationOf(experiment),
+    readAttachment: attachmentsIn(dirname(file)),
+  };
+  if (isOfExport) {
+    // A trace may have no spans, if its client stated it and then failed.
+    const spans = statSync(file).size > 0 ? [...readOtlpFile(file, tally)] : [];
+    const infos = readInfos(infoFile, tally);
+    tally.problems.push(...mismatches({ spans, infos }).map((each) => `${file}: ${each}`));
+    yield { ...common, spans, infos };
+  } else {
+    for (const spans of inRequests(readOtlpFile(file, tally)))
+      yield { ...common, spans, infos: [] };
+  }
+}
+
+/** Either file of a pair looks whole if it was cut between two traces. Only the other can tell. */
+function mismatches({ spans, infos }: Batch): string[] {
+  const countOf = countByTrace(spans);
+  const undescribed = new Set(spans.map(({ traceId }) => traceId));
+  const problems: string[] = [];
+  for (const { id, traceId, fields } of infos) {
+    undescribed.delete(traceId);
+    const [found, exported] = [countOf(traceId), Number(fields.get(SPAN_COUNT) ?? 0)];
+    if (found < exported) problems.push(`It has ${found} of the ${exported} spans of ${id}.`);
+  }
+  for (const traceId of undescribed) {
+    problems.push(`The tags and assessments of tr-${traceId} are not in its ${INFO_SUFFIX} file.`);
+  }
+  return problems;
 }
 
 function readExperiment(file: string): Experiment | undefined {
@@ -83,14 +121,17 @@ function readExperiment(file: string): Experiment | undefined {
     if (typeof experiment.name !== "string") throw new Error("it has no name");
     return experiment;
   } catch (error) {
-    throw new Error(`${file} does not describe an experiment: ${(error as Error).message}.`);
+    const reason = (error as Error).message;
+    throw new Fault("invalid", `${EXPERIMENT_FILE} does not describe an experiment: ${reason}.`);
   }
 }
 
 function readInfos(file: string, tally: Tally): TraceInfo[] {
-  const lines = decodeUtf8(readFileSync(file)).split("\n");
-  return lines.flatMap((line, index) => {
+  // Each line is decoded apart, so that half a character at a cut costs only its own line.
+  const lines = readFileSync(file, "latin1").split("\n");
+  return lines.flatMap((bytes, index) => {
     try {
+      const line = decodeUtf8(Buffer.from(bytes, "latin1"));
       if (line.trim() === "") return [];
       const info = toTraceInfo(parseJson(line));
       if (!info.traceId) throw new Fault("invalid", "Its trace_id is not 32 hex digits.");

@@ -1,12 +1,16 @@
 import { Fault } from "../../src/fault.ts";
 import { decodeSpans } from "../../src/otlp/decode.ts";
 import { protobufFromTracesJson } from "../../src/otlp/from-traces-json.ts";
+import { member } from "../../src/otlp/value.ts";
+import { parseJson } from "../../src/otlp/value-json.ts";
+import { METADATA, TAGS } from "../../src/translate/trace-keys.ts";
 import { chooseExperiments, type Experiment } from "../experiments.ts";
 import { headerValue, parseHttpUrl, Remote, withQuery } from "../http.ts";
-import { readBatches, type SpanSource } from "./batch.ts";
+import { counted } from "../terminal.ts";
+import { countByTrace, readBatches, type SpanSource } from "./batch.ts";
 import type { Arrival } from "./store.ts";
 import type { Tally } from "./tally.ts";
-import { searchTraces, type TraceInfo } from "./trace-info.ts";
+import { mapAt, searchTraces, type TraceInfo } from "./trace-info.ts";
 
 /**
  * The route that MLflow's own pages read. It alone gives spans wherever they are kept (database,
@@ -39,7 +43,15 @@ export async function* readMlflow(
     async read([info]: [TraceInfo]) {
       if (!info.traceId) throw new Fault("invalid", "Its ID is not 32 hex digits.");
       const text = (await readFile(info)).toString();
-      return [...decodeSpans(protobufFromTracesJson(text, info.traceId))];
+      const spans = [...decodeSpans(protobufFromTracesJson(text, info.traceId))];
+      const [found, expected] = [countByTrace(spans)(info.traceId), leastSpansOf(info)];
+      // MLflow may never have got the others, so those that it has are worth keeping.
+      if (found < expected) {
+        tally.problems.push(
+          `${info.id}: MLflow gave ${counted(found, "span")}, but the trace has at least ${expected}.`,
+        );
+      }
+      return spans;
     },
   };
 
@@ -52,6 +64,17 @@ export async function* readMlflow(
       yield { ...batch, origin, experimentId, readAttachment: readFile };
     }
   }
+}
+
+/**
+ * MLflow's SDK states the number of spans with a trace. For one that came as OTLP, MLflow tells only
+ * that it has some. An answer that is cut short is caught in either case, as it is not valid JSON.
+ */
+function leastSpansOf({ fields }: TraceInfo): number {
+  const stats = mapAt(fields, "trace_metadata").get(METADATA.sizeStats);
+  const stated = typeof stats === "string" ? member(parseJson(stats), "num_spans") : undefined;
+  if (typeof stated === "bigint") return Number(stated);
+  return mapAt(fields, "tags").has(TAGS.spansLocation) ? 1 : 0;
 }
 
 /** From the variables that MLflow's client reads, with the same precedence. */

@@ -46,7 +46,9 @@ export class Tally {
 
   noteOrThrow(item: string, error: unknown, statuses: number[] = ITEM_STATUSES): void {
     const isOfItem =
-      error instanceof Refusal ? statuses.includes(error.status) : error instanceof Fault;
+      error instanceof Refusal
+        ? error.isDataLoss || statuses.includes(error.status)
+        : error instanceof Fault;
     if (!isOfItem) throw error;
     // The decoders were written for requests.
     this.problems.push(`${item}: ${(error as Error).message.replace(/^The body/, "It")}`);

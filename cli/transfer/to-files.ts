@@ -6,8 +6,8 @@ import type { Span } from "../../src/otlp/span.ts";
 import { jsonFromProtobuf } from "../../src/otlp/to-json.ts";
 import { printValue } from "../../src/otlp/value-json.ts";
 import type { Experiment } from "../experiments.ts";
-import { type Batch, copyAttachments, type ReadAttachment } from "./batch.ts";
-import { attachmentFile, EXPERIMENT_FILE, infoFileOf } from "./folder.ts";
+import { type Batch, copyAttachments, countByTrace, type ReadAttachment } from "./batch.ts";
+import { attachmentFile, EXPERIMENT_FILE, infoFileOf, SPAN_COUNT } from "./folder.ts";
 import { inRequests } from "./send-spans.ts";
 import type { Tally } from "./tally.ts";
 
@@ -36,7 +36,11 @@ export async function writeExperiment(
     const stem = join(folder, `traces-${String(++number).padStart(5, "0")}`);
     const file = `${stem}.otlp.${to.format === "json" ? "jsonl" : "pb"}`;
     // First, or an export that is cut short would leave spans that pass for plain OTLP.
-    const lines = infos.map(({ fields }) => `${printValue(fields)}\n`);
+    const countOf = countByTrace(spans);
+    const lines = infos.map(
+      ({ fields, traceId }) =>
+        `${printValue(new Map(fields).set(SPAN_COUNT, BigInt(countOf(traceId))))}\n`,
+    );
     await writeFile(infoFileOf(file) as string, lines.join(""));
     await writeFile(
       file,

@@ -57,12 +57,17 @@ export async function postExact(server: Remote, path: string, body: ValueMap): P
   throw new Error(`${server.url} did not answer with JSON. Check the address.`);
 }
 
-/** The matching traces of an experiment, on MLflow or Spanloft, a page at a time. */
+/**
+ * The matching traces of an experiment, on MLflow or Spanloft, a page at a time. A trace whose
+ * content Spanloft could not test against the filter is added to `problems`.
+ */
 export async function* searchTraces(
   server: Remote,
   experimentId: string,
   filter: string | undefined,
+  problems: string[] = [],
 ): AsyncGenerator<TraceInfo[]> {
+  const named = new Set<Value | undefined>();
   let page_token: Value | undefined;
   do {
     const request = objectOf({
@@ -74,6 +79,12 @@ export async function* searchTraces(
       page_token,
     });
     const page = await postExact(server, `${TRACES}/search`, request);
+    for (const trace of listAt(page, "unreadable")) {
+      const [id, reason] = [member(trace, "trace_id"), member(trace, "reason")];
+      // Two pages may name the same one.
+      if (!named.has(id)) problems.push(`${id}: It may match the filter. ${reason}`);
+      named.add(id);
+    }
     yield listAt(page, "traces").map(toTraceInfo);
     page_token = page.get("next_page_token");
   } while (page_token);

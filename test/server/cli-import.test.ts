@@ -1,9 +1,9 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { emptyServer } from "../support/command.ts";
-import { scratchFolder } from "../support/launch.ts";
+import { folderOf, withLength } from "../support/files.ts";
 import { encodeRequest } from "../support/proto.ts";
 import { noise, request, START_NS, span } from "../support/spans.ts";
 
@@ -11,18 +11,6 @@ const BIG = 9_007_199_254_740_993n;
 const one = (trace, id = 1) => request([span({ trace, id, attributes: { big: BIG, text: "é" } })]);
 const text = (trace, id) => JSON.stringify(one(trace, id));
 const binary = (trace, id) => Buffer.from(encodeRequest(one(trace, id)));
-
-function withLength(message) {
-  const length = Buffer.alloc(4);
-  length.writeUInt32BE(message.length);
-  return Buffer.concat([length, message]);
-}
-
-function folderOf(files) {
-  const folder = scratchFolder();
-  for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
-  return folder;
-}
 
 test("every form of OTLP file gives the same spans, however often it is imported", async () => {
   const files = {

@@ -3,6 +3,12 @@ import { z } from "zod";
 import { Fault } from "../../fault.ts";
 import { encodeSpans } from "../../otlp/encode.ts";
 import { json, protobuf } from "../../otlp/encodings.ts";
+import {
+  COUNTED_TYPE,
+  countsClosing,
+  countsOpening,
+  type SpanCounts,
+} from "../../otlp/span-counts.ts";
 import { jsonFromProtobuf } from "../../otlp/to-json.ts";
 import { readTraces } from "../../read/traces.ts";
 import type { Services } from "../../services.ts";
@@ -26,23 +32,31 @@ export const otlpEndpoint = endpoint({
     if (traceIds.size > TRACES_AT_ONCE) {
       throw new Fault("invalid", `At most ${TRACES_AT_ONCE} traces can be read at once.`);
     }
-    const supports = [json.contentType, protobuf.contentType];
+    const supports = [json.contentType, protobuf.contentType, COUNTED_TYPE];
     const contentType = accepts(c, { header: "Accept", supports, default: json.contentType });
-    const messages = asMessages(c.var.services, traceIds);
-    const chunks = contentType === protobuf.contentType ? messages : jsonFromProtobuf(messages);
+    const messages = asMessages(c.var.services, traceIds, contentType === COUNTED_TYPE);
+    const chunks = contentType === json.contentType ? jsonFromProtobuf(messages) : messages;
     return respondWith(c, chunks, contentType);
   },
 });
 
 /** Protobuf messages merge when joined, so these end to end are one message. */
-async function* asMessages(services: Services, traceIds: Set<string>): AsyncGenerator<Buffer> {
-  const unread = new Set(traceIds);
+async function* asMessages(
+  services: Services,
+  traceIds: Set<string>,
+  isCounted: boolean,
+): AsyncGenerator<Buffer> {
+  if (isCounted) yield countsOpening();
+  const counts: SpanCounts = {};
   for await (const { trace, windows } of readTraces(services, [...traceIds])) {
-    unread.delete(trace.traceId);
+    let count = 0;
     for await (const window of windows) {
       yield Buffer.concat(encodeSpans(window.map(({ span }) => span)));
+      count += window.length;
     }
+    counts[trace.traceId] = count;
   }
-  const [missing] = unread;
+  const missing = [...traceIds].find((traceId) => !(traceId in counts));
   if (missing) throw traceNotFound(`tr-${missing}`);
+  if (isCounted) yield countsClosing(counts);
 }

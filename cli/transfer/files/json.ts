@@ -1,0 +1,130 @@
+import { isUtf8 } from "node:buffer";
+import { counted } from "../../terminal.ts";
+import {
+  CLOSE_LIST,
+  COMMA,
+  endOfTree,
+  OPEN_LIST,
+  OPEN_OBJECT,
+  skipWhitespace,
+} from "./json-bounds.ts";
+import { readJsonRequest } from "./json-request.ts";
+import type { Piece } from "./piece.ts";
+
+const NEWLINE = 0x0a;
+const BYTE_ORDER_MARK = "\ufeff";
+const REQUEST_KEY = /^"resource_?(?:spans|logs|metrics)"/i;
+const OTHER_SIGNAL = /^\{\s*"resource_?(?:logs|metrics)"/i;
+const EMPTY_REQUEST = /^\{\s*"\w+"\s*:\s*\[\s*\]\s*\}$/;
+const PEEK_BYTES = 200;
+
+/** A stretch of a file: an object, text that is not one, or the missing end of a list. */
+interface Stretch {
+  kind: "object" | "text" | "cut";
+  start: number;
+  end: number;
+}
+
+/** Reads requests however they are laid out: alone, in lists, on lines, or amid other text. */
+export function* readJson(bytes: Buffer): Generator<Piece> {
+  const lineAt = lineCounter(bytes);
+  const first = skipBlank(bytes, 0);
+  let otherSignals = 0;
+  for (const { kind, start, end } of joiningText(stretchesOf(bytes))) {
+    const own = bytes.subarray(start, end);
+    const line = lineAt(start);
+    const isWhole = start === first && skipBlank(bytes, end) === bytes.length;
+    const place = isWhole ? undefined : `line ${line}`;
+    const opening = own.toString("latin1", 0, PEEK_BYTES);
+    if (kind === "cut") yield { problem: "It ends before its list does, so it is cut short." };
+    else if (kind === "text") yield { place, problem: problemOfText(own, lineAt(end - 1) - line) };
+    else if (!OTHER_SIGNAL.test(opening) || own.includes('"resourceSpans"')) {
+      yield { ...readJsonRequest(own, line), place };
+    } else if (!EMPTY_REQUEST.test(opening)) otherSignals++;
+  }
+  // The Collector may write all three signals to one file, so these are not listed one by one.
+  if (otherSignals > 0) {
+    yield { problem: `Left out: ${counted(otherSignals, "request")} of logs or metrics.` };
+  }
+}
+
+function problemOfText(text: Buffer, moreLines: number): string {
+  if (!isUtf8(text)) return "It is not UTF-8, which JSON must be. Save it as UTF-8.";
+  const extent = moreLines > 0 ? `, nor is the text on ${counted(moreLines, "more line")}` : "";
+  return `It is not valid OTLP JSON${extent}.`;
+}
+
+function* stretchesOf(bytes: Buffer): Generator<Stretch> {
+  let openLists = 0;
+  let nextRequest = 0;
+  for (let at = skipBlank(bytes, 0); at < bytes.length; at = skipBlank(bytes, at)) {
+    const start = at++;
+    const byte = bytes[start];
+    if (byte === CLOSE_LIST) openLists = Math.max(openLists - 1, 0);
+    else if (byte === OPEN_LIST && opensList(bytes, at)) openLists++;
+    else if (byte !== COMMA) {
+      // No request holds another, so one that was cut short ends where the next begins.
+      if (nextRequest <= start) nextRequest = findRequest(bytes, start);
+      const within = bytes.subarray(0, nextRequest);
+      const kind = byte === OPEN_OBJECT ? "object" : "text";
+      at = kind === "object" ? endOfTree(within, start) : endOfLine(within, start);
+      // Text may have taken the bracket that closes a list, and is a problem in any case.
+      if (kind === "text") openLists = 0;
+      yield { kind, start, end: at };
+    }
+  }
+  if (openLists > 0) yield { kind: "cut", start: bytes.length, end: bytes.length };
+}
+
+/** Many lines of text in a row are one problem. */
+function* joiningText(stretches: Iterable<Stretch>): Generator<Stretch> {
+  let last: Stretch | undefined;
+  for (const stretch of stretches) {
+    if (last?.kind === "text" && stretch.kind === "text") last.end = stretch.end;
+    else {
+      if (last) yield last;
+      last = stretch;
+    }
+  }
+  if (last) yield last;
+}
+
+/** A line of a log may start with a bracket too, as in `[INFO]`. */
+function opensList(bytes: Buffer, afterBracket: number): boolean {
+  const next = bytes[skipWhitespace(bytes, afterBracket)];
+  return next === OPEN_OBJECT || next === OPEN_LIST || next === CLOSE_LIST;
+}
+
+/** Where the first request after `start` opens. In a JSON string, its quotes would be escaped. */
+function findRequest(bytes: Buffer, start: number): number {
+  for (let key = start; ; ) {
+    key = bytes.indexOf('"resource', key + 1);
+    if (key < 0) return bytes.length;
+    if (!REQUEST_KEY.test(bytes.toString("latin1", key, key + PEEK_BYTES))) continue;
+    let brace = key - 1;
+    while (brace > start && (bytes[brace] as number) <= 0x20) brace--;
+    if (brace > start && bytes[brace] === OPEN_OBJECT) return brace;
+  }
+}
+
+function endOfLine(bytes: Buffer, start: number): number {
+  return bytes.indexOf(NEWLINE, start) + 1 || bytes.length;
+}
+
+/** Files that were joined end to end may each have begun with a byte-order mark. */
+function skipBlank(bytes: Buffer, from: number): number {
+  const at = skipWhitespace(bytes, from);
+  const isMark = bytes.toString("utf8", at, at + 3) === BYTE_ORDER_MARK;
+  return isMark ? skipWhitespace(bytes, at + 3) : at;
+}
+
+/** Gives the line of a position. Positions must come in order, so that the file is passed once. */
+function lineCounter(bytes: Buffer): (position: number) => number {
+  let line = 1;
+  let lineEnd = endOfLine(bytes, 0);
+  return (position) => {
+    for (; lineEnd <= position && lineEnd < bytes.length; line++)
+      lineEnd = endOfLine(bytes, lineEnd);
+    return line;
+  };
+}

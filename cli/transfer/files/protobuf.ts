@@ -1,0 +1,50 @@
+import { isContents, openEnvelopes } from "../../../src/otlp/envelopes.ts";
+import { type Field, type Message, TracesData } from "../../../src/otlp/messages.ts";
+import { validateRequest } from "../../../src/otlp/validate.ts";
+import { Fields } from "../../../src/otlp/wire.ts";
+import { asField, type Piece, readRequest, unlessBad } from "./piece.ts";
+
+export const LENGTH_BYTES = 4;
+
+export function readProtobuf(bytes: Buffer): Piece {
+  return readRequest(
+    () => {
+      const foreignCount = openEnvelopes(bytes, TracesData);
+      return { data: validated(bytes, TracesData), foreignCount };
+    },
+    () => salvage(bytes, TracesData),
+  );
+}
+
+/** The Collector's file exporter writes each protobuf message after its length. */
+export function* readLengthPrefixed(bytes: Buffer): Generator<Piece> {
+  for (let at = 0; at < bytes.length; ) {
+    const start = at + LENGTH_BYTES;
+    const end = start > bytes.length ? start : start + bytes.readUInt32BE(at);
+    const piece = readProtobuf(bytes.subarray(start, end));
+    if (end > bytes.length) piece.problem ??= "The message is cut short.";
+    yield { ...piece, place: `byte ${at}` };
+    at = end;
+  }
+}
+
+function validated(bytes: Buffer, message: Message): Buffer {
+  validateRequest(bytes, message);
+  return bytes;
+}
+
+/** The valid fields of an envelope. Of an inner envelope that is cut short, the same again. */
+function salvage(bytes: Buffer, envelope: Message): Buffer {
+  const { number, type } = envelope.contents as Field;
+  const inner = type as Message;
+  const kept: (Buffer | undefined)[] = [];
+  const fields = new Fields(bytes);
+  const keepInner = (): number => kept.push(asField(number, salvage(fields.bytes(), inner)));
+  while (unlessBad(() => fields.next())) {
+    if (inner.contents && isContents(fields, envelope)) keepInner();
+    else kept.push(unlessBad(() => validated(fields.whole(), envelope)));
+  }
+  const isCut = fields.end > bytes.length;
+  if (isCut && inner.contents && isContents(fields, envelope)) keepInner();
+  return Buffer.concat(kept.filter((field) => field !== undefined));
+}
