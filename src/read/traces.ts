@@ -51,10 +51,6 @@ export async function* readInfos(db: Database, traceIds: string[]): AsyncGenerat
   }
 }
 
-export function loadFreshTraces(db: Database, traceIds: string[]): Promise<StoredTrace[]> {
-  return Array.fromAsync(readInfos(db, traceIds));
-}
-
 export async function loadFreshTrace(db: Database, traceId: string): Promise<StoredTrace> {
   for await (const trace of readInfos(db, [traceId])) return trace;
   throw traceNotFound(`tr-${traceId}`);
