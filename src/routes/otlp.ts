@@ -35,7 +35,8 @@ const SIGNALS: Record<string, Signal> = {
       const { withoutId, foreign, ofDeleted } = await ingest(db, to, data, Date.now());
       const reasons = [
         withoutId > 0 &&
-          "A span needs a trace ID of 16 bytes and a span ID of 8 bytes, neither all zeros.",
+          "A span needs a trace ID of 16 bytes and a span ID of 8 bytes, neither all zeros, and must " +
+            "stand in resourceSpans[].scopeSpans[].spans[].",
         foreign > 0 && "A span must not join a trace that is outside the key's experiment.",
         ofDeleted > 0 && "A span must not join a trace whose experiment is deleted.",
         "Other spans were stored.",

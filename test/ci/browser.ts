@@ -12,7 +12,8 @@ export const minutesAgo = (minutes) =>
  * to another origin. Chromium logs each failed request, so `refusals` lists the statuses to expect.
  */
 export async function openViewer({ variables = {}, refusals = [] } = {}) {
-  const server = await launch(scratchFolder(), variables);
+  const dataDir = scratchFolder();
+  const server = await launch(dataDir, variables);
   const browser = await launchChromium();
   const page = await browser.newPage({
     baseURL: server.url,
@@ -34,7 +35,7 @@ export async function openViewer({ variables = {}, refusals = [] } = {}) {
     await browser.close();
     expect(faults).toEqual([]);
   });
-  return { ...server, page };
+  return { ...server, page, dataDir };
 }
 
 /** An `expect` that reads again until it holds. */

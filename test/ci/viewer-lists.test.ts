@@ -1,7 +1,9 @@
 import { execFileSync } from "node:child_process";
+import { truncateSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { mlflowId, RUNS, TRACES } from "../support/client.ts";
+import { localPacks } from "../support/launch.ts";
 import { chat, span } from "../support/spans.ts";
 import {
   button,
@@ -229,4 +231,15 @@ test("the charts draw the range's figures, and a drag zooms", async () => {
   await legend("Error rate").toEqual([expect.stringMatching(/^Failed traces (0%|–)$/)]);
   await page.getByRole("link", { name: "Show these traces" }).click();
   await eventually(() => page.locator(".row-link").count()).toBe(1);
+});
+
+test("a search says how many traces it could not read, and why", async () => {
+  const { page, api, dataDir } = await openViewer();
+  await api.send([asking(1, "archived", "a needle")]);
+  await api.archiveNow();
+  await api.send([asking(2, "recent", "a needle")]);
+  truncateSync(localPacks(dataDir)[0], 10);
+  await page.goto(`/traces?filter=${encodeURIComponent("text LIKE '%needle%'")}`);
+  await rowNames(page).toEqual(["recent"]);
+  await textOf(page.getByRole("alert")).toMatch(/could not be searched.*: 1\. .*is damaged/);
 });

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
@@ -11,6 +11,14 @@ export function scratchFolder() {
   const folder = mkdtempSync(join(tmpdir(), "spanloft-test-"));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
+}
+
+/** The files in which a local server keeps its packs, which are the ones that start as gzip does. */
+export function localPacks(dataDir) {
+  return readdirSync(join(dataDir, "archive"), { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => join(entry.parentPath, entry.name))
+    .filter((path) => readFileSync(path).subarray(0, 2).toString("hex") === "1f8b");
 }
 
 export { freePort } from "../../bench/free-port.ts";

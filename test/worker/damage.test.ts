@@ -1,6 +1,6 @@
 import { env } from "cloudflare:workers";
 import { expect, test, vi } from "vitest";
-import { EXPERIMENTS, mlflowId, TRACES } from "../support/client.ts";
+import { EXPERIMENTS, mlflowId, TRACES, traceFile } from "../support/client.ts";
 import { span, traceId } from "../support/spans.ts";
 import {
   api,
@@ -53,6 +53,10 @@ test.each(Object.keys(HARMS))(
       body: { error_code: "DATA_LOSS", message: named },
     });
     expect(await warnings()).toEqual([named]);
+    expect(await api.call("GET", traceFile("traces.json", 2))).toMatchObject({
+      status: 404,
+      body: { message: named },
+    });
     for (const filter of ["text LIKE '%needle%'", "text RLIKE 'ne+dle'"]) {
       const { traces, unreadable } = await api.search({ filter });
       expect([numbersOf(traces), numbersOf(unreadable), unreadable[0].reason]).toEqual([

@@ -47,6 +47,7 @@ export async function restorePack(found: Found): Promise<void> {
       "has no pack with a manifest. A pass that dies can leave one such",
     );
   }
+  found.lease.take(2 * bytes.length);
   const { body } = latest;
   const isPurged = await ensureExperiment(found, body);
   const buried = await listBuried(db, family);

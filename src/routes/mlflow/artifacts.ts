@@ -64,7 +64,12 @@ artifactRoutes.get(`${PROXY}/:path{.+}`, async (c) => {
   }
   const open = await readTrace(c.var.services, traceId, { waits: true });
   if (open.trace.experimentId !== owner.experimentId) throw ownerNotFound(owner);
-  return respondWith(c, printTracesJson(open), "application/json");
+  // Python's search retries a 503 for each lost trace. At a 404 it warns, and goes on with the rest.
+  return respondWith(c, printTracesJson(open), "application/json").catch((error) => {
+    throw error instanceof Fault && error.kind === "lost"
+      ? new Fault("notFound", error.message)
+      : error;
+  });
 });
 
 artifactRoutes.put(`${PROXY}/:path{.+}`, async (c) => {

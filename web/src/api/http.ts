@@ -67,6 +67,8 @@ export async function call<Reply>(path: string, options?: Options): Promise<Repl
 export interface Page<Item> {
   items: Item[];
   next?: string;
+  /** The items that the server could not read, and so could not tell whether they belong here. */
+  unreadable?: { id: string; reason: string }[];
 }
 
 export interface Paged {

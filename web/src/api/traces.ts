@@ -20,6 +20,11 @@ interface WireInfo {
   assessments?: Assessment[];
 }
 
+interface WirePage extends Paged {
+  traces: WireInfo[];
+  unreadable?: { trace_id: string; reason: string }[];
+}
+
 export interface TraceInfo {
   id: string;
   experiment: string;
@@ -79,8 +84,9 @@ export async function searchTraces(
     max_results: limit,
     page_token,
   };
-  const reply = await call<Paged & { traces: WireInfo[] }>(`${TRACES}/search`, { body, signal });
-  return { items: reply.traces.map(toInfo), next: reply.next_page_token };
+  const reply = await call<WirePage>(`${TRACES}/search`, { body, signal });
+  const unreadable = reply.unreadable?.map(({ trace_id: id, reason }) => ({ id, reason }));
+  return { items: reply.traces.map(toInfo), next: reply.next_page_token, unreadable };
 }
 
 export async function loadTraceInfo(id: string): Promise<TraceInfo> {

@@ -9,6 +9,7 @@ const EMPTY_PAGES_UNASKED = 10;
 /** A list that is loaded a page at a time. */
 export class Pages<Item extends { id: string }> {
   items: Item[] = [];
+  unreadable: NonNullable<Page<Item>["unreadable"]> = [];
   error?: Error;
   isLoading = false;
   hasMore = true;
@@ -38,8 +39,9 @@ export class Pages<Item extends { id: string }> {
     this.error = undefined;
     this.onChange();
     try {
-      const { items, next } = await this.loadPage(this.next, this.request.signal);
+      const { items, next, unreadable = [] } = await this.loadPage(this.next, this.request.signal);
       this.items = merged(this.items, items);
+      this.unreadable = merged(this.unreadable, unreadable);
       this.emptyPages = items.length === 0 ? this.emptyPages + 1 : 0;
       this.next = next;
       this.hasMore = next !== undefined;

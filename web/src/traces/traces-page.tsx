@@ -76,6 +76,12 @@ export function TracesPage({ experiment }: { experiment: string }): VNode {
           {pollError ? "Reconnecting" : "Live"}
         </button>
       </div>
+      {pages.unreadable[0] && (
+        <p class="notice warn" role="alert">
+          Traces that could not be searched, and may match too: {pages.unreadable.length}.{" "}
+          {pages.unreadable[0].reason}
+        </p>
+      )}
       <div key={key} ref={scroller} class="scroll">
         {problem === undefined && <TraceTable pages={pages} empty={empty} />}
       </div>
