@@ -3,7 +3,6 @@
 // no validation, translation, pricing, authentication or care for repeats.
 import { deflateRawSync } from "node:zlib";
 import { PbfReader } from "pbf";
-import { BOUND_ROWS } from "../src/store/columns.ts";
 import { metered } from "./metered.ts";
 
 interface Span {
@@ -23,7 +22,8 @@ const TABLES = [
   `CREATE TABLE floor_spans (trace_key INTEGER, id BLOB, parent BLOB, name TEXT, start_ns INTEGER,
      end_ns INTEGER, PRIMARY KEY (trace_key, id)) WITHOUT ROWID`,
 ];
-const EACH_ROW = `FROM ${BOUND_ROWS} j CROSS JOIN floor_traces t ON t.id = unhex(j.value ->> 0)`;
+const EACH_ROW = `FROM (SELECT jsonb(value) AS value FROM json_each(?1) LIMIT -1 OFFSET 0) j
+  CROSS JOIN floor_traces t ON t.id = unhex(j.value ->> 0)`;
 
 /** Follows the same field number at each level of nesting. */
 function descend(pbf: PbfReader, [wanted, ...rest]: number[], read: () => void, end: number): void {

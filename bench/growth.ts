@@ -1,4 +1,4 @@
-import { DAY_MS } from "../src/duration.ts";
+import { DAY_MS } from "../src/model/time.ts";
 import { measureIngest, measureOneRequest, sendAll } from "./ingest.ts";
 import { measureOperations, type OperationFigures } from "./operations.ts";
 import type { Http } from "./subjects/http.ts";

@@ -1,4 +1,4 @@
-import { runsWithin, sumOf } from "../src/group.ts";
+import { chunksWithin, sumOf } from "../src/model/lists.ts";
 import { costOf } from "./metered.ts";
 import type { Subject } from "./subjects/subject.ts";
 import { progress } from "./table.ts";
@@ -49,7 +49,7 @@ export async function measureIngest(
   let elapsedMs = 0;
   const weigh = ({ spanCount }: Batch): number => Math.max(spanCount, SPANS_PER_ROUND / 200);
   const cost = await costOf(subject.meter, async () => {
-    for (const round of runsWithin(all, SPANS_PER_ROUND, weigh)) {
+    for (const round of chunksWithin(all, SPANS_PER_ROUND, weigh)) {
       elapsedMs += await timeMs(() => sendAll(subject, round));
       timed.push(...round);
       if (elapsedMs > forMs) break;

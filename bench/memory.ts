@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { fetch as fetchUpgrade, type WebSocket } from "miniflare";
 import { bundle } from "../cli/project.ts";
 import { startServer } from "../cli/server.ts";
-import { limits, MiB } from "../src/limits.ts";
+import { limits, MiB } from "../src/model/limits.ts";
 import { freePort } from "./free-port.ts";
 import { Http } from "./subjects/http.ts";
 import { TRACES } from "./subjects/mlflow-api.ts";

@@ -1,4 +1,4 @@
-import type { Env } from "../src/settings.ts";
+import type { Env } from "../src/model/settings.ts";
 import { watchD1 } from "./watch-d1.ts";
 
 export interface Meter {

@@ -1,5 +1,5 @@
 import worker from "../src/index.ts";
-import type { Env } from "../src/settings.ts";
+import type { Env } from "../src/model/settings.ts";
 import { watchD1 } from "./watch-d1.ts";
 
 let callsUnderWay = 0;

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Locator, Page } from "playwright-core";
-import { DAY_MS } from "../src/duration.ts";
+import { DAY_MS } from "../src/model/time.ts";
 import { buildPages } from "../web/build.ts";
 import { launchChromium } from "./chromium.ts";
 import { sendAll } from "./ingest.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { URL } from "node:url";
-import { Fault } from "../src/fault.ts";
+import { Fault } from "../src/model/fault.ts";
 import { UsageError } from "./command.ts";
 import { showProgress } from "./terminal.ts";
 

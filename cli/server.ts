@@ -1,5 +1,5 @@
 import { Miniflare, type MiniflareOptions } from "miniflare";
-import type { Variables } from "../src/settings.ts";
+import type { Variables } from "../src/model/settings.ts";
 import { eraseDeleted } from "./folder/erase.ts";
 import { BUCKET_NAME, DATABASE_ID, Layout } from "./folder/layout.ts";
 import { type FolderLock, lockFolder } from "./folder/lock.ts";

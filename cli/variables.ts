@@ -1,4 +1,4 @@
-import { VARIABLE_NAMES, type Variables } from "../src/settings.ts";
+import { VARIABLE_NAMES, type Variables } from "../src/model/settings.ts";
 
 /** The Worker's settings, as this process's environment gives them. */
 export function variablesFromEnvironment(): Variables {

@@ -1,14 +1,14 @@
-import { describeForLog } from "./fault.ts";
+import { runPass } from "./archive/pass.ts";
+import { describeForLog } from "./model/fault.ts";
+import type { Env } from "./model/settings.ts";
 import { app } from "./routes/app.ts";
-import { runArchivePass } from "./services.ts";
-import type { Env } from "./settings.ts";
 
 export default {
   fetch: app.fetch,
 
   async scheduled(_controller, env): Promise<void> {
     try {
-      await runArchivePass(env);
+      await runPass(env);
     } catch (error) {
       // Thrown again so that the run shows as failed, in words that are safe to log.
       throw new Error(`The archive pass failed: ${describeForLog(error)}`);

@@ -1,6 +1,6 @@
 import { bundle } from "../../cli/project.ts";
 import { startServer } from "../../cli/server.ts";
-import type { PassReport } from "../../src/archive/pass.ts";
+import type { PassReport } from "../../src/archive/reports.ts";
 import type { Meter } from "../metered.ts";
 import { timeMs } from "../timing.ts";
 import { Http } from "./http.ts";

@@ -1,3 +1,4 @@
+import type { Deleted, PassReport, RestoreReport } from "../../src/archive/reports.ts";
 import { type Command, UsageError } from "../command.ts";
 import { connect, SERVER_OPTIONS } from "../connection.ts";
 import { chooseExperiments, findExperiment, isId, setExperimentTag } from "../experiments.ts";
@@ -23,7 +24,7 @@ const archive: Command = {
     }
     const total = { packs: 0, traces: 0, spans: 0, bytes: 0, deleted: 0 };
     for (;;) {
-      const pass = await server.json<typeof total & { more: boolean }>("POST", `${ARCHIVE}/run`);
+      const pass = await server.json<PassReport>("POST", `${ARCHIVE}/run`);
       for (const key of Object.keys(total) as (keyof typeof total)[]) total[key] += pass[key];
       const summary =
         `Archived ${counted(total.traces, "trace")} in ${counted(total.packs, "pack")} ` +
@@ -51,14 +52,6 @@ const relocate: Command = {
     return { json: reply, lines: [`Relocated ${counted(reply.objects, "object")}.`] };
   },
 };
-
-interface RestoreReport {
-  experiments: number;
-  runs: number;
-  traces: number;
-  problems: string[];
-  more: boolean;
-}
 
 const restore: Command = {
   name: "restore",
@@ -94,10 +87,7 @@ const purge: Command = {
       ? args.operand
       : (await findExperiment(server, args.operand)).experiment_id;
     for (let deleted = 0; ; ) {
-      const step = await server.json<{ deleted: number; more: boolean }>(
-        "POST",
-        `/api/v1/experiments/${id}/purge`,
-      );
+      const step = await server.json<Deleted>("POST", `/api/v1/experiments/${id}/purge`);
       deleted += step.deleted;
       const summary = `Purged experiment ${id}, with ${counted(deleted, "trace")}.`;
       if (!step.more) return { json: { experiment_id: id, deleted }, lines: [summary] };

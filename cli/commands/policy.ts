@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { decodeUtf8 } from "../../src/text.ts";
+import { decodeUtf8 } from "../../src/model/text.ts";
 import { type Arguments, type Command, type Option, type Outcome, UsageError } from "../command.ts";
 import { connect, SERVER_OPTIONS } from "../connection.ts";
 import { findExperiment } from "../experiments.ts";

@@ -1,7 +1,7 @@
 import { constants } from "node:os";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { checkSettings, VARIABLE_NAMES } from "../../src/settings.ts";
+import { checkSettings, VARIABLE_NAMES } from "../../src/model/settings.ts";
 import { type Command, UsageError } from "../command.ts";
 import { DEFAULT_PORT } from "../connection.ts";
 import type { LocalServer } from "../server.ts";

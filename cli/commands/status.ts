@@ -1,14 +1,7 @@
+import type { Status } from "../../src/archive/reports.ts";
 import type { Command } from "../command.ts";
 import { connect, SERVER_OPTIONS } from "../connection.ts";
 import { counted, sized, table } from "../terminal.ts";
-
-interface Status {
-  database: { bytes: number; limit_bytes: number };
-  backlog: { traces: number; due_traces: number };
-  archive: { url: string; bytes: number };
-  last_pass: { started_ms: number; finished_ms: number | null; error: string | null } | null;
-  warnings: string[];
-}
 
 export const status: Command = {
   name: "status",

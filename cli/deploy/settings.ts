@@ -1,4 +1,4 @@
-import { checkSettings, type Variables } from "../../src/settings.ts";
+import { checkSettings, type Variables } from "../../src/model/settings.ts";
 import { variablesFromEnvironment } from "../variables.ts";
 
 const SHORTEST_ADMIN_KEY = 16;

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Variables } from "../../src/settings.ts";
+import type { Variables } from "../../src/model/settings.ts";
 import type { Product } from "../command.ts";
 import { ROOT, workerConfig } from "../project.ts";
 import { note } from "../terminal.ts";

@@ -1,4 +1,4 @@
-import { limits } from "../../src/limits.ts";
+import { limits } from "../../src/model/limits.ts";
 import type { ValueMap } from "../../src/otlp/value.ts";
 import { printValue } from "../../src/otlp/value-json.ts";
 

@@ -1,5 +1,5 @@
-import { runsWithin } from "../../src/group.ts";
-import { MiB } from "../../src/limits.ts";
+import { MiB } from "../../src/model/limits.ts";
+import { chunksOf } from "../../src/model/lists.ts";
 import type { Span } from "../../src/otlp/span.ts";
 import { forEachAtOnce } from "./pool.ts";
 import type { Tally } from "./tally.ts";
@@ -44,7 +44,7 @@ export async function* readBatches(
   tally: Tally,
 ): AsyncGenerator<Batch> {
   for await (const page of pages) {
-    const waiting = [...runsWithin(page, source.tracesPerRead, () => 1)];
+    const waiting = [...chunksOf(page, source.tracesPerRead)];
     while (waiting.length > 0) {
       // In the order in which they were begun, so that an export is the same each time.
       const parts: Promise<Batch>[] = [];

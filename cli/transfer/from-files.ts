@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { Fault } from "../../src/fault.ts";
+import { Fault } from "../../src/model/fault.ts";
+import { decodeUtf8 } from "../../src/model/text.ts";
 import { parseJson } from "../../src/otlp/value-json.ts";
-import { decodeUtf8 } from "../../src/text.ts";
 import type { Experiment } from "../experiments.ts";
 import { note } from "../terminal.ts";
 import { type Batch, countByTrace, type ReadAttachment } from "./batch.ts";

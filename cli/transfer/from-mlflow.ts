@@ -1,9 +1,9 @@
-import { Fault } from "../../src/fault.ts";
+import { Fault } from "../../src/model/fault.ts";
+import { METADATA, TAGS } from "../../src/model/trace-keys.ts";
 import { decodeSpans } from "../../src/otlp/decode.ts";
 import { protobufFromTracesJson } from "../../src/otlp/from-traces-json.ts";
 import { member } from "../../src/otlp/value.ts";
 import { parseJson } from "../../src/otlp/value-json.ts";
-import { METADATA, TAGS } from "../../src/translate/trace-keys.ts";
 import { chooseExperiments, type Experiment } from "../experiments.ts";
 import { headerValue, parseHttpUrl, Remote, withQuery } from "../http.ts";
 import { counted } from "../terminal.ts";

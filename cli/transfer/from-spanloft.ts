@@ -1,4 +1,4 @@
-import { Fault } from "../../src/fault.ts";
+import { Fault } from "../../src/model/fault.ts";
 import { decodeSpans } from "../../src/otlp/decode.ts";
 import { protobuf } from "../../src/otlp/encodings.ts";
 import type { Span } from "../../src/otlp/span.ts";

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { Fault } from "../../src/fault.ts";
+import { Fault } from "../../src/model/fault.ts";
 import { decodeSpans } from "../../src/otlp/decode.ts";
 import type { Span } from "../../src/otlp/span.ts";
 import { isGzip, unzip } from "./files/gzip.ts";

@@ -1,6 +1,6 @@
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
-import { runsWithin } from "../../src/group.ts";
+import { chunksWithin } from "../../src/model/lists.ts";
 import { encodeSpans } from "../../src/otlp/encode.ts";
 import { protobuf } from "../../src/otlp/encodings.ts";
 import { type Span, scopeSize } from "../../src/otlp/span.ts";
@@ -21,7 +21,7 @@ export interface Receiver {
 
 /** Splits spans into groups that each fit in one request. */
 export function inRequests(spans: Iterable<Span>): Generator<Span[]> {
-  return runsWithin(spans, REQUEST_BYTES, (span) =>
+  return chunksWithin(spans, REQUEST_BYTES, (span) =>
     Math.max(span.bytes.length + scopeSize(span.scope), LEAST_SPAN_BYTES),
   );
 }

@@ -1,8 +1,8 @@
-import { runsWithin } from "../../src/group.ts";
-import { limits } from "../../src/limits.ts";
+import { limits } from "../../src/model/limits.ts";
+import { chunksOf } from "../../src/model/lists.ts";
+import { METADATA, STORAGE_TAGS } from "../../src/model/trace-keys.ts";
 import type { Span } from "../../src/otlp/span.ts";
 import type { ValueMap } from "../../src/otlp/value.ts";
-import { METADATA, STORAGE_TAGS } from "../../src/translate/trace-keys.ts";
 import { traceTags } from "../../src/translate/trace-tags.ts";
 import type { Remote } from "../http.ts";
 import { inRounds } from "./assessments.ts";
@@ -80,7 +80,7 @@ export async function store(server: Remote, arrival: Arrival, tally: Tally): Pro
 
 async function loadInfos(server: Remote, infos: TraceInfo[]): Promise<Map<string, TraceInfo>> {
   const stored = new Map<string, TraceInfo>();
-  for (const page of runsWithin(infos, limits.pageSize, () => 1)) {
+  for (const page of chunksOf(infos, limits.pageSize)) {
     const request = objectOf({ trace_ids: page.map(({ traceId }) => traceId) });
     const reply = await postExact(server, `${TRACES}/batchGetInfos`, request);
     for (const info of listAt(reply, "trace_infos").map(toTraceInfo)) {

@@ -1,4 +1,4 @@
-import { Fault } from "../../src/fault.ts";
+import { Fault } from "../../src/model/fault.ts";
 import type { Span } from "../../src/otlp/span.ts";
 import type { Outcome } from "../command.ts";
 import { Refusal } from "../http.ts";

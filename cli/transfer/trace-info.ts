@@ -1,4 +1,4 @@
-import { Fault } from "../../src/fault.ts";
+import { Fault } from "../../src/model/fault.ts";
 import { member, type Value, type ValueMap } from "../../src/otlp/value.ts";
 import { parseJson, printValue } from "../../src/otlp/value-json.ts";
 import type { Remote } from "../http.ts";

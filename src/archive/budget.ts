@@ -1,20 +1,20 @@
-import type { Services } from "../services.ts";
+import type { Storage } from "../store/storage.ts";
 
-/** A share of an invocation. Bytes stand for CPU time, which a Worker cannot read. */
+/** A share of an invocation's D1 calls and CPU time. A Worker cannot read its CPU time, so bytes stand for it. */
 export class Budget {
   private readonly lastCall: number;
   private bytesLeft: number;
 
   constructor(
-    private readonly services: Services,
+    private readonly storage: Storage,
     { calls, bytes }: { calls: number; bytes: number },
   ) {
-    this.lastCall = services.db.calls + calls;
+    this.lastCall = storage.volume.calls + calls;
     this.bytesLeft = bytes;
   }
 
   get isSpent(): boolean {
-    return this.services.db.calls >= this.lastCall || this.bytesLeft <= 0;
+    return this.storage.volume.calls >= this.lastCall || this.bytesLeft <= 0;
   }
 
   spend(bytes: number): void {

@@ -1,13 +1,13 @@
-import { firstWithin, sumOf } from "../group.ts";
-import type { Lease } from "../in-flight.ts";
+import type { PackInput } from "../bucket/format/pack.ts";
 import { refreshStale } from "../ingest/totals.ts";
-import { MiB } from "../limits.ts";
-import { type DueTrace, loadUnarchived, loadWinners } from "../store/backlog.ts";
-import { type ContentRef, fetchContents } from "../store/contents.ts";
-import type { Database } from "../store/database.ts";
-import type { PackInput } from "./pack.ts";
+import { MiB } from "../model/limits.ts";
+import { firstWithin, sumOf } from "../model/lists.ts";
+import type { ContentRef } from "../model/span.ts";
+import type { Storage } from "../store/storage.ts";
+import { fetchContents } from "../store/volume/content/read.ts";
+import { type DueTrace, loadUnarchived, loadWinners } from "../store/volume/packs/backlog.ts";
 
-/** Before compression. A pack is built in memory. */
+/** A pack is built in memory, so this bounds its size before compression. */
 const PACK_BYTES = 24 * MiB;
 /** What a span's index row and a content row weigh in memory, which bounds their count. */
 const ROW_BYTES = 600;
@@ -20,37 +20,38 @@ export function weighContent(content: ContentRef): number {
  * Loads as much of the due traces as one pack takes. A trace larger than that gives its first
  * revisions, and the next pack goes on from there.
  */
-export async function collectForPack(
-  db: Database,
-  due: DueTrace[],
-  lease: Lease,
-): Promise<PackInput[]> {
+export async function collectForPack(storage: Storage, due: DueTrace[]): Promise<PackInput[]> {
+  const { volume, lease } = storage;
   const chosen = firstWithin(
     due,
     PACK_BYTES,
     (trace) => trace.bytes + (trace.spanCount + 1) * ROW_BYTES,
   );
   const keys = chosen.map(({ key }) => key);
-  const { traces, contents } = await loadUnarchived(db, keys, Math.ceil(PACK_BYTES / ROW_BYTES));
-  await refreshStale(db, traces);
+  const { traces, contents } = await loadUnarchived(
+    volume,
+    keys,
+    Math.ceil(PACK_BYTES / ROW_BYTES),
+  );
+  await refreshStale(storage, traces);
 
   const loaded: PackInput["contents"] = [];
   const taken = firstWithin(contents, PACK_BYTES, weighContent);
   lease.take(sumOf(taken, weighContent));
-  for await (const [ref, data] of fetchContents(db, taken)) {
+  for await (const [ref, data] of fetchContents(volume, taken)) {
     loaded.push({ ...ref, data });
   }
   const contentsByTrace = Map.groupBy(loaded, (content) => content.traceKey);
   const winners = await loadWinners(
-    db,
-    Array.from(contentsByTrace, ([key, own]) => [
+    volume,
+    Array.from(contentsByTrace, ([key, own]) => ({
       key,
-      own[0]?.revision ?? 0,
-      own.at(-1)?.revision ?? 0,
-    ]),
+      first: own[0]?.revision ?? 0,
+      last: own.at(-1)?.revision ?? 0,
+    })),
   );
-  const winnersByTrace = Map.groupBy(winners, (span) => span.traceKey);
-  // Content is loaded in the order of keys, so a trace up to the last that has none has lost it.
+  // Content is loaded in the order of keys, so traces after the last key wait for the next pack. An
+  // earlier one that has spans and no content has lost it, which `buildPack` reports.
   const lastKey = loaded.at(-1)?.traceKey ?? Number.POSITIVE_INFINITY;
   return traces
     .filter(
@@ -60,6 +61,6 @@ export async function collectForPack(
     .map((trace) => ({
       trace,
       contents: contentsByTrace.get(trace.key) ?? [],
-      winners: winnersByTrace.get(trace.key) ?? [],
+      winners: winners.get(trace.key) ?? [],
     }));
 }

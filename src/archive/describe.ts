@@ -1,21 +1,21 @@
-import type { Database } from "../store/database.ts";
-import { type Experiment, loadExperiments } from "../store/experiments.ts";
-import { loadFilesOf } from "../store/files.ts";
-import type { ObjectLocation } from "../store/objects.ts";
-import { toExperimentEntry } from "./format/catalog.ts";
-import { encodeJson, FORMAT_VERSION } from "./format/common.ts";
-import { type Manifest, type Packed, toTraceEntry } from "./format/manifest.ts";
+import { encodeJson, FORMAT_VERSION } from "../bucket/format/common.ts";
+import { type Manifest, type Packed, toTraceEntry } from "../bucket/format/manifest.ts";
+import type { ObjectLocation } from "../model/stored-object.ts";
+import { type Experiment, loadExperiments } from "../store/control/experiments/experiments.ts";
+import { loadFilesOf } from "../store/ledger/files.ts";
+import type { Storage } from "../store/storage.ts";
+import { toExperimentEntry } from "./catalog-entries.ts";
 
 /** The manifest of a pack that holds these traces, which are of one experiment. */
 export async function describePack(
-  db: Database,
+  { control, volume }: Storage,
   pack: ObjectLocation,
   traces: Packed[],
   changes: number,
 ): Promise<Buffer> {
   const ownerOf = ({ trace }: Packed): string => `tr-${trace.traceId}`;
-  const [experiment] = await loadExperiments(db, [(traces[0] as Packed).trace.experimentId]);
-  const files = Map.groupBy(await loadFilesOf(db, traces.map(ownerOf)), ({ owner }) => owner);
+  const [experiment] = await loadExperiments(control, [(traces[0] as Packed).trace.experimentId]);
+  const files = Map.groupBy(await loadFilesOf(volume, traces.map(ownerOf)), ({ owner }) => owner);
   return encodeJson({
     version: FORMAT_VERSION,
     changes,

@@ -1,12 +1,13 @@
-import { sumOf } from "../group.ts";
-import type { Services } from "../services.ts";
-import { type DueTrace, markUnarchivable } from "../store/backlog.ts";
-import { beginPack, beginUpload, cancelUpload } from "../store/objects.ts";
-import { commitPack, type Move } from "../store/packs.ts";
+import { PACK_EXTENSION, RECORD_EXTENSION } from "../bucket/format/common.ts";
+import { buildPack, type PackEntry, packFamily } from "../bucket/format/pack.ts";
+import { sumOf } from "../model/lists.ts";
+import type { ArchiveRange } from "../model/trace.ts";
+import { beginPack, beginUpload, cancelUploads } from "../store/ledger/objects.ts";
+import type { Storage } from "../store/storage.ts";
+import { type DueTrace, markUnarchivable } from "../store/volume/packs/backlog.ts";
+import { commitPack, type Move } from "../store/volume/packs/packs.ts";
 import { collectForPack, weighContent } from "./collect.ts";
 import { describePack } from "./describe.ts";
-import { PACK_EXTENSION, RECORD_EXTENSION } from "./format/common.ts";
-import { buildPack, type PackEntry, packFamily } from "./pack.ts";
 
 export interface Moved {
   packs: number;
@@ -20,28 +21,29 @@ export const NOTHING_MOVED: Readonly<Moved> = { packs: 0, traces: 0, spans: 0, b
 
 /** Moves as much of the due traces as one pack takes. `weight` is what it read to do so. */
 export async function movePack(
-  { db, archive, lease }: Services,
+  storage: Storage,
   experimentId: number,
   due: DueTrace[],
   nowMs: number,
 ): Promise<{ moved: Moved; weight: number }> {
+  const { volume, archive } = storage;
   const family = packFamily(experimentId, nowMs);
   const pack = { family, archiveUrl: archive.url, path: family + PACK_EXTENSION };
   const manifest = { ...pack, path: family + RECORD_EXTENSION };
-  // Before the traces are read, so that an edit or a deletion from then on knows of this pack.
-  const manifestId = await beginUpload(db, { kind: "record", ...manifest }, nowMs);
+  // The upload begins before the traces are read, so that any later edit or deletion knows of it.
+  const manifestId = await beginUpload(volume, { kind: "record", ...manifest }, nowMs);
 
-  const inputs = await collectForPack(db, due, lease);
+  const inputs = await collectForPack(storage, due);
   const weight = sumOf(inputs, ({ contents }) => sumOf(contents, weighContent));
   const { bytes, entries, unreadable } = buildPack(inputs);
-  await markUnarchivable(db, unreadable);
-  const id = entries.length > 0 ? await beginPack(db, manifestId, pack.path) : undefined;
+  await markUnarchivable(volume, unreadable);
+  const id = entries.length > 0 ? await beginPack(volume, manifestId, pack.path) : undefined;
   if (id === undefined) {
-    await cancelUpload(db, manifestId);
+    await cancelUploads(volume, manifestId);
     return { moved: NOTHING_MOVED, weight };
   }
 
-  const description = await describePack(db, pack, entries, 0);
+  const description = await describePack(storage, pack, entries, 0);
   // The manifest goes last, so that it never describes a pack that is not there.
   await archive.put(pack, bytes);
   await archive.put(manifest, description);
@@ -50,7 +52,7 @@ export async function movePack(
     { id: manifestId, size: description.length },
   ];
   const moves = entries.map((entry) => asMove(entry, id));
-  if (!(await commitPack(db, uploads, { id, family, moves })))
+  if (!(await commitPack(volume, uploads, { id, family }, moves)))
     return { moved: NOTHING_MOVED, weight };
 
   const traces = entries.filter((entry) => lastRevision(entry) === entry.trace.revision).length;
@@ -64,12 +66,9 @@ function lastRevision({ contents }: PackEntry): number {
 
 function asMove(entry: PackEntry, packId: number): Move {
   const { key, edits, ranges } = entry.trace;
-  const added = entry.ranges.map(({ offset, length, through }) => [
-    packId,
-    offset,
-    length,
-    through,
-  ]);
+  const added = entry.ranges.map(
+    ({ offset, length, through }): ArchiveRange => [packId, offset, length, through],
+  );
   return {
     key,
     earlierRanges: ranges.length,

@@ -1,27 +1,35 @@
-import { DAY_MS } from "../duration.ts";
-import { describeForLog } from "../fault.ts";
-import { limits, MiB } from "../limits.ts";
-import type { Services } from "../services.ts";
+import { describeForLog } from "../model/fault.ts";
+import { limits, MiB } from "../model/limits.ts";
+import type { Env } from "../model/settings.ts";
 import {
   archiveAfterOf,
   checkSettings,
   deleteAfterMsOf,
   purgeAfterMsOf,
   type Variables,
-} from "../settings.ts";
-import { type Backlog, listBacklogs, listDueTraces } from "../store/backlog.ts";
-import { sweepUploads } from "../store/contents.ts";
-import { sweepEarly } from "../store/early.ts";
-import { deleteExperimentTag, markPurged } from "../store/experiments.ts";
-import { listUnsaved } from "../store/records.ts";
-import { State } from "../store/state.ts";
+} from "../model/settings.ts";
+import { DAY_MS } from "../model/time.ts";
+import { ARCHIVE_NOW_TAG } from "../model/trace-keys.ts";
+import {
+  deleteExperimentTag,
+  listExperiments,
+  markPurged,
+} from "../store/control/experiments/experiments.ts";
+import { listUnsaved } from "../store/ledger/records.ts";
+import { State } from "../store/sql/state.ts";
+import type { Storage } from "../store/storage.ts";
+import { openStorage } from "../store/storage.ts";
+import { sweepEarly } from "../store/volume/annotations/waiting.ts";
+import { sweepStagedParts } from "../store/volume/content/write.ts";
+import { type Backlog, listBacklogs, listDueTraces } from "../store/volume/packs/backlog.ts";
 import { Budget } from "./budget.ts";
-import { checkBucket } from "./damage.ts";
+import { checkBucket } from "./check.ts";
 import { deleteExpired } from "./deletion.ts";
 import { type Moved, movePack, NOTHING_MOVED } from "./move.ts";
-import { ARCHIVE_NOW_TAG, CROWDED_SHARE, dueAgeMs, POLICY_TAGS } from "./policy.ts";
+import type { PassReport } from "./reports.ts";
 import { RESTORE } from "./restore/progress.ts";
 import { continueRestore } from "./restore/restore.ts";
+import { CROWDED_SHARE, dueAgeMs, RETENTION_TAGS } from "./retention.ts";
 import { saveRecord } from "./save-record.ts";
 import { sweepObjects } from "./sweep.ts";
 
@@ -32,14 +40,8 @@ const SAVING = { calls: 280, bytes: 64 * MiB };
 const TRACES_PER_PACK = 2000;
 const MAX_FAILED_RECORDS = 3;
 
-/** Far longer than any request or pass can run. */
+/** This is far longer than any request or pass can run. */
 const ABANDONED_AFTER_MS = 60 * 60 * 1000;
-
-export interface PassReport extends Moved {
-  deleted: number;
-  /** Whether the pass stopped at its budget with work still due. */
-  more: boolean;
-}
 
 export interface LastPass {
   startedMs: number;
@@ -55,14 +57,20 @@ export interface LastPass {
 
 export const LAST_PASS = new State<LastPass>("last pass");
 
+export function runPass(env: Env): Promise<PassReport> {
+  const storage = openStorage(env);
+  storage.lease.take(0);
+  return new Pass(storage, env, Date.now()).run().finally(() => storage.lease.release());
+}
+
 /** Checks the bucket, deletes, archives, saves and sweeps. Passes may overlap, and may die. */
-export class Pass {
+class Pass {
   private readonly report: PassReport = { ...NOTHING_MOVED, deleted: 0, more: false };
   private readonly errors: unknown[] = [];
   private state: LastPass;
 
   constructor(
-    private readonly services: Services,
+    private readonly storage: Storage,
     private readonly settings: Variables,
     private readonly nowMs: number,
   ) {
@@ -71,12 +79,12 @@ export class Pass {
 
   /** A part that fails holds up no other. The first failure is thrown at the end. */
   async run(): Promise<PassReport> {
-    const { db } = this.services;
+    const { control } = this.storage;
     const { report, errors, nowMs: startedMs } = this;
-    const [restore, last] = await Promise.all([RESTORE.load(db), LAST_PASS.load(db)]);
+    const [restore, last] = await Promise.all([RESTORE.load(control), LAST_PASS.load(control)]);
     const { error, checkedThroughId = 0, unfinishedSinceMs = startedMs } = last ?? {};
     this.state = { startedMs, error, checkedThroughId, unfinishedSinceMs };
-    await this.attempt(() => LAST_PASS.save(db, this.state));
+    await this.attempt(() => LAST_PASS.save(control, this.state));
     await this.attempt(async () => checkSettings(this.settings));
 
     // Until a restore is done, the database would misjudge what the bucket still needs.
@@ -92,7 +100,7 @@ export class Pass {
     this.state.outcome = { finishedMs: Date.now(), report };
     this.state.unfinishedSinceMs = undefined;
     if (errors.length === 0) this.state.error = undefined;
-    await this.attempt(() => LAST_PASS.save(db, this.state));
+    await this.attempt(() => LAST_PASS.save(control, this.state));
     if (errors.length > 0) throw errors[0];
     return report;
   }
@@ -104,83 +112,88 @@ export class Pass {
       if (this.errors.push(error) > 1) return;
       // The status shows this at once, since the other parts may each wait for the same bucket.
       this.state.error = describeForLog(error);
-      await this.attempt(() => LAST_PASS.save(this.services.db, this.state));
+      await this.attempt(() => LAST_PASS.save(this.storage.control, this.state));
     }
   }
 
   // Each part gives whether it has more to do.
 
   private async restore(): Promise<boolean> {
-    await continueRestore(this.services);
+    await continueRestore(this.storage);
     return true;
   }
 
   private async check(): Promise<boolean> {
-    this.state.checkedThroughId = await checkBucket(
-      this.services,
-      this.state.checkedThroughId ?? 0,
-    );
+    this.state.checkedThroughId = await checkBucket(this.storage, this.state.checkedThroughId ?? 0);
     return false;
   }
 
   private async deleteExpired(): Promise<boolean> {
     // While a setting is bad, nothing counts as old enough for it.
     const until = (ageMs = Number.POSITIVE_INFINITY): number => Math.max(this.nowMs - ageMs, -1);
-    await markPurged(this.services.db, { deletedUntilMs: until(purgeAfterMsOf(this.settings)) });
-    const { deleted, more } = await deleteExpired(
-      this.services,
-      until(deleteAfterMsOf(this.settings)),
-    );
+    const experiments = await markPurged(this.storage.control, {
+      deletedUntilMs: until(purgeAfterMsOf(this.settings)),
+    });
+    const { deleted, more } = await deleteExpired(this.storage, {
+      experiments,
+      receivedUntilMs: until(deleteAfterMsOf(this.settings)),
+    });
     this.report.deleted = deleted;
     return more;
   }
 
   private async archiveDue(): Promise<boolean> {
-    const { db } = this.services;
-    const budget = new Budget(this.services, MOVING);
-    for (const backlog of await listBacklogs(db, POLICY_TAGS)) {
-      const archiveNow = backlog.tags.find(({ key }) => key === ARCHIVE_NOW_TAG);
+    const { control, volume } = this.storage;
+    const budget = new Budget(this.storage, MOVING);
+    const tagsById = new Map(
+      (await listExperiments(control, RETENTION_TAGS)).map(({ id, tags }) => [id, tags]),
+    );
+    const backlogs = (): Promise<Backlog[]> => listBacklogs(volume, [...tagsById.keys()]);
+    for (const backlog of await backlogs()) {
+      const tags = tagsById.get(backlog.experimentId) ?? [];
+      const archiveNow = tags.find(({ key }) => key === ARCHIVE_NOW_TAG);
       // Archive-now may have been asked for since this pass began, or by a clock that is ahead.
       const nowMs = Math.max(this.nowMs, archiveNow?.setMs ?? 0);
-      const cutoffMs = nowMs - dueAgeMs(backlog.tags, archiveAfterOf(this.settings));
+      const cutoffMs = nowMs - dueAgeMs(tags, archiveAfterOf(this.settings));
       if (backlog.oldestMs !== null && backlog.oldestMs <= cutoffMs) {
         do if (budget.isSpent) return true;
         while (await this.moveOldest(backlog, cutoffMs, budget));
       }
       if (archiveNow === undefined) continue;
       if (budget.isSpent) return true;
-      await deleteExperimentTag(db, archiveNow);
+      await deleteExperimentTag(control, archiveNow);
     }
 
-    while ((await db.sizeBytes()) > db.limitBytes * CROWDED_SHARE) {
+    // A crowded database also gives up its oldest content, however young that is.
+    while (volume.sizeBytes > volume.connection.limitBytes * CROWDED_SHARE) {
       if (budget.isSpent) return true;
-      const [oldest] = await listBacklogs(db, []);
+      const oldest = (await backlogs()).find(({ oldestMs }) => oldestMs !== null);
       if (!oldest || !(await this.moveOldest(oldest, Number.MAX_SAFE_INTEGER, budget))) break;
     }
     return false;
   }
 
-  /** False if nothing was due. */
+  /** Gives false if nothing was due. */
   private async moveOldest(
     { experimentId }: Backlog,
     cutoffMs: number,
     budget: Budget,
   ): Promise<boolean> {
-    const due = await listDueTraces(this.services.db, experimentId, cutoffMs, TRACES_PER_PACK);
+    const due = await listDueTraces(this.storage.volume, experimentId, cutoffMs, TRACES_PER_PACK);
     if (due.length === 0) return false;
-    const { moved, weight } = await movePack(this.services, experimentId, due, this.nowMs);
+    const { moved, weight } = await movePack(this.storage, experimentId, due, this.nowMs);
     budget.spend(weight);
     for (const key of Object.keys(moved) as (keyof Moved)[]) this.report[key] += moved[key];
     return true;
   }
 
   private async saveRecords(): Promise<boolean> {
-    const budget = new Budget(this.services, SAVING);
+    const budget = new Budget(this.storage, SAVING);
     const maxErrors = this.errors.length + MAX_FAILED_RECORDS;
-    for (const unsaved of await listUnsaved(this.services.db, SAVING.calls)) {
+    for (const unsaved of await listUnsaved(this.storage.ledger, SAVING.calls)) {
       if (budget.isSpent || this.errors.length >= maxErrors) return true;
       await this.attempt(async () =>
-        budget.spend(await saveRecord(this.services, unsaved, this.nowMs)),
+        budget.spend(await saveRecord(this.storage, unsaved, this.nowMs)),
       );
     }
     return false;
@@ -188,8 +201,8 @@ export class Pass {
 
   private async sweep(): Promise<boolean> {
     const abandonedBeforeMs = this.nowMs - ABANDONED_AFTER_MS;
-    await sweepUploads(this.services.db, abandonedBeforeMs);
-    await sweepEarly(this.services.db, this.nowMs - limits.earlyDays * DAY_MS);
-    return sweepObjects(this.services, abandonedBeforeMs);
+    await sweepStagedParts(this.storage.volume, abandonedBeforeMs);
+    await sweepEarly(this.storage.volume, this.nowMs - limits.earlyDays * DAY_MS);
+    return sweepObjects(this.storage, abandonedBeforeMs);
   }
 }

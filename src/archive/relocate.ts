@@ -1,12 +1,15 @@
-import { Fault } from "../fault.ts";
-import type { Services } from "../services.ts";
-import { relocateObjects, sampleObjects } from "../store/objects.ts";
+import { Fault } from "../model/fault.ts";
+import { relocateObjects, sampleObjects } from "../store/ledger/objects.ts";
+import type { Storage } from "../store/storage.ts";
 
 const SAMPLED_AT_EACH_END = 25;
 
 /** Takes note that an earlier archive was copied into the current one. Gives how many objects. */
-export async function relocate({ db, archive }: Services, from: string): Promise<number> {
-  const sample = from === archive.url ? [] : await sampleObjects(db, from, SAMPLED_AT_EACH_END);
+export async function relocate(
+  { ledger, volume, archive }: Storage,
+  from: string,
+): Promise<number> {
+  const sample = from === archive.url ? [] : await sampleObjects(ledger, from, SAMPLED_AT_EACH_END);
   if (sample.length === 0) {
     throw new Fault("invalid", `${from} is not an earlier archive. /api/v1/status lists them.`);
   }
@@ -17,5 +20,5 @@ export async function relocate({ db, archive }: Services, from: string): Promise
       `${archive.url} has no ${path}. Copy all objects of ${from} to it first.`,
     );
   }
-  return relocateObjects(db, from, archive.url);
+  return relocateObjects(volume, from, archive.url);
 }

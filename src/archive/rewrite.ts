@@ -1,37 +1,38 @@
-import { sumOf } from "../group.ts";
-import type { Services } from "../services.ts";
-import { loadWinners } from "../store/backlog.ts";
-import { beginPack, cancelUpload, type ObjectLocation, type Upload } from "../store/objects.ts";
-import { commitRewrite, dropPack, loadPack } from "../store/packs.ts";
-import type { Version } from "../store/records.ts";
-import { archivedRanges, loadForManifest } from "../store/traces.ts";
-import type { ByteRange } from "./bucket.ts";
-import { damageOf, reportDamage } from "./damage.ts";
+import { PACK_EXTENSION, versionPath } from "../bucket/format/common.ts";
+import { holesBetween, located } from "../bucket/format/holes.ts";
+import { sumOf } from "../model/lists.ts";
+import type { ByteRange, ObjectLocation } from "../model/stored-object.ts";
+import { archivedRanges } from "../model/trace.ts";
+import { damageOf, reportDamage } from "../read/damage.ts";
+import { beginPack, cancelUploads, type Upload } from "../store/ledger/objects.ts";
+import type { Version } from "../store/ledger/records.ts";
+import type { Storage } from "../store/storage.ts";
+import { loadWinners } from "../store/volume/packs/backlog.ts";
+import { commitRewrite, dropPack, loadPack } from "../store/volume/packs/packs.ts";
+import { loadForManifest } from "../store/volume/traces/load.ts";
 import { describePack } from "./describe.ts";
-import { PACK_EXTENSION, versionPath } from "./format/common.ts";
-import { holesBetween, located } from "./holes.ts";
 
 /**
  * Writes a pack's manifest again from D1, and the pack too if traces in it have been deleted. Gives
  * roughly how many bytes that took.
  */
 export async function rewritePack(
-  services: Services,
+  storage: Storage,
   version: Version,
   manifest: ObjectLocation & { id: number },
 ): Promise<number> {
-  const { db, archive, lease } = services;
+  const { volume, archive, lease } = storage;
   const { family, changes } = version;
-  const old = await loadPack(db, family);
-  const shares = (old ? await loadForManifest(db, old.traceKeys) : [])
+  const old = await loadPack(volume, family);
+  const shares = (old ? await loadForManifest(volume, old.traceKeys) : [])
     .map((trace) => ({
       trace,
       ranges: archivedRanges(trace).filter(({ packId }) => packId === old?.id),
     }))
     .filter(({ ranges }) => ranges.length > 0);
   if (old === undefined || shares.length === 0) {
-    await dropPack(db, family);
-    await cancelUpload(db, manifest.id);
+    await dropPack(volume, family);
+    await cancelUploads(volume, manifest.id);
     return 0;
   }
 
@@ -46,13 +47,13 @@ export async function rewritePack(
     const damage = damageOf(whole, old.size);
     if (damage) {
       // If another pass has replaced the pack, the commit below fails.
-      await reportDamage(services, old, damage);
+      await reportDamage(storage, old, damage);
     } else {
       pack = { archiveUrl: old.archiveUrl, path: versionPath(family, PACK_EXTENSION) };
       holes = holesBetween(kept);
-      const id = await beginPack(db, manifest.id, pack.path);
+      const id = await beginPack(volume, manifest.id, pack.path);
       if (id === undefined) {
-        await cancelUpload(db, manifest.id);
+        await cancelUploads(volume, manifest.id);
         return 0;
       }
       const rest = keepOnly(
@@ -65,18 +66,18 @@ export async function rewritePack(
   }
 
   const revisions = shares.flatMap(({ trace, ranges }) =>
-    ranges.map(({ first, last }): [number, number, number] => [trace.key, first, last]),
+    ranges.map(({ first, last }) => ({ key: trace.key, first, last })),
   );
-  const winners = Map.groupBy(await loadWinners(db, revisions), (span) => span.traceKey);
+  const winners = await loadWinners(volume, revisions);
   const packed = shares.map(({ trace, ranges }) => ({
     trace,
     ranges: ranges.map((range) => located(range, holes)),
     winners: winners.get(trace.key) ?? [],
   }));
-  const description = await describePack(db, pack, packed, changes);
+  const description = await describePack(storage, pack, packed, changes);
   await archive.put(manifest, description);
   uploads.push({ id: manifest.id, size: description.length });
-  await commitRewrite(db, uploads, { ...version, readPath: old.path, holes });
+  await commitRewrite(volume, uploads, version, old, holes);
   return sumOf(uploads, ({ size }) => size);
 }
 

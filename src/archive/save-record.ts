@@ -1,40 +1,43 @@
-import type { Services } from "../services.ts";
-import type { Database } from "../store/database.ts";
-import { loadExperiments } from "../store/experiments.ts";
-import { loadFilesOf } from "../store/files.ts";
-import { beginUpload, cancelUpload } from "../store/objects.ts";
-import { listPrices } from "../store/prices.ts";
-import { CATALOG, commitRecord, type Unsaved, unsavedChanges } from "../store/records.ts";
-import { loadWholeRun } from "../store/runs.ts";
-import { toExperimentEntry, toPriceEntry, toRunEntry } from "./format/catalog.ts";
 import {
   encodeJson,
   FORMAT_VERSION,
   RECORD_EXTENSION,
   toFileEntry,
   versionPath,
-} from "./format/common.ts";
+} from "../bucket/format/common.ts";
+import { loadExperiments } from "../store/control/experiments/experiments.ts";
+import { listPrices } from "../store/control/prices.ts";
+import { loadWholeRun } from "../store/control/runs/runs.ts";
+import { loadFilesOf } from "../store/ledger/files.ts";
+import { beginUpload, cancelUploads } from "../store/ledger/objects.ts";
+import { CATALOG, commitRecord, loadRecord, type Unsaved } from "../store/ledger/records.ts";
+import type { Control } from "../store/sql/database.ts";
+import type { Storage } from "../store/storage.ts";
+import { toExperimentEntry, toPriceEntry, toRunEntry } from "./catalog-entries.ts";
 import { rewritePack } from "./rewrite.ts";
 
 /** Brings a record in the bucket up to date with D1. Gives roughly how many bytes that took. */
 export async function saveRecord(
-  services: Services,
+  storage: Storage,
   unsaved: Unsaved,
   nowMs: number,
 ): Promise<number> {
-  const { db, archive } = services;
+  const { control, volume, archive } = storage;
   const { family } = unsaved;
-  const archiveUrl = unsaved.archiveUrl ?? archive.url;
-  const location = { archiveUrl, path: versionPath(family, RECORD_EXTENSION) };
-  // Before anything is read, so that a deletion from then on knows of this upload.
+  const isManifest = unsaved.archiveUrl !== null;
+  const db = isManifest ? volume : control;
+  const location = {
+    archiveUrl: unsaved.archiveUrl ?? archive.url,
+    path: versionPath(family, RECORD_EXTENSION),
+  };
+  // The upload begins before anything is read, so that any later deletion knows of it.
   const id = await beginUpload(db, { kind: "record", family, ...location }, nowMs);
-  const changes = await unsavedChanges(db, family);
-  if (changes !== undefined && unsaved.archiveUrl !== null) {
-    return rewritePack(services, { family, changes }, { id, ...location });
-  }
-  const body = changes !== undefined && (await catalogEntry(db, family, archiveUrl));
+  const { changes = 0, saved = 0 } = (await loadRecord(db, family)) ?? {};
+  if (changes > saved && isManifest)
+    return rewritePack(storage, { family, changes }, { id, ...location });
+  const body = changes > saved && (await catalogEntry(control, family, location.archiveUrl));
   if (!body) {
-    await cancelUpload(db, id);
+    await cancelUploads(db, id);
     return 0;
   }
   const bytes = encodeJson({ version: FORMAT_VERSION, changes, ...body });
@@ -44,17 +47,17 @@ export async function saveRecord(
 }
 
 async function catalogEntry(
-  db: Database,
+  control: Control,
   family: string,
   archiveUrl: string,
 ): Promise<object | undefined> {
   const id = family.slice(family.lastIndexOf("/") + 1);
-  if (family === CATALOG.prices) return { prices: (await listPrices(db)).map(toPriceEntry) };
+  if (family === CATALOG.prices) return { prices: (await listPrices(control)).map(toPriceEntry) };
   if (family.startsWith(CATALOG.experiments)) {
-    const [experiment] = await loadExperiments(db, [Number(id)]);
+    const [experiment] = await loadExperiments(control, [Number(id)]);
     return experiment && { experiment: toExperimentEntry(experiment) };
   }
-  const whole = await loadWholeRun(db, id);
-  const files = (await loadFilesOf(db, [id])).map((file) => toFileEntry(file, archiveUrl));
+  const whole = await loadWholeRun(control, id);
+  const files = (await loadFilesOf(control, [id])).map((file) => toFileEntry(file, archiveUrl));
   return whole && { run: toRunEntry(whole.run, whole.metrics), files };
 }

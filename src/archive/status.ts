@@ -1,50 +1,47 @@
-import { describeForLog } from "../fault.ts";
-import type { Services } from "../services.ts";
-import { archiveAfterOf, checkSettings, type Variables } from "../settings.ts";
-import { listBacklogs } from "../store/backlog.ts";
-import { listDamaged } from "../store/damage.ts";
-import type { Damage } from "../store/schema.ts";
-import { countHoldings, type Holdings } from "../store/status.ts";
-import { TAGS } from "../translate/trace-keys.ts";
-import { LAST_PASS, type LastPass } from "./pass.ts";
-import { CROWDED_SHARE, dueAgeMs, POLICY_TAGS } from "./policy.ts";
+import { describeForLog } from "../model/fault.ts";
+import { sumOf } from "../model/lists.ts";
+import type { Variables } from "../model/settings.ts";
+import { archiveAfterOf, archiveUrlOf, checkSettings } from "../model/settings.ts";
+import type { Damage } from "../model/stored-object.ts";
+import { TAGS } from "../model/trace-keys.ts";
+import { listExperiments } from "../store/control/experiments/experiments.ts";
+import { summarizeLedger } from "../store/ledger/damage.ts";
+import type { Storage } from "../store/storage.ts";
+import { countBacklog } from "../store/volume/packs/backlog.ts";
+import { LAST_PASS } from "./pass.ts";
+import type { Status } from "./reports.ts";
 import { RESTORE } from "./restore/progress.ts";
+import { CROWDED_SHARE, dueAgeMs, RETENTION_TAGS } from "./retention.ts";
 
 /** The schedule fires every five minutes, and no pass may run for more than fifteen. */
 const OVERDUE_MS = 30 * 60_000;
 const NAMED_OBJECTS = 10;
 
-export interface Status extends Holdings {
-  databaseBytes: number;
-  oldestMs: number | null;
-  lastPass: LastPass | undefined;
-  warnings: string[];
-}
-
 export async function readStatus(
-  { db, archive }: Services,
+  { control, volume, ledger, archive }: Storage,
   settings: Variables,
-  nowMs: number,
 ): Promise<Status> {
-  const backlogs = await listBacklogs(db, POLICY_TAGS);
-  const cutoffs = backlogs.map(({ experimentId, tags }): [number, number] => [
-    experimentId,
-    nowMs - dueAgeMs(tags, archiveAfterOf(settings)),
+  const nowMs = Date.now();
+  const cutoffs = (await listExperiments(control, RETENTION_TAGS)).map(({ id, tags }) => ({
+    id,
+    cutoffMs: nowMs - dueAgeMs(tags, archiveAfterOf(settings)),
+  }));
+  const [backlog, { archives, damaged, unsavedRecords }, lastPass, restore] = await Promise.all([
+    countBacklog(volume, cutoffs),
+    summarizeLedger(ledger, NAMED_OBJECTS),
+    LAST_PASS.load(control),
+    RESTORE.load(control),
   ]);
-  const [holdings, databaseBytes, lastPass, restore, damaged] = await Promise.all([
-    countHoldings(db, cutoffs),
-    db.sizeBytes(),
-    LAST_PASS.load(db),
-    RESTORE.load(db),
-    listDamaged(db, NAMED_OBJECTS),
-  ]);
-  const oldestMs = backlogs.find((backlog) => backlog.oldestMs !== null)?.oldestMs ?? null;
-  const percent = Math.floor((100 * databaseBytes) / db.limitBytes);
+  const {
+    sizeBytes,
+    connection: { limitBytes },
+  } = volume;
+  const unnamed = (damaged[0]?.count ?? 0) - NAMED_OBJECTS;
   const settingsProblem = problemOf(settings);
   const warnings = [
-    db.isFull(databaseBytes) && "The database is full, and refuses new data.",
-    databaseBytes > db.limitBytes * CROWDED_SHARE &&
-      `The database is at ${percent}% of its limit, so the oldest spans are archived early. ` +
+    volume.isFull && "The database is full, and refuses new data.",
+    sizeBytes > limitBytes * CROWDED_SHARE &&
+      `The database is at ${Math.floor((100 * sizeBytes) / limitBytes)}% of its limit, so the oldest spans are archived early. ` +
         "Index rows stay in it: to free those, delete traces or set SPANLOFT_DELETE_AFTER.",
     settingsProblem,
     lastPass?.error &&
@@ -52,21 +49,37 @@ export async function readStatus(
       `The last pass failed: ${lastPass.error}`,
     nowMs - (lastPass?.unfinishedSinceMs ?? nowMs) > OVERDUE_MS &&
       "No pass has finished for over 30 minutes. They may be running out of time or memory.",
-    ...damaged.first.map((object) => archive.explain(object, object.damage as Damage)),
-    damaged.count > NAMED_OBJECTS &&
-      `${damaged.count - NAMED_OBJECTS} more archive objects are missing or damaged.`,
-    nowMs - (lastPass?.startedMs ?? oldestMs ?? nowMs) > OVERDUE_MS &&
+    ...damaged.map((object) => archive.explain(object, object.damage as Damage)),
+    unnamed > 0 && `${unnamed} more archive objects are missing or damaged.`,
+    nowMs - (lastPass?.startedMs ?? backlog.oldestMs ?? nowMs) > OVERDUE_MS &&
       "No pass has started for over 30 minutes. Check the Worker's cron trigger.",
-    holdings.failed > 0 &&
-      `${holdings.failed} traces could not be read, and have the tag ${TAGS.archivalFailure}.`,
+    backlog.failed > 0 &&
+      `${backlog.failed} traces could not be read, and have the tag ${TAGS.archivalFailure}.`,
     restore && `A restore from ${restore.from} is under way. Nothing is archived until it is done.`,
-    ...holdings.archives.map(({ url }) => archive.adviceOnMove(url)),
+    ...archives.map(({ url }) => archive.adviceOnMove(url)),
   ];
   return {
-    ...holdings,
-    databaseBytes,
-    oldestMs,
-    lastPass,
+    database: { bytes: sizeBytes, limit_bytes: limitBytes },
+    backlog: {
+      traces: backlog.waiting,
+      due_traces: backlog.due,
+      oldest_age_ms: backlog.oldestMs === null ? null : Math.max(nowMs - backlog.oldestMs, 0),
+      failed_traces: backlog.failed,
+      unsaved_records: unsavedRecords,
+    },
+    archive: {
+      url: archiveUrlOf(settings) ?? "",
+      bytes: sumOf(archives, ({ bytes }) => bytes),
+      locations: archives,
+    },
+    last_pass: lastPass
+      ? {
+          started_ms: lastPass.startedMs,
+          finished_ms: lastPass.outcome?.finishedMs ?? null,
+          report: lastPass.outcome?.report ?? null,
+          error: lastPass.error ?? null,
+        }
+      : null,
     warnings: warnings.filter((each) => typeof each === "string"),
   };
 }

@@ -1,5 +1,5 @@
-import { Fault } from "../fault.ts";
-import { limits, MiB } from "../limits.ts";
+import { Fault } from "../model/fault.ts";
+import { limits, MiB } from "../model/limits.ts";
 import { decodeGroups } from "../otlp/decode.ts";
 import { scopeSize } from "../otlp/span.ts";
 

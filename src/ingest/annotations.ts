@@ -1,126 +1,125 @@
-import { writeFile } from "../archive/files.ts";
-import { Fault } from "../fault.ts";
+import type { Assessment, AssessmentChange, NewAssessment } from "../model/assessment.ts";
+import { Fault } from "../model/fault.ts";
+import type { Owner } from "../model/stored-object.ts";
+import type { Label, StatedInfo, StoredTrace } from "../model/trace.ts";
+import { link } from "../model/trace.ts";
+import { METADATA } from "../model/trace-keys.ts";
 import type { Policy } from "../policy/policy.ts";
-import type { Services } from "../services.ts";
-import {
-  type Assessment,
-  type AssessmentChange,
-  type NewAssessment,
-  updateAssessment,
-} from "../store/assessments.ts";
-import type { Database } from "../store/database.ts";
-import { foreignTrace } from "../store/early.ts";
-import { experimentNotActive } from "../store/experiments.ts";
-import type { Owner } from "../store/files.ts";
-import { type Label, link, writeLabels } from "../store/labels.ts";
-import { type InsertOptions, insertAssessments, type Outcome } from "../store/new-assessments.ts";
-import {
-  expectingOwner,
-  loadOwners,
-  loadRules,
-  type Rules,
-  withRules,
-  writeWhateverTheOwner,
-} from "../store/rules.ts";
-import { type Statement, writeStatement } from "../store/statements.ts";
-import type { StoredTrace } from "../store/traces.ts";
-import { METADATA } from "../translate/trace-keys.ts";
+import { loadRules } from "../store/control/rules.ts";
+import { writeFile } from "../store/files.ts";
+import type { Volume } from "../store/sql/database.ts";
+import type { Storage } from "../store/storage.ts";
+import type { InsertOptions, Outcome } from "../store/volume/annotations/add-assessments.ts";
+import { insertAssessments } from "../store/volume/annotations/add-assessments.ts";
+import { updateAssessment } from "../store/volume/annotations/assessments.ts";
+import { checkLabelsStored, writeLabels } from "../store/volume/annotations/labels.ts";
+import { loadOwners } from "../store/volume/traces/owners.ts";
+import { writeStatedInfo } from "../store/volume/traces/stated.ts";
+import { withRules } from "../store/with-rules.ts";
+import { foreignTrace, writeByOwner } from "./by-owner.ts";
 
-// The ways in for all that a client says about a trace apart from its spans. Each applies the
-// policy of the trace's experiment.
+// These take in all that a client says about a trace apart from its spans. Each applies the policy of
+// the trace's experiment.
 
-/** Where a trace has not come and nothing tells its experiment, every policy applies. */
-async function underPolicies<T extends { traceId: string }>(
-  db: Database,
-  { policies }: Rules,
+/** Runs a write with what the policies leave of the items. If nothing tells a trace's experiment, all apply. */
+function underPolicies<T extends { traceId: string }, R>(
+  storage: Storage,
   items: T[],
   apply: (policy: Policy, item: T) => T,
+  write: (volume: Volume, kept: T[]) => Promise<R>,
   likelyOwner?: number,
-): Promise<T[]> {
-  if (policies.size === 0 || items.length === 0) return items;
-  // What a key for one experiment sends never joins another's trace.
-  const unknown = db.confinedTo === undefined ? items.map(({ traceId }) => traceId) : [];
-  const owners = await loadOwners(db, unknown);
-  return items.map((item) => {
-    const owner = db.confinedTo ?? owners.get(item.traceId) ?? likelyOwner;
-    const own = [...policies].filter(([id]) => id === (owner ?? id));
-    return own.reduce((kept, [, policy]) => apply(policy, kept), item);
+): Promise<R> {
+  return withRules(storage, async (volume, { policies }) => {
+    if (policies.size === 0) return write(volume, items);
+    // What a key for one experiment sends never joins another's trace, so its owner is known.
+    const { confinedTo } = volume;
+    const owners = await loadOwners(
+      volume,
+      confinedTo === undefined ? items.map(({ traceId }) => traceId) : [],
+    );
+    const kept = items.map((item) => {
+      const owner = confinedTo ?? owners.get(item.traceId) ?? likelyOwner;
+      const own = [...policies].filter(([id]) => id === (owner ?? id));
+      return own.reduce((rest, [, policy]) => apply(policy, rest), item);
+    });
+    return write(volume, kept);
   });
 }
 
 export function addAssessments(
-  unguarded: Database,
+  storage: Storage,
   all: NewAssessment[],
   options: InsertOptions & { likelyOwner?: number } = {},
 ): Promise<Outcome> {
-  return withRules(unguarded, async (db, rules) => {
-    const kept = await underPolicies(
-      db,
-      rules,
-      all,
-      (policy, each) => policy.assessment(each),
-      options.likelyOwner,
-    );
-    return insertAssessments(db, kept, Date.now(), options);
-  });
+  const write = (volume: Volume, kept: NewAssessment[]): Promise<Outcome> =>
+    insertAssessments(volume, kept, options);
+  return underPolicies(
+    storage,
+    all,
+    (policy, each) => policy.assessment(each),
+    write,
+    options.likelyOwner,
+  );
 }
 
 export function changeAssessment(
-  unguarded: Database,
+  storage: Storage,
   traceId: string,
   id: string,
   change: AssessmentChange,
 ): Promise<Assessment | undefined> {
-  return withRules(unguarded, async (db, rules) => {
-    const apply = (policy: Policy, item: { traceId: string; change: AssessmentChange }) => ({
-      traceId,
-      change: policy.assessment(item.change),
-    });
-    const [kept] = await underPolicies(db, rules, [{ traceId, change }], apply);
-    return updateAssessment(db, traceId, id, kept?.change as AssessmentChange);
-  });
+  return underPolicies(
+    storage,
+    [{ traceId, change }],
+    (policy, item) => ({ traceId, change: policy.assessment(item.change) }),
+    (volume, [kept]) => updateAssessment(volume, traceId, id, kept?.change as AssessmentChange),
+  );
 }
 
-export function addLabels(unguarded: Database, all: Label[]): Promise<void> {
-  return withRules(unguarded, async (db, rules) => {
-    // A link is an ID, which a pattern must not break.
-    const apply = (policy: Policy, label: Label): Label =>
-      label.kind === "tag" ? policy.label(label) : label;
-    await writeLabels(db, await underPolicies(db, rules, all, apply), Date.now());
-  });
+export async function addLabels(storage: Storage, all: Label[]): Promise<void> {
+  await storage.volume.checkRoom();
+  // A link is an ID, which a pattern must not break.
+  const apply = (policy: Policy, label: Label): Label =>
+    label.kind === "tag" ? policy.label(label) : label;
+  checkLabelsStored(await underPolicies(storage, all, apply, writeLabels));
 }
 
-/** A trace that exists stays in its own experiment. */
-export function addStatement(
-  unguarded: Database,
+/** Gives the trace as it then is. One that exists stays in its own experiment. */
+export async function addStatedInfo(
+  storage: Storage,
   experimentId: number,
-  statement: Statement,
+  info: StatedInfo,
 ): Promise<StoredTrace> {
-  const { traceId, metadata } = statement;
+  const { traceId, metadata } = info;
   const runId = metadata?.[METADATA.sourceRun];
   const links = runId ? [link(traceId, "run", runId)] : [];
-  return withRules(unguarded, async (db, rules) => {
-    let stored: StoredTrace | undefined;
-    await writeWhateverTheOwner(db, rules, [traceId], async (view) => {
-      stored = await writeStatement(view, experimentId, statement, links, Date.now());
-    });
-    if (stored !== undefined) return stored;
-
-    const owner = (await loadOwners(db, [traceId])).get(traceId) ?? experimentId;
-    if (owner !== (db.confinedTo ?? owner)) throw foreignTrace(traceId);
-    if (rules.deletedExperiments.has(owner)) throw experimentNotActive(owner);
-    const kept = rules.policies.get(owner)?.statement(statement) ?? statement;
-    return writeStatement(expectingOwner(db, [traceId], owner), owner, kept, links, Date.now());
-  });
+  let stored: StoredTrace | undefined;
+  const { foreign } = await writeByOwner(
+    storage,
+    experimentId,
+    [info],
+    async (volume, { policies }, owner) => {
+      stored = await writeStatedInfo(
+        volume,
+        owner,
+        policies.get(owner)?.statedInfo(info) ?? info,
+        links,
+      );
+    },
+  );
+  if (stored !== undefined) return stored;
+  throw foreign > 0
+    ? foreignTrace(traceId)
+    : new Fault("notFound", `The experiment of tr-${traceId} has been deleted.`);
 }
 
 export async function addAttachment(
-  services: Services,
+  storage: Storage,
   owner: Owner,
   name: string,
   bytes: Buffer,
 ): Promise<void> {
-  const policy = (await loadRules(services.db)).policies.get(owner.experimentId);
+  const policy = (await loadRules(storage.control)).policies.get(owner.experimentId);
   const kept = policy ? policy.attachment(bytes) : bytes;
   if (kept === undefined) {
     throw new Fault(
@@ -128,5 +127,5 @@ export async function addAttachment(
       `The policy of experiment ${owner.experimentId} keeps no attachments.`,
     );
   }
-  await writeFile(services, owner, name, kept);
+  await writeFile(storage, owner, name, kept);
 }

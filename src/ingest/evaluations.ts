@@ -1,20 +1,21 @@
-import { runsWithin } from "../group.ts";
-import { limits, MiB } from "../limits.ts";
+import type { NewAssessment } from "../model/assessment.ts";
+import { limits, MiB } from "../model/limits.ts";
+import { chunksWithin } from "../model/lists.ts";
 import { decodeLogRecords, type LogRecord } from "../otlp/logs.ts";
 import { LogsData } from "../otlp/messages.ts";
 import type { Span } from "../otlp/span.ts";
 import { validateRequest } from "../otlp/validate.ts";
-import type { NewAssessment } from "../store/assessments.ts";
-import type { Database } from "../store/database.ts";
-import { findRespondingSpans } from "../store/responses.ts";
+import type { Volume } from "../store/sql/database.ts";
+import type { Storage } from "../store/storage.ts";
+import { findRespondingSpans } from "../store/volume/queries/responses.ts";
 import { asFeedback, EVALUATION_EVENT, type Evaluation } from "../translate/evaluation.ts";
 import { hashResponseId } from "../translate/summary.ts";
 import { asText } from "../translate/values.ts";
 import { checkAmount } from "./amount.ts";
 import { addAssessments } from "./annotations.ts";
 
-const RUN_BYTES = 2 * MiB;
-/** What a record's row weighs in a run, which bounds the count of tiny ones. */
+const CHUNK_BYTES = 2 * MiB;
+/** What a record's row weighs in a chunk, which bounds the count of tiny ones. */
 const ROW_BYTES = 1024;
 
 export interface LogsOutcome {
@@ -24,25 +25,27 @@ export interface LogsOutcome {
   unusable: number;
 }
 
-/** Stores the evaluations of an OTLP `LogsData` as feedback. Safe to repeat. */
+/** Stores the evaluations of an OTLP `LogsData` as feedback. It is safe to repeat. */
 export async function ingestLogs(
-  db: Database,
+  storage: Storage,
   experimentId: number,
   data: Buffer,
-  nowMs: number,
 ): Promise<LogsOutcome> {
   validateRequest(data, LogsData);
   checkAmount(data);
   const outcome = { others: 0, unusable: 0 };
-  for (const records of runsWithin(
+  for (const records of chunksWithin(
     decodeLogRecords(data, MiB),
-    RUN_BYTES,
+    CHUNK_BYTES,
     ({ size }) => size + ROW_BYTES,
   )) {
     const evaluations = records.filter((record) => record.eventName === EVALUATION_EVENT);
-    const feedback = asAssessments(await withSpans(db, experimentId, evaluations), nowMs);
-    const { refused } = await addAssessments(db, feedback, { likelyOwner: experimentId });
-    // One that has been edited since it first came is stored all the same.
+    const feedback = asAssessments(
+      await withSpans(storage.volume, experimentId, evaluations),
+      Date.now(),
+    );
+    const { refused } = await addAssessments(storage, feedback, { likelyOwner: experimentId });
+    // An evaluation whose ID is taken was stored before and edited since, so it counts as stored.
     const stored = feedback.length - refused.filter(({ reason }) => reason !== "idTaken").length;
     outcome.others += records.length - evaluations.length;
     outcome.unusable += evaluations.length - stored;
@@ -66,7 +69,7 @@ function asAssessments(evaluations: Evaluation[], nowMs: number): NewAssessment[
 
 /** A record outside any trace may still name the response that it judges. */
 async function withSpans(
-  db: Database,
+  volume: Volume,
   experimentId: number,
   records: LogRecord[],
 ): Promise<Evaluation[]> {
@@ -75,7 +78,7 @@ async function withSpans(
     return id ? hashResponseId(id) : undefined;
   });
   const wanted = hashes.filter((hash) => hash !== undefined);
-  const found = wanted.length > 0 ? await findRespondingSpans(db, experimentId, wanted) : [];
+  const found = wanted.length > 0 ? await findRespondingSpans(volume, experimentId, wanted) : [];
   const byHash = new Map<unknown, object>(
     found.map(({ responseHash, traceId, spanId }) => [responseHash, { traceId, spanId }]),
   );

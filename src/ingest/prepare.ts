@@ -1,13 +1,15 @@
 import { crc32 } from "node:zlib";
-import { isBelievable, msFromNs } from "../duration.ts";
-import { limits } from "../limits.ts";
+import type { Cost } from "../model/cost.ts";
+import { limits } from "../model/limits.ts";
+import { rankOf } from "../model/rank.ts";
+import { cut } from "../model/text.ts";
+import { isBelievable, msFromNs } from "../model/time.ts";
+import { TAGS } from "../model/trace-keys.ts";
+import { compressContent } from "../otlp/compression.ts";
 import { encodeSpans, totalLength } from "../otlp/encode.ts";
-import { type Scope, type Span, STATUS_ERROR } from "../otlp/span.ts";
+import { type InstrumentationScope, type Span, STATUS_ERROR } from "../otlp/span.ts";
 import { sketchOf } from "../search/sketch.ts";
-import { compressContent } from "../store/compression.ts";
-import type { ArchivePlace, SpanRow, TraceRow, TraceWrite } from "../store/write.ts";
-import { cut } from "../text.ts";
-import type { Cost } from "../translate/cost.ts";
+import type { ArchivePlace, SpanRow, TraceRow, TraceWrite } from "../store/volume/traces/write.ts";
 import { inputsOf, outputsOf, sessionOf, traceNameOf, userOf } from "../translate/facts.ts";
 import { fidelityOf } from "../translate/fidelity.ts";
 import { logLevelOf } from "../translate/log-level.ts";
@@ -15,9 +17,7 @@ import { preview } from "../translate/preview.ts";
 import type { PriceList } from "../translate/pricing.ts";
 import { rollUp, sumUp } from "../translate/roll-up.ts";
 import { costOf, summarizeSpan } from "../translate/summary.ts";
-import { TAGS } from "../translate/trace-keys.ts";
 import { traceTags } from "../translate/trace-tags.ts";
-import { rankOf } from "./rank.ts";
 
 interface Copy {
   span: Span;
@@ -25,7 +25,7 @@ interface Copy {
   rank: string;
 }
 
-const checksumByScope = new WeakMap<Scope, number>();
+const checksumByScope = new WeakMap<InstrumentationScope, number>();
 
 /** Some spans of one trace. A restore also gives the costs that they had, and where they are. */
 export interface Arrived {
@@ -102,6 +102,7 @@ function asCopy(span: Span, prices: PriceList): Copy {
   // V8 copies an object quickly only if its spread comes first.
   const row = {
     ...summary,
+    traceId: span.traceId,
     inputCost,
     outputCost,
     totalCost,
@@ -119,13 +120,13 @@ function asCopy(span: Span, prices: PriceList): Copy {
   return { span, row, rank: rankOf(row) };
 }
 
-function checksumOf(scope: Scope): number {
+function checksumOf(scope: InstrumentationScope): number {
   const checksum = checksumByScope.get(scope) ?? crc32(scope.head, crc32(scope.resource.head));
   checksumByScope.set(scope, checksum);
   return checksum;
 }
 
-// Losing copies count in the next two, as they would had each come in a request of its own.
+// Copies that lose count in the next two functions, as they would if each had come in its own request.
 
 function firstNamed(
   copies: Copy[],
@@ -138,7 +139,7 @@ function firstNamed(
   return [null, null];
 }
 
-/** `UPSERT_TRACES` in store/write.ts merges two such results by the same rule. */
+/** `MERGES` in store/volume/traces/write.ts merges two such results by the same rule. */
 function timeSpanOf(copies: Copy[]): { startMs: number; endMs: number } {
   const best = (times: number[], pick: (a: number, b: number) => number): number => {
     const believable = times.filter(isBelievable);

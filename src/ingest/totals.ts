@@ -1,16 +1,17 @@
-import { Fault } from "../fault.ts";
-import { firstWithin, runsWithin } from "../group.ts";
-import { type Database, DatabaseFull, wasAborted } from "../store/database.ts";
-import { loadRules } from "../store/rules.ts";
+import { Fault } from "../model/fault.ts";
+import { chunksWithin, firstWithin } from "../model/lists.ts";
+import type { StoredTrace, Totals } from "../model/trace.ts";
+import { loadRules } from "../store/control/rules.ts";
+import type { Volume } from "../store/sql/database.ts";
+import { DatabaseFull, wasAborted } from "../store/sql/errors.ts";
+import type { Storage } from "../store/storage.ts";
 import {
   expectingFresh,
   listStale,
   loadTotalsSources,
   saveTotals,
-  type Totals,
-} from "../store/totals.ts";
-import type { StoredTrace } from "../store/traces.ts";
-import type { WrittenTrace } from "../store/write.ts";
+} from "../store/volume/traces/totals.ts";
+import type { WrittenTrace } from "../store/volume/traces/write.ts";
 import type { PriceList } from "../translate/pricing.ts";
 import { rollUp } from "../translate/roll-up.ts";
 
@@ -23,9 +24,9 @@ const SPANS_PER_CALL = 20_000;
 const STALE_PER_QUERY = 20_000;
 const CALLS_PER_QUERY = 25;
 
-/** Recomputes at once what is cheap or has just got its root. The rest waits to be read. */
+/** Recomputes the totals of small traces, and of those that have just got their root. Others wait for a read. */
 export async function refreshAfterWrite(
-  db: Database,
+  volume: Volume,
   written: WrittenTrace[],
   rootRanks: Set<string>,
   prices: PriceList,
@@ -36,20 +37,23 @@ export async function refreshAfterWrite(
   );
   if (worthIt.length === 0) return;
   await recompute(
-    db,
+    volume,
     firstWithin(worthIt, SPANS_PER_CALL, (trace) => trace.spanCount),
     prices,
   );
 }
 
-/** Brings stale totals up to date, in these objects and in the database. False if none was. */
-export async function refreshStale(db: Database, traces: StoredTrace[]): Promise<boolean> {
+/** Brings stale totals up to date, in these objects and in the database. Gives false if none was stale. */
+export async function refreshStale(
+  { control, volume }: Storage,
+  traces: StoredTrace[],
+): Promise<boolean> {
   const stale = traces.filter((trace) => trace.totalsRevision < trace.revision);
   if (stale.length === 0) return false;
-  const { prices } = await loadRules(db);
-  for (const run of runsWithin(stale, SPANS_PER_CALL, (trace) => trace.spanCount)) {
-    const totals = await recompute(db, run, prices);
-    for (const trace of run) {
+  const { prices } = await loadRules(control);
+  for (const chunk of chunksWithin(stale, SPANS_PER_CALL, (trace) => trace.spanCount)) {
+    const totals = await recompute(volume, chunk, prices);
+    for (const trace of chunk) {
       Object.assign(trace, totals.get(trace.key), { totalsRevision: trace.revision });
     }
   }
@@ -61,37 +65,40 @@ export async function refreshStale(db: Database, traces: StoredTrace[]): Promise
  * calls check that, and it is run again if they were.
  */
 export async function withFreshTotals<T>(
-  db: Database,
+  storage: Storage,
   experimentIds: number[],
-  query: (db: Database) => Promise<T>,
+  query: (volume: Volume) => Promise<T>,
 ): Promise<T> {
   try {
-    return await query(expectingFresh(db, experimentIds));
+    return await query(expectingFresh(storage.volume, experimentIds));
   } catch (error) {
     if (!wasAborted(error)) throw error;
-    await refreshExperiments(db, experimentIds);
-    return query(db);
+    await refreshExperiments(storage, experimentIds);
+    return query(storage.volume);
   }
 }
 
-async function refreshExperiments(db: Database, experimentIds: number[]): Promise<void> {
-  const stale = await listStale(db, experimentIds, STALE_PER_QUERY + 1);
+async function refreshExperiments(
+  { control, volume }: Storage,
+  experimentIds: number[],
+): Promise<void> {
+  const stale = await listStale(volume, experimentIds, STALE_PER_QUERY + 1);
   if (stale.length === 0) return;
-  const { prices } = await loadRules(db);
-  const runs = [...runsWithin(stale, SPANS_PER_CALL, (trace) => trace.spanCount)];
-  for (const run of runs.slice(0, CALLS_PER_QUERY)) await recompute(db, run, prices);
-  if (stale.length > STALE_PER_QUERY || runs.length > CALLS_PER_QUERY) {
+  const { prices } = await loadRules(control);
+  const chunks = [...chunksWithin(stale, SPANS_PER_CALL, (trace) => trace.spanCount)];
+  for (const chunk of chunks.slice(0, CALLS_PER_QUERY)) await recompute(volume, chunk, prices);
+  if (stale.length > STALE_PER_QUERY || chunks.length > CALLS_PER_QUERY) {
     throw new Fault("unavailable", "The totals of many traces are being recomputed. Try again.");
   }
 }
 
 async function recompute(
-  db: Database,
+  volume: Volume,
   traces: { key: number }[],
   prices: PriceList,
 ): Promise<Map<number, Totals>> {
   const sources = await loadTotalsSources(
-    db,
+    volume,
     traces.map(({ key }) => key),
   );
   const results = sources.map(({ key, revision, spans, ...shape }) => {
@@ -99,8 +106,9 @@ async function recompute(
     return { key, revision, totals: { ...shape, ...totals }, changed };
   });
   // A full database must still be read. The totals then stay stale there.
-  await saveTotals(db, results).catch(
-    (error) => error instanceof DatabaseFull || Promise.reject(error),
-  );
+  await saveTotals(
+    volume,
+    results.map(({ totals, ...rest }) => ({ ...totals, ...rest })),
+  ).catch((error) => error instanceof DatabaseFull || Promise.reject(error));
   return new Map(results.map(({ key, totals }) => [key, totals]));
 }

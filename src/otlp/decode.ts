@@ -1,5 +1,5 @@
 import { Attributes } from "./attributes.ts";
-import type { Resource, Scope, Span, SpanEvent, SpanLink } from "./span.ts";
+import type { InstrumentationScope, Resource, Span, SpanEvent, SpanLink } from "./span.ts";
 import { Fields } from "./wire.ts";
 
 export const TRACE_ID_BYTES = 16;
@@ -9,12 +9,12 @@ export const CHILDREN = 2;
 
 /** The spans or log records under one scope. */
 export interface Group<T> {
-  scope: Scope;
+  scope: InstrumentationScope;
   count: number;
   items: Iterable<T>;
 }
 
-type DecodeItem<T> = (field: Fields, scope: Scope, maxTextBytes: number) => T;
+type DecodeItem<T> = (field: Fields, scope: InstrumentationScope, maxTextBytes: number) => T;
 
 /** Walks a validated request of any signal, decoding each item when it is reached. */
 export function* decodeGroups<T>(
@@ -22,7 +22,7 @@ export function* decodeGroups<T>(
   maxTextBytes: number,
   decodeItem: DecodeItem<T>,
 ): Generator<Group<T>> {
-  function* decodeItems(fields: Fields, scope: Scope): Generator<T> {
+  function* decodeItems(fields: Fields, scope: InstrumentationScope): Generator<T> {
     while (fields.next()) {
       if (fields.number === CHILDREN) yield decodeItem(fields, scope, maxTextBytes);
     }
@@ -79,7 +79,7 @@ function decodeResource(head: Buffer, maxTextBytes: number): Resource {
   return { head, attributes };
 }
 
-function decodeScope(resource: Resource, head: Buffer): Scope {
+function decodeScope(resource: Resource, head: Buffer): InstrumentationScope {
   const scope = { resource, head, name: "", version: "", schemaUrl: "" };
   forEachInHead(head, (field) => {
     if (field.number === 1) scope.name = field.text();
@@ -91,7 +91,7 @@ function decodeScope(resource: Resource, head: Buffer): Scope {
   return scope;
 }
 
-function decodeSpan(field: Fields, scope: Scope, maxTextBytes: number): Span {
+function decodeSpan(field: Fields, scope: InstrumentationScope, maxTextBytes: number): Span {
   const { buffer, start, end } = field;
   const repeated = <T>(number: number, decode: (fields: Fields, max: number) => T): T[] => {
     const items: T[] = [];

@@ -1,4 +1,4 @@
-import { sumOf } from "../group.ts";
+import { sumOf } from "../model/lists.ts";
 import { CHILDREN } from "./decode.ts";
 import type { Span } from "./span.ts";
 import { delimitedHeader } from "./wire.ts";

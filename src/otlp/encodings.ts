@@ -1,6 +1,6 @@
 import { PbfWriter } from "pbf";
-import { limits } from "../limits.ts";
-import { decodeUtf8 } from "../text.ts";
+import { limits } from "../model/limits.ts";
+import { decodeUtf8 } from "../model/text.ts";
 import { openEnvelopes, withRejects } from "./envelopes.ts";
 import { protobufFromJson } from "./from-json.ts";
 import type { Message } from "./messages.ts";

@@ -1,4 +1,4 @@
-import { Fault } from "../fault.ts";
+import { Fault } from "../model/fault.ts";
 import type { Field, Message } from "./messages.ts";
 import { DELIMITED, delimitedHeader, Fields } from "./wire.ts";
 

@@ -1,6 +1,6 @@
 import { PbfWriter } from "pbf";
-import { Fault } from "../fault.ts";
-import { limits } from "../limits.ts";
+import { Fault } from "../model/fault.ts";
+import { limits } from "../model/limits.ts";
 import { notOtlp, withRejects } from "./envelopes.ts";
 import { JsonReader, JsonSyntaxError } from "./json-reader.ts";
 import { writeOwnType, writeScalar } from "./json-scalars.ts";

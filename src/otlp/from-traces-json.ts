@@ -1,5 +1,5 @@
 import { PbfWriter } from "pbf";
-import { Fault } from "../fault.ts";
+import { Fault } from "../model/fault.ts";
 import { isJsonText, UPLOAD_MARKS } from "../translate/fidelity.ts";
 import { MLFLOW_KEYS } from "../translate/schemas/mlflow.ts";
 import { CHILDREN } from "./decode.ts";

@@ -1,4 +1,4 @@
-import { KiB } from "../limits.ts";
+import { KiB } from "../model/limits.ts";
 
 /** A multiple of 3, so that slices of bytes encode to base64 independently. */
 const SLICE = 192 * KiB;

@@ -1,6 +1,6 @@
 import { Attributes } from "./attributes.ts";
 import { decodeGroups, decodeId, SPAN_ID_BYTES, TRACE_ID_BYTES } from "./decode.ts";
-import type { Scope } from "./span.ts";
+import type { InstrumentationScope } from "./span.ts";
 import type { Fields } from "./wire.ts";
 
 /** IDs are lower-case hex, and empty if missing or invalid. */
@@ -10,7 +10,7 @@ export interface LogRecord {
   spanId: string;
   timeNs: bigint;
   attributes: Attributes;
-  scope: Scope;
+  scope: InstrumentationScope;
   /** In bytes, as it was sent. */
   size: number;
 }
@@ -20,7 +20,7 @@ export function* decodeLogRecords(data: Buffer, maxTextBytes: number): Generator
   for (const { items } of decodeGroups(data, maxTextBytes, decodeRecord)) yield* items;
 }
 
-function decodeRecord(field: Fields, scope: Scope, maxTextBytes: number): LogRecord {
+function decodeRecord(field: Fields, scope: InstrumentationScope, maxTextBytes: number): LogRecord {
   const attributes = new Attributes(maxTextBytes);
   const record = {
     eventName: "",

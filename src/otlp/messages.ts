@@ -1,4 +1,4 @@
-import { snakeCase } from "../text.ts";
+import { snakeCase } from "../model/text.ts";
 import { DELIMITED, FIXED32, FIXED64, VARINT } from "./wire.ts";
 
 // OTLP's messages as data, which drives validation and both directions of JSON.
@@ -112,7 +112,10 @@ const EntityRef = new Message()
 
 const Resource = new Message().attributes(1).many(3, "entityRefs", EntityRef);
 
-const Scope = new Message().one(1, "name", "string").one(2, "version", "string").attributes(3);
+const InstrumentationScope = new Message()
+  .one(1, "name", "string")
+  .one(2, "version", "string")
+  .attributes(3);
 
 const Event = new Message()
   .one(1, "timeUnixNano", "fixed64")
@@ -167,7 +170,7 @@ const Metric = new Message()
 
 function underScope(itemsName: string, item: Message): Message {
   return new Message()
-    .one(1, "scope", Scope)
+    .one(1, "scope", InstrumentationScope)
     .formerly(1, "instrumentationLibrary")
     .holds(2, itemsName, item)
     .one(3, "schemaUrl", "string");

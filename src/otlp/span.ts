@@ -9,7 +9,7 @@ export interface Resource {
 }
 
 /** The resource and instrumentation scope that a span was sent under. */
-export interface Scope {
+export interface InstrumentationScope {
   resource: Resource;
   name: string;
   version: string;
@@ -46,12 +46,12 @@ export interface Span {
   firstEvent: string | undefined;
   events(): SpanEvent[];
   links(): SpanLink[];
-  scope: Scope;
+  scope: InstrumentationScope;
   /** The span as it was sent, as a field of `ScopeSpans`. This is what gets stored. */
   bytes: Buffer;
 }
 
 /** The bytes that a span's resource and scope add when it is stored apart from its request. */
-export function scopeSize(scope: Scope): number {
+export function scopeSize(scope: InstrumentationScope): number {
   return scope.resource.head.length + scope.head.length;
 }

@@ -1,5 +1,5 @@
-import { Fault } from "../fault.ts";
-import { limits } from "../limits.ts";
+import { Fault } from "../model/fault.ts";
+import { limits } from "../model/limits.ts";
 import type { Message } from "./messages.ts";
 import { Fields, malformed } from "./wire.ts";
 

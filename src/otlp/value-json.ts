@@ -1,4 +1,4 @@
-import { limits } from "../limits.ts";
+import { limits } from "../model/limits.ts";
 import { JsonReader, JsonSyntaxError } from "./json-reader.ts";
 import { fitsInt64, type Value, type ValueMap } from "./value.ts";
 

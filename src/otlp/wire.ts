@@ -1,4 +1,4 @@
-import { Fault } from "../fault.ts";
+import { Fault } from "../model/fault.ts";
 
 export const VARINT = 0;
 export const FIXED64 = 1;

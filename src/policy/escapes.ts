@@ -1,4 +1,4 @@
-import { MiB } from "../limits.ts";
+import { MiB } from "../model/limits.ts";
 import { replaceEach, Splicer } from "./splicer.ts";
 
 const MAX_LAYERS = 16;

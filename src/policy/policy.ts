@@ -1,15 +1,14 @@
 import { createHash } from "node:crypto";
+import type { AssessmentChange, NewAssessment } from "../model/assessment.ts";
+import type { Texts } from "../model/text.ts";
+import type { Label, StatedInfo } from "../model/trace.ts";
+import { METADATA, TAGS } from "../model/trace-keys.ts";
 import { decodeSpans } from "../otlp/decode.ts";
 import { encodeSpans } from "../otlp/encode.ts";
 import { encodePlainSpans, type PlainSpan } from "../otlp/plain.ts";
 import type { Span } from "../otlp/span.ts";
 import { valueAsText } from "../otlp/value-json.ts";
 import { wildcards } from "../search/patterns.ts";
-import type { AssessmentChange, NewAssessment } from "../store/assessments.ts";
-import type { Label } from "../store/labels.ts";
-import type { Texts } from "../store/schema.ts";
-import type { Statement } from "../store/statements.ts";
-import { METADATA, TAGS } from "../translate/trace-keys.ts";
 import { redactOtlp } from "./redact-otlp.ts";
 import { Redactor } from "./redactor.ts";
 import { sourceOf } from "./sources.ts";
@@ -55,20 +54,20 @@ export class Policy {
   }
 
   /** A client's previews are cut mid-secret and belong to no span, so the spans' own are used. */
-  statement(statement: Statement): Statement {
-    if (!this.removes) return statement;
-    const metadata = Object.entries(statement.metadata ?? {}).filter(
+  statedInfo(stated: StatedInfo): StatedInfo {
+    if (!this.removes) return stated;
+    const metadata = Object.entries(stated.metadata ?? {}).filter(
       ([key]) => !CONTENT_METADATA.includes(key),
     );
     return {
-      ...statement,
+      ...stated,
       requestPreview: null,
       responsePreview: null,
-      name: this.member(TAGS.name, statement.name),
-      session: this.member(METADATA.session, this.member("session.id", statement.session)),
-      user: this.member(METADATA.user, this.member("user.id", statement.user)),
-      clientRequestId: this.member("client_request_id", statement.clientRequestId),
-      statedTags: statement.statedTags && this.texts(statement.statedTags),
+      name: this.member(TAGS.name, stated.name),
+      session: this.member(METADATA.session, this.member("session.id", stated.session)),
+      user: this.member(METADATA.user, this.member("user.id", stated.user)),
+      clientRequestId: this.member("client_request_id", stated.clientRequestId),
+      statedTags: stated.statedTags && this.texts(stated.statedTags),
       metadata: this.texts(Object.fromEntries(metadata)),
     };
   }

@@ -1,7 +1,7 @@
 import { JsonTokens, NOT_JSON, type Token } from "./json-tokens.ts";
 import { OPTION, PAIR_NAME, PAIR_VALUE } from "./key-rules.ts";
 import { matchAt, REDACTED } from "./marker.ts";
-import type { Rules } from "./rules.ts";
+import type { RedactionRules } from "./rules.ts";
 import { Splicer } from "./splicer.ts";
 
 const REDACTED_JSON = JSON.stringify(REDACTED);
@@ -15,7 +15,7 @@ const STARTS_PAIR = /(?<=(?:\[|\],)\s{0,80}\[\s{0,80})/y;
  */
 export function redactJson(
   text: string,
-  rules: Rules,
+  rules: RedactionRules,
   redactString: (text: string, isCut: boolean) => string,
 ): string | undefined {
   const { keys } = rules;

@@ -2,7 +2,7 @@ import { lengthBeforeCut, looksCut } from "./cut-text.ts";
 import { isTooDeep, Unescaped } from "./escapes.ts";
 import { backslashesBefore, type Mark, matchAt, matchesOf, REDACTED } from "./marker.ts";
 import { findNamedValues } from "./named-values.ts";
-import type { Rules } from "./rules.ts";
+import type { RedactionRules } from "./rules.ts";
 import { Splicer } from "./splicer.ts";
 
 const findExponents = matchesOf(/\b\d\.\d{1,20}e\+?\d\d\b/gi);
@@ -14,7 +14,12 @@ const BEFORE_JSON_MEMBER = /\s{0,80}[,}]/y;
  * escapes, and whatever any search finds is removed from the original. `layers` is how many have
  * been undone already.
  */
-export function redactText(text: string, rules: Rules, layers: number, isCut: boolean): string {
+export function redactText(
+  text: string,
+  rules: RedactionRules,
+  layers: number,
+  isCut: boolean,
+): string {
   let marks: Uint8Array | undefined;
   let view = new Unescaped(text);
   const mark: Mark = (start, end) => {
@@ -43,7 +48,12 @@ export function redactText(text: string, rules: Rules, layers: number, isCut: bo
   return marks ? withoutMarked(text, marks) : text;
 }
 
-function findCutSecrets(text: string, rules: Rules, seemsCut: () => boolean, mark: Mark): void {
+function findCutSecrets(
+  text: string,
+  rules: RedactionRules,
+  seemsCut: () => boolean,
+  mark: Mark,
+): void {
   const beforeCut = text.slice(0, lengthBeforeCut(text));
   for (const rule of rules.patterns) {
     const start = rule.startOfCutMatch(beforeCut, seemsCut);

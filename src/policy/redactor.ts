@@ -7,7 +7,7 @@ import { OPTION, PAIR_NAME, PAIR_VALUE } from "./key-rules.ts";
 import { REDACTED } from "./marker.ts";
 import { redactJson } from "./redact-json.ts";
 import { redactText } from "./redact-text.ts";
-import { Rules } from "./rules.ts";
+import { RedactionRules } from "./rules.ts";
 import type { PolicySpec } from "./spec.ts";
 import { replaceEach } from "./splicer.ts";
 
@@ -23,7 +23,7 @@ const KNOWN_HARMLESS = { texts: 1000, chars: 80 };
 
 /** Takes secrets out of values. What holds none comes back as the same value. */
 export class Redactor {
-  private readonly rules: Rules;
+  private readonly rules: RedactionRules;
   /** Every span repeats the same keys and short values, which need only one search. */
   private readonly knownHarmless = new Set<string>();
 
@@ -31,7 +31,7 @@ export class Redactor {
     spec: NonNullable<PolicySpec["redact"]>,
     private readonly keepsBinary: boolean,
   ) {
-    this.rules = new Rules(spec);
+    this.rules = new RedactionRules(spec);
   }
 
   text(text: string): string {

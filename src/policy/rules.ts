@@ -7,7 +7,7 @@ import type { PolicySpec } from "./spec.ts";
 const DOUBLE_DIGITS = 17;
 
 /** What a policy's `redact` calls a secret, compiled. */
-export class Rules {
+export class RedactionRules {
   readonly keys: KeyRules;
   readonly patterns: PatternRule[];
   /** No preset matches a number. */

@@ -1,6 +1,6 @@
-import { limits } from "../limits.ts";
+import { limits } from "../model/limits.ts";
+import { cut } from "../model/text.ts";
 import type { Span } from "../otlp/span.ts";
-import { cut } from "../text.ts";
 import { MLFLOW_KEYS } from "../translate/schemas/mlflow.ts";
 import { asText } from "../translate/values.ts";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { limits } from "../limits.ts";
+import { limits } from "../model/limits.ts";
 import { compileRegex, regexProblem } from "../search/patterns.ts";
 
 const names = z.array(z.string().trim().min(1).max(limits.keyChars)).max(limits.policyItems);

@@ -1,14 +1,14 @@
+import { namedCost } from "../model/cost.ts";
+import { TAGS } from "../model/trace-keys.ts";
+import { namedUsage } from "../model/usage.ts";
 import type { Attributes } from "../otlp/attributes.ts";
 import { type PlainSpan, toPlainSpan } from "../otlp/plain.ts";
 import type { Span } from "../otlp/span.ts";
 import type { Value, ValueMap } from "../otlp/value.ts";
-import { namedCost } from "../translate/cost.ts";
 import { responseIdOf, sessionOf, statedCostOf, traceNameOf, userOf } from "../translate/facts.ts";
 import { logLevelOf } from "../translate/log-level.ts";
 import { MLFLOW_KEYS } from "../translate/schemas/mlflow.ts";
 import { summarizeSpan } from "../translate/summary.ts";
-import { TAGS } from "../translate/trace-keys.ts";
-import { namedUsage } from "../translate/usage.ts";
 
 // Both list what stays. Content hides under too many keys for a list of what goes.
 

@@ -1,8 +1,8 @@
-import { Fault } from "../fault.ts";
-import { sumOf } from "../group.ts";
-import { limits, MiB } from "../limits.ts";
+import { Fault } from "../model/fault.ts";
+import { limits, MiB } from "../model/limits.ts";
+import { sumOf } from "../model/lists.ts";
 import type { Filter } from "../search/syntax.ts";
-import type { Services } from "../services.ts";
+import type { Storage } from "../store/storage.ts";
 import { TraceFinder } from "./search.ts";
 import type { Unreadable } from "./traces.ts";
 
@@ -19,17 +19,14 @@ interface Counts {
 
 /** How much two filters go together among the traces of a third, which both include. */
 export async function correlate(
-  services: Services,
+  storage: Storage,
   experimentIds: number[],
   ...filters: [base: Filter, first: Filter, second: Filter]
 ): Promise<Counts & { npmi: number; smoothed: number; unreadable: Unreadable[] }> {
-  const finder = new TraceFinder(services);
+  const finder = new TraceFinder(storage);
   const matches: Set<string>[] = [];
   for (const filter of filters) {
-    await services.lease.hold(
-      "page",
-      FINDING_BYTES + ID_BYTES * sumOf(matches, ({ size }) => size),
-    );
+    await storage.lease.hold("page", FINDING_BYTES + ID_BYTES * sumOf(matches, ({ size }) => size));
     const page = { limit: limits.correlatedTraces + 1, after: undefined };
     const { ids, next } = await finder.find({ experimentIds, filter, orderings: [] }, page);
     if (next !== undefined || ids.length === page.limit) {

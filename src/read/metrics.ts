@@ -1,8 +1,13 @@
-import type { Lease } from "../in-flight.ts";
 import { withFreshTotals } from "../ingest/totals.ts";
-import { limits, MiB } from "../limits.ts";
-import type { Database } from "../store/database.ts";
-import { type Cell, type MetricQuery, readCells, tooManyCells } from "../store/query/metrics.ts";
+import type { Lease } from "../memory/lease.ts";
+import { limits, MiB } from "../model/limits.ts";
+import type { Storage } from "../store/storage.ts";
+import {
+  type Cell,
+  type MetricQuery,
+  readCells,
+  tooManyCells,
+} from "../store/volume/queries/metrics.ts";
 
 export const AGGREGATIONS = ["COUNT", "SUM", "AVG", "MIN", "MAX", "PERCENTILE"] as const;
 
@@ -28,17 +33,17 @@ interface Tally extends Omit<Cell, "values"> {
   occurrences: Map<number, number>;
 }
 
-/** In the order of their groups. Percentiles are exact. */
+/** Gives the points in the order of their groups. Percentiles are exact. */
 export async function queryMetric(
-  db: Database,
+  storage: Storage,
   query: Omit<MetricQuery, "byValue">,
   aggregations: Aggregation[],
 ): Promise<Point[]> {
   const { counts, scale = 1 } = query.metric;
   const byValue = counts === "distinct" || aggregations.some(({ type }) => type === "PERCENTILE");
-  if (byValue) await db.lease.hold("rows", LISTED_VALUES_BYTES);
-  const tallies = await withFreshTotals(db, query.experimentIds, (view) =>
-    tallyAll(readCells(view, { ...query, byValue }), db.lease),
+  if (byValue) await storage.lease.hold("rows", LISTED_VALUES_BYTES);
+  const tallies = await withFreshTotals(storage, query.experimentIds, (view) =>
+    tallyAll(readCells(view, { ...query, byValue }), storage.lease),
   );
   return tallies.sort(byGroup).map((tally) => {
     const { group, sum, min, max, count, occurrences } = tally;

@@ -1,12 +1,12 @@
-import { limits } from "../limits.ts";
-import type { Database } from "../store/database.ts";
-import type { Position } from "../store/query/order.ts";
-import type { Candidate, Search } from "../store/query/search.ts";
-import { COPIES_OF_ROWS } from "../store/trace-weights.ts";
+import { limits } from "../model/limits.ts";
+import type { Database } from "../store/sql/database.ts";
+import type { Position } from "../store/sql/search/order.ts";
+import type { Candidate, Search } from "../store/sql/search/search.ts";
+import { COPIES_OF_ROWS } from "../store/volume/traces/weights.ts";
 
 /** Where SQL cannot decide, it is asked for this many rows at a time. */
 const CANDIDATES_PER_CALL = 500;
-/** To D1. A correlation reads three pages in one invocation. */
+/** Calls to D1. This leaves room for a correlation, which reads three pages in one invocation. */
 const CALLS_PER_PAGE = 200;
 
 export interface PageRequest {
@@ -17,7 +17,7 @@ export interface PageRequest {
 /** A page may be short, or empty, and still have a next: its budget ended there. */
 export interface Page {
   ids: string[];
-  /** Of each ID, for a caller that ends the page earlier. */
+  /** The position of each ID, for a caller that ends the page earlier. */
   positions: Position[];
   next: Position | undefined;
 }
@@ -57,6 +57,6 @@ export async function findPage(
     if (next === undefined) break;
   }
   // The caller is about to load the rows. Traces have no weight here, and are weighed as they load.
-  if (weight > 0) await db.lease.hold("rows", COPIES_OF_ROWS * weight);
+  if (weight > 0) await db.connection.lease.hold("rows", COPIES_OF_ROWS * weight);
   return { ids, positions, next };
 }

@@ -1,16 +1,18 @@
-import { isUnreadable } from "../fault.ts";
-import { runsWithin } from "../group.ts";
 import { refreshStale, withFreshTotals } from "../ingest/totals.ts";
-import { KiB, MiB } from "../limits.ts";
-import type { Services } from "../services.ts";
-import type { Database } from "../store/database.ts";
-import type { Judge } from "../store/query/condition.ts";
-import { type Candidate, type Question, Search } from "../store/query/search.ts";
-import { TRACES } from "../store/query/trace-fields.ts";
-import { inOrderOf, loadTraceGroups, type StoredTrace } from "../store/traces.ts";
+import { isUnreadable } from "../model/fault.ts";
+import { KiB, MiB } from "../model/limits.ts";
+import { chunksOf } from "../model/lists.ts";
+import { inOrderOf, type StoredTrace } from "../model/trace.ts";
+import { TracesData } from "../otlp/messages.ts";
+import type { Volume } from "../store/sql/database.ts";
+import type { Judge } from "../store/sql/search/condition.ts";
+import { type Candidate, type Question, Search } from "../store/sql/search/search.ts";
+import type { Storage } from "../store/storage.ts";
+import { TraceCompanion } from "../store/volume/queries/trace-companion.ts";
+import { TRACES } from "../store/volume/queries/trace-fields.ts";
+import { loadTraceGroups } from "../store/volume/traces/load.ts";
 import { type Decide, findPage, type Page, type PageRequest } from "./page.ts";
 import { sieve } from "./sieve.ts";
-import { TraceCompanion } from "./trace-companion.ts";
 import { type OpenTrace, readTraces, type Unreadable } from "./traces.ts";
 
 /**
@@ -32,21 +34,23 @@ export class TraceFinder {
   readonly unreadable = new Map<string, Unreadable>();
   private spent = 0;
 
-  constructor(private readonly services: Services) {}
+  constructor(private readonly storage: Storage) {}
 
   async find(
     question: TraceQuestion,
     page: PageRequest,
     companion?: TraceCompanion,
   ): Promise<Page> {
-    const { db } = this.services;
+    const { volume, lease } = this.storage;
     const search = new Search(TRACES, question, companion);
     // Any other search may take long, and brings no traces along.
-    if (companion && search.isExact) await db.lease.hold("page", companion.mostMemory);
+    if (companion && search.isExact) await lease.hold("page", companion.mostMemory);
     const decide: Decide = (candidates) => this.decide(search, candidates);
-    const find = (view: Database): Promise<Page> =>
+    const find = (view: Volume): Promise<Page> =>
       findPage(view, search, page, search.isExact ? undefined : decide);
-    return search.readsTotals ? withFreshTotals(db, question.experimentIds, find) : find(db);
+    return search.readsTotals
+      ? withFreshTotals(this.storage, question.experimentIds, find)
+      : find(volume);
   }
 
   /** A page with its traces, which mostly come in the call that finds them. */
@@ -54,40 +58,40 @@ export class TraceFinder {
     question: TraceQuestion,
     page: PageRequest,
   ): Promise<{ traces: StoredTrace[]; next: Page["next"] }> {
-    const { db } = this.services;
+    const { volume, lease } = this.storage;
     const companion = new TraceCompanion(page.limit);
     const { ids, positions, next } = await this.find(question, page, companion);
-    db.lease.count("page", companion.memory);
+    lease.count("page", companion.memory);
 
     const { found } = companion;
     const missing = ids.filter((id) => !found.has(id));
     const group =
-      missing.length > 0 ? (await loadTraceGroups(db, missing).next()).value : undefined;
+      missing.length > 0 ? (await loadTraceGroups(volume, missing).next()).value : undefined;
     // If the rest are too heavy for one group, the page ends with the first.
     const firstLeft = missing[group?.traceIds.length ?? 0];
     const count = firstLeft === undefined ? ids.length : ids.indexOf(firstLeft);
     const traces = inOrderOf(ids.slice(0, count), [...found.values(), ...(group?.loaded ?? [])]);
-    await refreshStale(db, traces);
+    await refreshStale(this.storage, traces);
     return { traces, next: count < ids.length ? positions[count - 1] : next };
   }
 
   /** Each pack that turns out to be lost takes a call, whatever its size. */
   private get isSpent(): boolean {
-    return this.spent >= BUDGET || this.services.db.calls >= MAX_CALLS;
+    return this.spent >= BUDGET || this.storage.volume.calls >= MAX_CALLS;
   }
 
   private async *decide(search: Search, candidates: Candidate[]): AsyncGenerator<boolean> {
-    for (const run of runsWithin(candidates, TRACES_PER_SIEVE, () => 1)) {
-      const undecided = run.filter(({ judge }) => judge() === undefined).map(({ id }) => id);
+    for (const chunk of chunksOf(candidates, TRACES_PER_SIEVE)) {
+      const undecided = chunk.filter(({ judge }) => judge() === undefined).map(({ id }) => id);
       if (undecided.length > 0 && this.isSpent) return;
       const ruledOut = await this.ruleOut(search, undecided);
       const opened = readTraces(
-        this.services,
+        this.storage,
         undecided.filter((id) => !ruledOut.has(id)),
       );
 
       let open: OpenTrace | undefined;
-      for (const { id, judge } of run) {
+      for (const { id, judge } of chunk) {
         const verdict = judge(ruledOut.has(id) ? null : undefined);
         if (verdict !== undefined) {
           yield verdict;
@@ -106,9 +110,12 @@ export class TraceFinder {
     }
   }
 
-  private async ruleOut({ mayHold }: Search, traceIds: string[]): Promise<Set<string>> {
-    if (mayHold === undefined || traceIds.length === 0) return new Set();
-    const { ruledOut, bytes } = await sieve(this.services, traceIds, mayHold);
+  /** The traces whose stored bytes show that no span meets any condition on content. */
+  private async ruleOut({ contentTests: tests }: Search, traceIds: string[]): Promise<Set<string>> {
+    if (traceIds.length === 0 || tests.some((test) => test.mayHold === undefined)) return new Set();
+    const mayHold = (data: Buffer): boolean =>
+      tests.some((test) => test.mayHold?.(data, TracesData));
+    const { ruledOut, bytes } = await sieve(this.storage, traceIds, mayHold);
     this.spent += bytes + traceIds.length * SIEVED_TRACE_WEIGHT;
     return ruledOut;
   }

@@ -1,11 +1,11 @@
-import { readRanges } from "../archive/read-range.ts";
-import { sumOf } from "../group.ts";
-import { KiB, MiB } from "../limits.ts";
-import type { Services } from "../services.ts";
-import { decompressIfSound } from "../store/compression.ts";
-import { fetchContents } from "../store/contents.ts";
-import { loadWhereabouts } from "../store/snapshot.ts";
-import { archivedRanges } from "../store/traces.ts";
+import { KiB, MiB } from "../model/limits.ts";
+import { sumOf } from "../model/lists.ts";
+import { archivedRanges } from "../model/trace.ts";
+import { decompressIfSound } from "../otlp/compression.ts";
+import type { Storage } from "../store/storage.ts";
+import { fetchContents } from "../store/volume/content/read.ts";
+import { loadWhereabouts } from "../store/volume/traces/snapshot.ts";
+import { readRanges } from "./ranges.ts";
 
 /** A larger trace is left to the reader that takes it a window at a time. */
 const MAX_TRACE_BYTES = 2 * MiB;
@@ -18,31 +18,29 @@ const MAX_READING_BYTES = 6 * MiB;
  * decodes no span and reads no span row, so it is many times cheaper than reading the traces.
  */
 export async function sieve(
-  services: Services,
+  storage: Storage,
   traceIds: string[],
   mayHold: (bytes: Buffer) => boolean,
 ): Promise<{ ruledOut: Set<string>; bytes: number }> {
-  const { db, lease } = services;
+  const { volume, lease } = storage;
   await lease.hold("snapshots", traceIds.length * INLINE_BYTES);
-  const { traces, contents, packs } = await loadWhereabouts(
-    db,
-    traceIds,
-    MAX_TRACE_BYTES,
-    INLINE_BYTES,
-  );
+  const { traces, contents, packs } = await loadWhereabouts(volume, traceIds, {
+    maxBytes: MAX_TRACE_BYTES,
+    inlineBytes: INLINE_BYTES,
+  });
   const bytes = sumOf(traces, (trace) => trace.contentBytes);
   const inlineBytes = sumOf(contents, ({ hex }) => hex?.length ?? 0);
   await lease.hold("snapshots", inlineBytes + Math.min(2 * bytes, MAX_READING_BYTES));
   // Content that has moved meanwhile, or is lost, rules nothing out.
   const kept = new Set<number>();
-  for await (const [{ traceKey, codec }, data] of fetchContents(db, contents)) {
+  for await (const [{ traceKey, codec }, data] of fetchContents(volume, contents)) {
     const whole = data && decompressIfSound(codec, data);
     if (whole === undefined || mayHold(whole)) kept.add(traceKey);
   }
   const ranges = traces.flatMap((trace) =>
     archivedRanges(trace).map((range) => ({ ...range, key: trace.key })),
   );
-  for await (const [{ key }, data] of readRanges(services, packs, ranges)) {
+  for await (const [{ key }, data] of readRanges(storage, packs, ranges)) {
     if (!(data instanceof Uint8Array) || mayHold(data)) kept.add(key);
   }
   return {

@@ -1,16 +1,17 @@
-import { type RangeSource, readRanges } from "../archive/read-range.ts";
-import { Fault } from "../fault.ts";
-import { runsWithin, sumOf } from "../group.ts";
-import { MiB } from "../limits.ts";
+import type { Cost } from "../model/cost.ts";
+import { Fault } from "../model/fault.ts";
+import { MiB } from "../model/limits.ts";
+import { chunksWithin, sumOf } from "../model/lists.ts";
+import type { SpanRef } from "../model/span.ts";
+import { archivedRanges, type StoredTrace } from "../model/trace.ts";
+import { decompressIfSound } from "../otlp/compression.ts";
 import { decodeSpans } from "../otlp/decode.ts";
 import { encodeSpans } from "../otlp/encode.ts";
 import type { Span } from "../otlp/span.ts";
-import type { Services } from "../services.ts";
-import { decompressIfSound } from "../store/compression.ts";
-import { fetchContents } from "../store/contents.ts";
-import { loadWholeSnapshot, type Snapshot, type SpanRef } from "../store/snapshot.ts";
-import { archivedRanges, type StoredTrace } from "../store/traces.ts";
-import type { Cost } from "../translate/cost.ts";
+import type { Storage } from "../store/storage.ts";
+import { fetchContents } from "../store/volume/content/read.ts";
+import { loadWholeSnapshot, type Snapshot } from "../store/volume/traces/snapshot.ts";
+import { type RangeSource, readRanges } from "./ranges.ts";
 
 /** A trace can be larger than the isolate's memory, so it is read this much at a time. */
 const WINDOW_BYTES = 4 * MiB;
@@ -34,16 +35,16 @@ export function memoryToRead(refs: SpanRef[]): number {
 }
 
 function windowsOf({ spans }: Snapshot): Generator<SpanRef[]> {
-  return runsWithin(spans, WINDOW_BYTES, weighSpan);
+  return chunksWithin(spans, WINDOW_BYTES, weighSpan);
 }
 
 /** Holds the memory for the largest window at the start, while a refusal can still be a status. */
 export async function* readInWindows(
-  services: Services,
+  storage: Storage,
   snapshot: Snapshot,
 ): AsyncGenerator<StoredSpan[]> {
-  await services.lease.hold("spans", Math.max(0, ...Array.from(windowsOf(snapshot), memoryToRead)));
-  yield* readSpans(services, snapshot);
+  await storage.lease.hold("spans", Math.max(0, ...Array.from(windowsOf(snapshot), memoryToRead)));
+  yield* readSpans(storage, snapshot);
 }
 
 /**
@@ -51,16 +52,16 @@ export async function* readInWindows(
  * caller holds the memory.
  */
 export async function* readSpans(
-  services: Services,
+  storage: Storage,
   snapshot: Snapshot,
-  source: RangeSource = services.archive,
+  source: RangeSource = storage.archive,
 ): AsyncGenerator<StoredSpan[]> {
   let located = snapshot;
   for (const refs of windowsOf(snapshot)) {
-    let window = await readWindow(services, source, located, refs);
+    let window = await readWindow(storage, source, located, refs);
     if (!Array.isArray(window)) {
       // A pass may have moved the content since the snapshot was taken.
-      const again = await loadWholeSnapshot(services.db, snapshot.trace);
+      const again = await loadWholeSnapshot(storage.volume, snapshot.trace);
       if (again === undefined) {
         throw new Fault(
           "unavailable",
@@ -70,7 +71,7 @@ export async function* readSpans(
       located = again;
       const current = new Map(located.spans.map((ref) => [ref.spanId, ref]));
       window = await readWindow(
-        services,
+        storage,
         source,
         located,
         refs.map((ref) => current.get(ref.spanId) ?? ref),
@@ -84,7 +85,7 @@ export async function* readSpans(
 
 /** Gives a fault, and does not throw it, where reading the location again may help. */
 async function readWindow(
-  services: Services,
+  storage: Storage,
   source: RangeSource,
   { trace, contents, packs }: Snapshot,
   refs: SpanRef[],
@@ -108,13 +109,13 @@ async function readWindow(
   const ranges = archivedRanges(trace).filter(({ first, last }) =>
     hasAnyBetween(revisions, first, last),
   );
-  for await (const [{ first, last }, data] of readRanges(services, packs, ranges, source)) {
+  for await (const [{ first, last }, data] of readRanges(storage, packs, ranges, source)) {
     if (data instanceof Fault) throw data;
     if (data !== undefined) pick(data, first, last);
   }
 
   const needed = contents.filter(({ revision }) => revisions.has(revision));
-  for await (const [{ codec, revision }, data] of fetchContents(services.db, needed)) {
+  for await (const [{ codec, revision }, data] of fetchContents(storage.volume, needed)) {
     const whole = data && decompressIfSound(codec, data);
     if (data && !whole) throw damagedContent(trace);
     if (whole) pick(whole, revision, revision);

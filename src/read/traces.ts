@@ -1,19 +1,17 @@
-import { type RangeSource, sharingGets } from "../archive/read-range.ts";
-import { Fault, isUnreadable } from "../fault.ts";
-import { runsWithin, sumOf } from "../group.ts";
 import { refreshStale } from "../ingest/totals.ts";
-import { KiB, limits, MiB } from "../limits.ts";
-import type { Services } from "../services.ts";
-import type { Database } from "../store/database.ts";
-import { loadSnapshots, loadWholeSnapshot, type Snapshot } from "../store/snapshot.ts";
-import { inGroups } from "../store/trace-weights.ts";
+import { Fault, isUnreadable } from "../model/fault.ts";
+import { KiB, limits, MiB } from "../model/limits.ts";
+import { chunksOf, sumOf } from "../model/lists.ts";
+import { archivedRanges, awaitsSpans, type StoredTrace, traceNotFound } from "../model/trace.ts";
+import type { Storage } from "../store/storage.ts";
+import { loadTraceGroups } from "../store/volume/traces/load.ts";
 import {
-  archivedRanges,
-  awaitsSpans,
-  loadTraceGroups,
-  type StoredTrace,
-  traceNotFound,
-} from "../store/traces.ts";
+  loadSnapshots,
+  loadWholeSnapshot,
+  type Snapshot,
+} from "../store/volume/traces/snapshot.ts";
+import { inGroups } from "../store/volume/traces/weights.ts";
+import { type RangeSource, sharingGets } from "./ranges.ts";
 import { memoryToRead, readInWindows, readSpans, type StoredSpan, weighSpan } from "./spans.ts";
 
 // Ordinary traces are read together: one D1 call for a group, and one GET for neighbours in a pack.
@@ -43,67 +41,70 @@ export interface ReadOptions {
   waits?: boolean;
 }
 
-/** Without spans. In the order asked for, without the traces that do not exist. */
-export async function* readInfos(db: Database, traceIds: string[]): AsyncGenerator<StoredTrace> {
-  for await (const { loaded } of loadTraceGroups(db, traceIds)) {
-    await refreshStale(db, loaded);
+/** Gives traces without their spans, in the order asked for, without the traces that do not exist. */
+export async function* readInfos(
+  storage: Storage,
+  traceIds: string[],
+): AsyncGenerator<StoredTrace> {
+  for await (const { loaded } of loadTraceGroups(storage.volume, traceIds)) {
+    await refreshStale(storage, loaded);
     yield* loaded;
   }
 }
 
-export async function loadFreshTrace(db: Database, traceId: string): Promise<StoredTrace> {
-  for await (const trace of readInfos(db, [traceId])) return trace;
+export async function loadFreshTrace(storage: Storage, traceId: string): Promise<StoredTrace> {
+  for await (const trace of readInfos(storage, [traceId])) return trace;
   throw traceNotFound(`tr-${traceId}`);
 }
 
-/** In the order asked for, without the traces that do not exist. */
+/** Gives them in the order asked for, without the traces that do not exist. */
 export async function* readTraces(
-  services: Services,
+  storage: Storage,
   traceIds: string[],
   { waits = false }: ReadOptions = {},
 ): AsyncGenerator<OpenTrace> {
   const pausesMs = waits ? [...PAUSES_MS] : [];
   const isArriving = ({ trace }: Snapshot): boolean =>
     awaitsSpans(trace) && Date.now() < trace.receivedMs + sumOf(PAUSES_MS, (ms) => ms);
-  const { db, lease } = services;
-  for await (const { traceIds: group, loaded } of loadSnapshotGroups(db, traceIds)) {
-    let snapshots = await freshened(db, group, loaded);
+  const { volume, lease } = storage;
+  for await (const { traceIds: group, loaded } of loadSnapshotGroups(storage, traceIds)) {
+    let snapshots = await freshened(storage, group, loaded);
     while (pausesMs.length > 0 && snapshots.some(isArriving)) {
       lease.count("snapshots", sumOf(snapshots, weighSnapshot));
       await scheduler.wait(pausesMs.shift() as number);
-      snapshots = await freshened(db, group, await loadSnapshots(db, group));
+      snapshots = await freshened(storage, group, await loadSnapshots(volume, group));
     }
     await lease.hold("snapshots", sumOf(snapshots, weighSnapshot));
     const ranges = snapshots.filter(isOrdinary).flatMap(({ trace }) => archivedRanges(trace));
-    const source = sharingGets(services.archive, snapshots[0]?.packs ?? new Map(), ranges);
-    yield* await Promise.all(snapshots.map((snapshot) => open(services, snapshot, source)));
+    const source = sharingGets(storage.archive, snapshots[0]?.packs ?? new Map(), ranges);
+    yield* await Promise.all(snapshots.map((snapshot) => open(storage, snapshot, source)));
   }
 }
 
 async function* loadSnapshotGroups(
-  db: Database,
+  { volume, lease }: Storage,
   traceIds: string[],
 ): AsyncGenerator<{ traceIds: string[]; loaded: Snapshot[] }> {
-  for (const group of runsWithin(traceIds, TRACES_PER_GROUP, () => 1)) {
-    db.lease.count("spans", 0);
-    await db.lease.hold("snapshots", group.length * UNSEEN_SNAPSHOT_BYTES);
-    yield* inGroups(db, group, (ids, maxWeight) => loadSnapshots(db, ids, maxWeight));
+  for (const group of chunksOf(traceIds, TRACES_PER_GROUP)) {
+    lease.count("spans", 0);
+    await lease.hold("snapshots", group.length * UNSEEN_SNAPSHOT_BYTES);
+    yield* inGroups(volume, group, (ids, maxWeight) => loadSnapshots(volume, ids, maxWeight));
   }
 }
 
 async function freshened(
-  db: Database,
+  storage: Storage,
   traceIds: string[],
   snapshots: Snapshot[],
 ): Promise<Snapshot[]> {
   const refresh = (all: Snapshot[]): Promise<boolean> =>
     refreshStale(
-      db,
+      storage,
       all.map(({ trace }) => trace),
     );
   if (!(await refresh(snapshots))) return snapshots;
   // New totals may have priced a span by its ancestor's model, and more spans may have come.
-  const again = await loadSnapshots(db, traceIds);
+  const again = await loadSnapshots(storage.volume, traceIds);
   await refresh(again);
   return again;
 }
@@ -119,11 +120,7 @@ function isOrdinary({ spans }: Snapshot): boolean {
   return spans.length > 0 && sumOf(spans, weighSpan) <= ORDINARY_BYTES;
 }
 
-async function open(
-  services: Services,
-  snapshot: Snapshot,
-  source: RangeSource,
-): Promise<OpenTrace> {
+async function open(storage: Storage, snapshot: Snapshot, source: RangeSource): Promise<OpenTrace> {
   const { trace, spans } = snapshot;
   if (trace.spanCount > limits.readableSpans) {
     const fault = new Fault(
@@ -134,9 +131,9 @@ async function open(
     return { trace, windows: failing(fault) };
   }
   if (spans.length === 0 && trace.spanCount > 0)
-    return { trace, windows: readLarge(services, trace) };
-  if (!isOrdinary(snapshot)) return { trace, windows: readInWindows(services, snapshot) };
-  const windows = Array.fromAsync(readSpans(services, snapshot, source));
+    return { trace, windows: readLarge(storage, trace) };
+  if (!isOrdinary(snapshot)) return { trace, windows: readInWindows(storage, snapshot) };
+  const windows = Array.fromAsync(readSpans(storage, snapshot, source));
   return { trace, windows: await windows.catch(failingIfUnreadable) };
 }
 
@@ -167,24 +164,24 @@ export async function beginReading({ trace, windows }: OpenTrace): Promise<OpenT
   return { trace, windows: all() };
 }
 
-async function* readLarge(services: Services, trace: StoredTrace): AsyncGenerator<StoredSpan[]> {
-  await services.lease.hold("spanRefs", trace.spanCount * SPAN_REF_BYTES);
-  const snapshot = await loadWholeSnapshot(services.db, trace);
+async function* readLarge(storage: Storage, trace: StoredTrace): AsyncGenerator<StoredSpan[]> {
+  await storage.lease.hold("spanRefs", trace.spanCount * SPAN_REF_BYTES);
+  const snapshot = await loadWholeSnapshot(storage.volume, trace);
   if (snapshot === undefined) {
     throw new Fault(
       "unavailable",
       `Trace tr-${trace.traceId} changed while it was read. Try again.`,
     );
   }
-  yield* readInWindows(services, snapshot);
-  services.lease.count("spanRefs", 0);
+  yield* readInWindows(storage, snapshot);
+  storage.lease.count("spanRefs", 0);
 }
 
 export async function readTrace(
-  services: Services,
+  storage: Storage,
   traceId: string,
   options?: ReadOptions,
 ): Promise<OpenTrace> {
-  for await (const trace of readTraces(services, [traceId], options)) return trace;
+  for await (const trace of readTraces(storage, [traceId], options)) return trace;
   throw traceNotFound(`tr-${traceId}`);
 }

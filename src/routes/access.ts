@@ -1,16 +1,16 @@
-import { Fault } from "../fault.ts";
-import { limits } from "../limits.ts";
-import type { NewAssessment } from "../store/assessments.ts";
-import type { Allowance } from "../store/new-assessments.ts";
-import type { Scope } from "../store/schema.ts";
+import type { NewAssessment } from "../model/assessment.ts";
+import { Fault } from "../model/fault.ts";
+import { limits } from "../model/limits.ts";
+import type { KeyScope } from "../store/control/tables.ts";
+import type { Allowance } from "../store/volume/annotations/add-assessments.ts";
 
 /** What a route needs. `edit` is for changing what is stored, which takes reading and writing. */
-export type Need = Scope | "edit";
+export type Need = KeyScope | "edit";
 
 /** What the key of one request may do. */
 export class Access {
   constructor(
-    readonly scopes: readonly Scope[],
+    readonly scopes: readonly KeyScope[],
     /** Undefined for a key that reaches every experiment. */
     readonly experimentId: number | undefined,
     /** Undefined for the admin key. */

@@ -1,11 +1,11 @@
 import { cors } from "hono/cors";
-import { Fault } from "../fault.ts";
-import { KiB } from "../limits.ts";
-import { servicesOf } from "../services.ts";
-import { corsOriginsOf } from "../settings.ts";
+import { Fault } from "../model/fault.ts";
+import { KiB } from "../model/limits.ts";
+import { corsOriginsOf } from "../model/settings.ts";
+import { confine, openStorage } from "../store/storage.ts";
 import { authenticate, checkRate } from "./auth.ts";
 import { discardRest } from "./body.ts";
-import { type AppContext, router } from "./context.ts";
+import { router } from "./context.ts";
 import { respondToError } from "./errors.ts";
 import { mlflowRoutes, outOfScope } from "./mlflow/index.ts";
 import { otlpRoutes } from "./otlp.ts";
@@ -17,14 +17,6 @@ import { v1Routes } from "./v1/index.ts";
 
 /** What the runtime and the router keep for a request, however small it is. */
 const REQUEST_BYTES = 16 * KiB;
-
-const READING_POSTS =
-  /\/mlflow\/traces(?:\/(?:search|metrics|calculate-filter-correlation|batchGet|batchGetInfos))?$/;
-
-/** Reads, and StartTraceV3 for its answer, save the totals that they have recomputed. */
-function mayRepeatWrites({ req: { method, path } }: AppContext): boolean {
-  return method === "GET" || (method === "POST" && READING_POSTS.test(path));
-}
 
 export const app = router();
 
@@ -48,19 +40,18 @@ app.route("/", pageRoutes);
 
 // Everything below this line needs a key, unknown paths included.
 app.use(async (c, next) => {
-  const services = servicesOf(c.env);
+  const storage = openStorage(c.env);
   try {
-    const access = await authenticate(c, services.db);
+    const access = await authenticate(c, storage.control);
     await checkRate(c, access);
     checkPermitted(c, access);
-    await services.lease.hold("request", REQUEST_BYTES);
-    const db = services.db.confine(access);
+    await storage.lease.hold("request", REQUEST_BYTES);
     c.set("access", access);
-    c.set("services", { ...services, db: mayRepeatWrites(c) ? db.repeatable() : db });
+    c.set("storage", confine(storage, access));
     await next();
     if (c.var.sending === undefined) await pace(c);
   } finally {
-    const release = (): void => services.lease.release();
+    const release = (): void => storage.lease.release();
     if (c.var.sending === undefined) release();
     else c.executionCtx.waitUntil(c.var.sending.then(release));
   }

@@ -1,8 +1,8 @@
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
-import { Fault } from "../fault.ts";
-import { adminKeyOf } from "../settings.ts";
-import type { Database } from "../store/database.ts";
-import { findKey } from "../store/keys.ts";
+import { Fault } from "../model/fault.ts";
+import { adminKeyOf } from "../model/settings.ts";
+import { findKey } from "../store/control/keys/keys.ts";
+import type { Control } from "../store/sql/database.ts";
 import { Access, ADMIN } from "./access.ts";
 import type { AppContext } from "./context.ts";
 
@@ -19,7 +19,7 @@ export function hashOf(key: string): Buffer {
 }
 
 /** Throws unless the request may go on. With no admin key, only a local server lets any in. */
-export async function authenticate(c: AppContext, db: Database): Promise<Access> {
+export async function authenticate(c: AppContext, control: Control): Promise<Access> {
   const adminKey = adminKeyOf(c.env);
   const presented = presentedKey(c.req.header("authorization"))?.trim();
   const isScoped = presented !== undefined && KEY_FORM.test(presented);
@@ -35,7 +35,7 @@ export async function authenticate(c: AppContext, db: Database): Promise<Access>
     // Digests have one length, so the comparison gives away neither the key nor its size.
     return ADMIN;
   }
-  const key = isScoped ? await findKey(db, hashOf(presented).toString("hex")) : undefined;
+  const key = isScoped ? await findKey(control, hashOf(presented).toString("hex")) : undefined;
   if (key === undefined) throw new Fault("unauthenticated", "The key is not valid.");
   return new Access(key.scopes, key.experimentId ?? undefined, key.id);
 }

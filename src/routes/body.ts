@@ -1,7 +1,7 @@
 import { gunzipSync, inflateRawSync, inflateSync, type ZlibOptions } from "node:zlib";
-import { Fault } from "../fault.ts";
-import type { Lease } from "../in-flight.ts";
-import { KiB, limits, MiB } from "../limits.ts";
+import type { Lease } from "../memory/lease.ts";
+import { Fault } from "../model/fault.ts";
+import { KiB, limits, MiB } from "../model/limits.ts";
 import type { AppContext } from "./context.ts";
 
 const FIRST_PIECE_BYTES = 16 * KiB;
@@ -41,7 +41,7 @@ export interface BodyLimit {
 /** Reads a request's body into one buffer, decompressed, within the isolate's memory. */
 export async function readBody(c: AppContext, limit: BodyLimit): Promise<Buffer> {
   const request = c.req.raw;
-  const { lease } = c.var.services;
+  const { lease } = c.var.storage;
   const coding = request.headers.get("content-encoding")?.trim().toLowerCase() || "identity";
   const inflate = INFLATERS.get(coding);
   if (inflate === undefined && coding !== "identity") {

@@ -1,12 +1,12 @@
 import { type Context, Hono } from "hono";
-import type { Services } from "../services.ts";
-import type { Env } from "../settings.ts";
+import type { Env } from "../model/settings.ts";
+import type { Storage } from "../store/storage.ts";
 import type { Access } from "./access.ts";
 
 export interface AppEnv {
   Bindings: Env;
   Variables: {
-    services: Services;
+    storage: Storage;
     access: Access;
     /** Set while an answer is sent after its handler has returned. It never rejects. */
     sending?: Promise<void>;

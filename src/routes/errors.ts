@@ -1,4 +1,4 @@
-import { describeForLog, Fault, type FaultKind } from "../fault.ts";
+import { describeForLog, Fault, type FaultKind } from "../model/fault.ts";
 import { encodingOf, json } from "../otlp/encodings.ts";
 import type { AppContext } from "./context.ts";
 

@@ -1,4 +1,4 @@
-import { Fault } from "../fault.ts";
+import { Fault } from "../model/fault.ts";
 import { JsonReader, JsonSyntaxError } from "../otlp/json-reader.ts";
 import type { Value } from "../otlp/value.ts";
 import { printValue, readValue } from "../otlp/value-json.ts";

@@ -1,16 +1,16 @@
-import { Fault } from "../fault.ts";
 import { ingestLogs } from "../ingest/evaluations.ts";
 import { type Destination, ingest } from "../ingest/ingest.ts";
-import { limits, MiB } from "../limits.ts";
+import { Fault } from "../model/fault.ts";
+import { parseExperimentId } from "../model/ids.ts";
+import { limits, MiB } from "../model/limits.ts";
 import { type Encoding, encodingOf, json, protobuf } from "../otlp/encodings.ts";
 import { LogsData, type Message, MetricsData, TracesData } from "../otlp/messages.ts";
 import { countDataPoints } from "../otlp/metrics.ts";
 import { validateRequest } from "../otlp/validate.ts";
-import type { Database } from "../store/database.ts";
+import type { Storage } from "../store/storage.ts";
 import { EVALUATION_EVENT } from "../translate/evaluation.ts";
 import { type BodyLimit, readBody } from "./body.ts";
 import { type AppContext, router } from "./context.ts";
-import { parseExperimentId } from "./ids.ts";
 
 // https://opentelemetry.io/docs/specs/otlp/#otlphttp
 
@@ -23,7 +23,7 @@ interface Signal {
   countName: string;
   batchSetting: string;
   /** Gives how many items were left out, and why. Senders do not retry those. */
-  accept(db: Database, to: Destination, data: Buffer): Promise<[count: number, why: string]>;
+  accept(storage: Storage, to: Destination, data: Buffer): Promise<[count: number, why: string]>;
 }
 
 const SIGNALS: Record<string, Signal> = {
@@ -31,8 +31,8 @@ const SIGNALS: Record<string, Signal> = {
     request: TracesData,
     countName: "rejectedSpans",
     batchSetting: "OTEL_BSP_MAX_EXPORT_BATCH_SIZE",
-    async accept(db, to, data) {
-      const { withoutId, foreign, ofDeleted } = await ingest(db, to, data, Date.now());
+    async accept(storage, to, data) {
+      const { withoutId, foreign, ofDeleted } = await ingest(storage, to, data);
       const reasons = [
         withoutId > 0 &&
           "A span needs a trace ID of 16 bytes and a span ID of 8 bytes, neither all zeros, and must " +
@@ -48,8 +48,8 @@ const SIGNALS: Record<string, Signal> = {
     request: LogsData,
     countName: "rejectedLogRecords",
     batchSetting: "OTEL_BLRP_MAX_EXPORT_BATCH_SIZE",
-    async accept(db, { experimentId }, data) {
-      const { others, unusable } = await ingestLogs(db, experimentId, data, Date.now());
+    async accept(storage, { experimentId }, data) {
+      const { others, unusable } = await ingestLogs(storage, experimentId, data);
       const reasons = [
         others > 0 &&
           `${others} records were not kept: Spanloft keeps only ${EVALUATION_EVENT} events.`,
@@ -64,7 +64,7 @@ const SIGNALS: Record<string, Signal> = {
     request: MetricsData,
     countName: "rejectedDataPoints",
     batchSetting: "the batch size",
-    async accept(_db, _to, data) {
+    async accept(_storage, _to, data) {
       validateRequest(data, MetricsData);
       const why = "Metrics were not kept: Spanloft stores traces. Set OTEL_METRICS_EXPORTER=none.";
       return [countDataPoints(data), why];
@@ -90,7 +90,7 @@ async function receive(c: AppContext, signal: Signal): Promise<Response> {
         "set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf.",
     );
   }
-  const { access, services } = c.var;
+  const { access, storage } = c.var;
   const named = c.req.header(EXPERIMENT_HEADER) || String(access.experimentId ?? 0);
   const experimentId = access.reach(parseExperimentId(named, EXPERIMENT_HEADER));
   const runId = c.req.header(RUN_HEADER) || undefined;
@@ -99,7 +99,7 @@ async function receive(c: AppContext, signal: Signal): Promise<Response> {
   }
 
   const data = encoding.toProtobuf(await readBody(c, bodyLimit(encoding, signal)), signal.request);
-  const [count, message] = await signal.accept(services.db, { experimentId, runId }, data);
+  const [count, message] = await signal.accept(storage, { experimentId, runId }, data);
   const reply = encoding.success(
     count > 0 ? { countName: signal.countName, count, message } : undefined,
   );

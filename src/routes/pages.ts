@@ -14,7 +14,7 @@ const VIEWS = [
 ];
 
 /** Traces hold other people's text, so a page may neither run nor load anything from elsewhere. */
-const POLICY = [
+const CONTENT_SECURITY = [
   "default-src 'none'",
   "script-src 'self'",
   "style-src 'self'",
@@ -28,7 +28,7 @@ const POLICY = [
 ].join("; ");
 
 const HEADERS = {
-  "content-security-policy": POLICY,
+  "content-security-policy": CONTENT_SECURITY,
   "cross-origin-opener-policy": "same-origin",
   // `no-referrer` would make the Origin of the page's own calls `null`.
   "referrer-policy": "same-origin",

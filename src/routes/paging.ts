@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { limits } from "../limits.ts";
+import { limits } from "../model/limits.ts";
 import { parseOrdering } from "../search/parse.ts";
-import type { Position } from "../store/query/order.ts";
+import type { Position } from "../store/sql/search/order.ts";
 import { integerIn } from "./request.ts";
 
 const position = z.array(z.union([z.string(), z.number(), z.null()]));

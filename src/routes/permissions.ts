@@ -1,5 +1,5 @@
 import { matchedRoutes } from "hono/route";
-import { Fault } from "../fault.ts";
+import { Fault } from "../model/fault.ts";
 import type { Access, Need } from "./access.ts";
 import type { AppContext } from "./context.ts";
 

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { Fault } from "../fault.ts";
-import { KiB, limits } from "../limits.ts";
-import { decodeUtf8, snakeCase } from "../text.ts";
+import { Fault } from "../model/fault.ts";
+import { parseExperimentId, traceIdHex } from "../model/ids.ts";
+import { KiB, limits } from "../model/limits.ts";
+import { decodeUtf8, snakeCase } from "../model/text.ts";
 import { readBody } from "./body.ts";
 import type { AppContext } from "./context.ts";
 import { parseExactJson } from "./exact-json.ts";
-import { parseExperimentId, traceIdHex } from "./ids.ts";
 
 /** A tree of JSON values takes many times the size of its text. */
 const TREE_WEIGHT = 12;

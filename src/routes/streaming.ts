@@ -1,7 +1,7 @@
-import { describeForLog } from "../fault.ts";
-import { sumOf } from "../group.ts";
-import type { Lease } from "../in-flight.ts";
-import { KiB, limits, MiB } from "../limits.ts";
+import type { Lease } from "../memory/lease.ts";
+import { describeForLog } from "../model/fault.ts";
+import { KiB, limits, MiB } from "../model/limits.ts";
+import { sumOf } from "../model/lists.ts";
 import type { AppContext } from "./context.ts";
 
 const HELD_BYTES = 8 * MiB;
@@ -24,7 +24,7 @@ export async function respondWith(
     if (done) return respondWhole(c, held, init);
     held.push(value);
     size += value.length;
-    await c.var.services.lease.hold("answer", size);
+    await c.var.storage.lease.hold("answer", size);
   }
   return new Response(send(c, new IdentityTransformStream(), held, chunks), init);
 }
@@ -36,7 +36,7 @@ export function respondWhole(c: AppContext, chunks: Uint8Array[], init: Response
     c.set("sending", Promise.resolve());
     return new Response(Buffer.concat(chunks), init);
   }
-  c.var.services.lease.countOnly("answer", size);
+  c.var.storage.lease.countOnly("answer", size);
   return new Response(send(c, new FixedLengthStream(size), chunks), init);
 }
 
@@ -59,7 +59,7 @@ function send(
 ): ReadableStream | null {
   if (c.req.method === "HEAD") return null;
   const writer = writable.getWriter();
-  const sending = pump(c.var.services.lease, writer, held, rest).catch((error) => {
+  const sending = pump(c.var.storage.lease, writer, held, rest).catch((error) => {
     const reason = `A response was cut short: ${describeForLog(error)}`;
     console.error(reason);
     // Not awaited, as it would wait for a write that the client may never take.

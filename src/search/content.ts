@@ -1,9 +1,9 @@
+import type { Cost } from "../model/cost.ts";
 import type { Attributes } from "../otlp/attributes.ts";
 import { ScopeSpans } from "../otlp/messages.ts";
 import type { Span } from "../otlp/span.ts";
 import type { Value } from "../otlp/value.ts";
 import { valueAsText } from "../otlp/value-json.ts";
-import type { Cost } from "../translate/cost.ts";
 import { isDerived, mlflowAttribute } from "../translate/mlflow-attributes.ts";
 import { asNumber } from "../translate/values.ts";
 import { compilePattern } from "./patterns.ts";

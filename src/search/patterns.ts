@@ -1,5 +1,5 @@
 import { RE2JS, RE2JSException } from "re2js";
-import { limits } from "../limits.ts";
+import { limits } from "../model/limits.ts";
 import { invalidAt, type PatternOperator, type Word } from "./syntax.ts";
 
 // Patterns are matched here and not in SQL: D1 has no REGEXP, takes 50 bytes of a LIKE pattern,

@@ -1,4 +1,4 @@
-import type { Fault } from "../fault.ts";
+import type { Fault } from "../model/fault.ts";
 import { invalidAt, numberIn, type Source, type Word } from "./syntax.ts";
 
 // As in MLflow, a quote that is doubled or follows a backslash does not end a string, and nothing

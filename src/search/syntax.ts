@@ -1,5 +1,5 @@
-import { Fault } from "../fault.ts";
-import { cut } from "../text.ts";
+import { Fault } from "../model/fault.ts";
+import { cut } from "../model/text.ts";
 
 export const EQUALITY = ["=", "!=", "IN", "NOT IN"] as const;
 export const ORDERING = ["<", "<=", ">", ">="] as const;

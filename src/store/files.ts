@@ -1,93 +1,84 @@
-import { Fault } from "../fault.ts";
-import { BOUND_LIST } from "./columns.ts";
-import { asLiveObject, LIVE_OBJECT, type LiveObject } from "./damage.ts";
-import type { Database } from "./database.ts";
-import { commitUploads, type Upload, WENT_LIVE } from "./objects.ts";
-import { CATALOG, touchSql, touchTracesSql } from "./records.ts";
+import type { SQL } from "drizzle-orm";
+import { sql } from "drizzle-orm";
+import type { Owner, StoredFile } from "../model/stored-object.ts";
+import { fileFamily, ownerNotFound } from "../model/stored-object.ts";
+import { touchRuns } from "./control/runs/runs.ts";
+import { condemnFiles, selectFiles } from "./ledger/files.ts";
+import { beginUpload, commitUploads } from "./ledger/objects.ts";
+import type { Database } from "./sql/database.ts";
+import type { Storage } from "./storage.ts";
+import { touchTraces } from "./volume/traces/edit.ts";
 
-// A file is an object whose family is `<owner's ID>/<name>`.
+// A run's files are listed in the control database, and a trace's in its volume.
 
-/** A trace or a run, in the experiment that it is said to be in. */
-export interface Owner {
-  experimentId: number;
-  /** A trace's ID with its `tr-`, or a run's ID. */
-  id: string;
+interface OwnerRow {
+  db: Database;
+  exists: SQL;
+  /** Touches the record that lists the owner's files. */
+  touch: SQL[];
 }
 
-export type StoredFile = LiveObject & { owner: string; name: string };
-
-// In these, `?2` is the owner as JSON.
-const IS_OWNER = "t.experiment_id = ?2 ->> 'experimentId'";
-const OWNING_RUN = `FROM runs t WHERE t.id = ?2 ->> 'id' AND ${IS_OWNER}`;
-const IS_OWNING_TRACE = `t.trace_id = unhex(substr(?2 ->> 'id', 4)) AND ${IS_OWNER}`;
-const OWNER_EXISTS = `(
-  EXISTS (SELECT 1 ${OWNING_RUN}) OR EXISTS (SELECT 1 FROM traces t WHERE ${IS_OWNING_TRACE}))`;
-
-function touchOwner(condition: string): string[] {
-  return [
-    touchSql(`SELECT '${CATALOG.runs}' || t.id ${OWNING_RUN} AND ${condition}`),
-    ...touchTracesSql(`${IS_OWNING_TRACE} AND ${condition}`),
-  ];
+function rowOf({ control, volume }: Storage, { id, experimentId }: Owner): OwnerRow {
+  if (id.startsWith("tr-")) {
+    const isIt = sql`t.trace_id = unhex(${id.slice(3)}) AND t.experiment_id = ${experimentId}`;
+    return {
+      db: volume,
+      exists: sql`EXISTS (SELECT 1 FROM traces t WHERE ${isIt})`,
+      touch: touchTraces(volume, isIt),
+    };
+  }
+  const isIt = sql`id = ${id} AND experiment_id = ${experimentId}`;
+  return {
+    db: control,
+    exists: sql`EXISTS (SELECT 1 FROM runs WHERE ${isIt})`,
+    touch: [touchRuns(isIt)],
+  };
 }
 
-/** The live files `o` that are a family or lie under it. '0' is the character after '/'. */
-function atOrUnder(family: string): string {
-  return `o.family >= ${family} AND o.family < ${family} || '0'
-    AND (o.family = ${family} OR o.family > ${family} || '/') AND o.kind = 'file' AND o.state = 'live'`;
+function folderOf(owner: Owner, name: string, exists: SQL): SQL {
+  return sql`(SELECT ${fileFamily(owner.id, name)} AS value WHERE ${exists})`;
 }
 
-const FILE_COLUMNS = `substr(o.family, 1, instr(o.family, '/') - 1) AS owner,
-  substr(o.family, instr(o.family, '/') + 1) AS name, ${LIVE_OBJECT}`;
-
-export function fileFamily(owner: string, name: string): string {
-  return name === "" ? owner : `${owner}/${name}`;
+/** The file with this name, or the files in the folder with this name. */
+export async function listFiles(
+  storage: Storage,
+  owner: Owner,
+  name: string,
+): Promise<StoredFile[]> {
+  const { db, exists } = rowOf(storage, owner);
+  const { found, files } = await db.transact("files.list", {
+    found: sql`SELECT 1 WHERE ${exists}`,
+    files: selectFiles(folderOf(owner, name, exists)),
+  });
+  if (found.length === 0) throw ownerNotFound(owner);
+  return files;
 }
 
-export function ownerNotFound({ experimentId, id }: Owner): Fault {
-  return new Fault("notFound", `Experiment ${experimentId} has no trace or run with ID '${id}'.`);
-}
-
-/** SQL that leaves the files of the owners that a query lists, as `value`, to the sweep. */
-export function condemnFilesSql(owners: string): string {
-  return `UPDATE objects SET state = 'condemned' WHERE id IN (
-    SELECT o.id FROM (${owners}) owner CROSS JOIN objects o ON ${atOrUnder("owner.value")})`;
-}
-
-export async function loadFilesOf(db: Database, owners: string[]): Promise<StoredFile[]> {
-  const rows = await db.all(
-    db.statement(
-      `SELECT ${FILE_COLUMNS} FROM ${BOUND_LIST} owner CROSS JOIN objects o ON ${atOrUnder("owner.value")}`,
-      JSON.stringify(owners),
-    ),
+/** Files go straight to the bucket. Nothing that a client chose is in their keys there. */
+export async function writeFile(
+  storage: Storage,
+  owner: Owner,
+  name: string,
+  bytes: Buffer,
+): Promise<void> {
+  const { db, exists, touch } = rowOf(storage, owner);
+  await db.checkRoom();
+  const location = { archiveUrl: storage.archive.url, path: `files/${crypto.randomUUID()}` };
+  const id = await beginUpload(
+    db,
+    { kind: "file", family: fileFamily(owner.id, name), ...location },
+    Date.now(),
   );
-  return rows.map(asLiveObject<StoredFile>);
+  await storage.archive.put(location, bytes);
+  const commit = { condition: exists, steps: { touch } };
+  if (!(await commitUploads(db, "files.commit", [{ id, size: bytes.length }], commit)))
+    throw ownerNotFound(owner);
 }
 
-/** The file with this name, or those in the folder with this name. */
-export async function listFiles(db: Database, owner: Owner, name: string): Promise<StoredFile[]> {
-  const values = [fileFamily(owner.id, name), JSON.stringify(owner)];
-  const [exists, files] = await db.batch([
-    db.statement(`SELECT 1 WHERE ${OWNER_EXISTS}`, ...values),
-    db.statement(
-      `SELECT ${FILE_COLUMNS} FROM objects o WHERE ${atOrUnder("?1")} AND ${OWNER_EXISTS} ORDER BY o.family`,
-      ...values,
-    ),
-  ]);
-  if (exists.length === 0) throw ownerNotFound(owner);
-  return files.map(asLiveObject<StoredFile>);
-}
-
-export async function commitFile(db: Database, owner: Owner, upload: Upload): Promise<void> {
-  const commit = { data: owner, guard: OWNER_EXISTS, effects: touchOwner(WENT_LIVE) };
-  if (!(await commitUploads(db, [upload], commit))) throw ownerNotFound(owner);
-}
-
-export async function deleteFiles(db: Database, owner: Owner, name: string): Promise<void> {
-  const statements = [
-    condemnFilesSql(`SELECT ?1 AS value WHERE ${OWNER_EXISTS}`),
-    ...touchOwner("true"),
-  ];
-  await db.batch(
-    statements.map((sql) => db.statement(sql, fileFamily(owner.id, name), JSON.stringify(owner))),
-  );
+export async function deleteFiles(storage: Storage, owner: Owner, name: string): Promise<void> {
+  const { db, exists, touch } = rowOf(storage, owner);
+  await db.transact("files.delete", {
+    condemn: condemnFiles(folderOf(owner, name, exists)),
+    touch,
+  });
 }

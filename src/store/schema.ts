@@ -1,9 +1,11 @@
-// D1 bills every row and index entry written, so each index serves a query named beside it.
-// After a change to a table, run `npm run db:generate`.
+// Every table, for drizzle-kit. After changing one, run `npm run db:generate -- NAME`.
+// D1 bills every index entry that is written, so each index has a comment that says what it serves.
 
-export * from "./tables/annotations.ts";
-export * from "./tables/archive.ts";
-export type { Texts } from "./tables/common.ts";
-export * from "./tables/runs.ts";
-export * from "./tables/settings.ts";
-export * from "./tables/traces.ts";
+export * from "./control/runs/tables.ts";
+export * from "./control/tables.ts";
+export * from "./ledger/tables.ts";
+export { serverState } from "./sql/state.ts";
+export * from "./volume/annotations/tables.ts";
+export * from "./volume/content/tables.ts";
+export * from "./volume/packs/tables.ts";
+export * from "./volume/traces/tables.ts";

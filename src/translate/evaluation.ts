@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
-import { msFromNs } from "../duration.ts";
-import { limits } from "../limits.ts";
+import type { NewAssessment } from "../model/assessment.ts";
+import { limits } from "../model/limits.ts";
+import { entriesWithin } from "../model/text.ts";
+import { msFromNs } from "../model/time.ts";
 import type { Attributes } from "../otlp/attributes.ts";
-import type { Scope } from "../otlp/span.ts";
-import type { NewAssessment } from "../store/assessments.ts";
-import { entriesWithin } from "../text.ts";
+import type { InstrumentationScope } from "../otlp/span.ts";
 import { asNumber, asText } from "./values.ts";
 
 export const EVALUATION_EVENT = "gen_ai.evaluation.result";
@@ -28,7 +28,7 @@ export interface Evaluation {
   spanId: string;
   timeNs: bigint;
   attributes: Attributes;
-  scope: Scope;
+  scope: InstrumentationScope;
 }
 
 /** Undefined if the evaluation has no name. Its ID comes from what it says, so a repeat is known. */

@@ -1,10 +1,11 @@
-import { limits } from "../limits.ts";
+import { type Cost, costFromDollars } from "../model/cost.ts";
+import { limits } from "../model/limits.ts";
+import type { Usage } from "../model/usage.ts";
 import type { Span } from "../otlp/span.ts";
 import { member, type Value } from "../otlp/value.ts";
-import { type Cost, costFromDollars } from "./cost.ts";
 import { firstOf, read, type Schema, type Source } from "./schema.ts";
 import { schemas } from "./schemas/index.ts";
-import { combineReports, type Usage, type UsageReport } from "./usage.ts";
+import { combineReports, type UsageReport } from "./usage.ts";
 import { asAmount, asText, unlessEmpty } from "./values.ts";
 
 // What a span says about itself, whichever schema it says it in.

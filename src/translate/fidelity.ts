@@ -1,16 +1,6 @@
+import { FIDELITY } from "../model/rank.ts";
 import type { Span } from "../otlp/span.ts";
 import { MLFLOW_KEYS } from "./schemas/mlflow.ts";
-
-/** MLflow's SDKs send one span in up to three forms, which keep more or less of it. */
-export const FIDELITY = {
-  /** Their OTLP exporter's, where the number 5 has become the text "5". */
-  stringified: -1,
-  /** Python's `traces.json`, which has no resource. */
-  bare: 0,
-  ordinary: 1,
-  /** TypeScript's `traces.json`, the only form in which that SDK keeps types. */
-  typed: 2,
-} as const;
 
 /** An upload is marked in its scope's `schema_url`, so that the archive keeps the mark. */
 export const UPLOAD_MARKS = {

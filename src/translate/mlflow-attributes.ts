@@ -1,11 +1,11 @@
+import { type Cost, namedCost } from "../model/cost.ts";
+import { namedUsage } from "../model/usage.ts";
 import { SPAN_KINDS } from "../otlp/messages.ts";
 import type { Span } from "../otlp/span.ts";
 import type { Value, ValueMap } from "../otlp/value.ts";
-import { type Cost, namedCost } from "./cost.ts";
 import { inputsOf, messageFormatOf, outputsOf, toolsOf } from "./facts.ts";
 import { MLFLOW_KEYS } from "./schemas/mlflow.ts";
 import { summarizeSpan } from "./summary.ts";
-import { namedUsage } from "./usage.ts";
 
 /** Whether a span may show this attribute without its sender having set it. */
 export function isDerived(key: string): boolean {

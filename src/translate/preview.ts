@@ -1,7 +1,7 @@
-import { limits } from "../limits.ts";
+import { limits } from "../model/limits.ts";
+import { cut } from "../model/text.ts";
 import { member, type Value } from "../otlp/value.ts";
 import { valueAsText } from "../otlp/value-json.ts";
-import { cut } from "../text.ts";
 import { listOf } from "./sources.ts";
 
 const ELLIPSIS = "...";

@@ -1,8 +1,8 @@
-import { msFromNs } from "../duration.ts";
-import { type Cost, NO_COST } from "./cost.ts";
+import { type Cost, NO_COST } from "../model/cost.ts";
+import { msFromNs } from "../model/time.ts";
+import type { Usage } from "../model/usage.ts";
 import { atPublicPrice } from "./public-prices.ts";
 import { costAt, type Rates } from "./rates.ts";
-import type { Usage } from "./usage.ts";
 
 export interface ModelCall extends Usage {
   model: string | null;

@@ -1,8 +1,8 @@
 import { calcPrice, type ModelInfo, type ModelPrice } from "@pydantic/genai-prices";
-import { DAY_MS } from "../duration.ts";
-import { type Cost, NO_COST } from "./cost.ts";
+import { type Cost, NO_COST } from "../model/cost.ts";
+import { DAY_MS } from "../model/time.ts";
+import type { Usage } from "../model/usage.ts";
 import { costAt } from "./rates.ts";
-import type { Usage } from "./usage.ts";
 
 /** Servers that people run themselves, where the model maker's API price is not the bill. */
 const SELF_HOSTED = /^(?:ollama|(?:hosted_)?vllm|lm[_-]?studio|llama[_.-]?cpp|sglang)/i;

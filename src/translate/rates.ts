@@ -1,5 +1,5 @@
-import { type Cost, costFromDollars } from "./cost.ts";
-import type { Usage } from "./usage.ts";
+import { type Cost, costFromDollars } from "../model/cost.ts";
+import type { Usage } from "../model/usage.ts";
 
 /** In US dollars a million tokens. A kind without a rate costs what the kind that holds it does. */
 export interface Rates {

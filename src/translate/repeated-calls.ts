@@ -1,4 +1,4 @@
-import type { SpanSummary } from "./summary.ts";
+import type { SpanSummary } from "../model/span.ts";
 
 type Call = Pick<
   SpanSummary,

@@ -1,9 +1,10 @@
-import { COST_KEYS, type Cost, NO_COST } from "./cost.ts";
+import { COST_KEYS, type Cost, NO_COST } from "../model/cost.ts";
+import type { SpanSummary } from "../model/span.ts";
+import { NO_USAGE, USAGE_KEYS, type Usage } from "../model/usage.ts";
 import type { PriceList } from "./pricing.ts";
 import { findRepeats } from "./repeated-calls.ts";
 import { parentsFirst } from "./span-tree.ts";
-import { isModelCall, type SpanSummary } from "./summary.ts";
-import { NO_USAGE, USAGE_KEYS, type Usage } from "./usage.ts";
+import { isModelCall } from "./summary.ts";
 
 /** A span's part in its trace's totals. It depends on the other spans, so it can change. */
 export interface Share extends Cost {

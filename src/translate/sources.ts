@@ -1,7 +1,8 @@
+import { USAGE_KEYS, type UsageKey } from "../model/usage.ts";
 import type { Span } from "../otlp/span.ts";
 import { member, type Value, type ValueMap } from "../otlp/value.ts";
 import { firstOf, read, type Source } from "./schema.ts";
-import { USAGE_KEYS, type UsageKey, type UsageReport } from "./usage.ts";
+import type { UsageReport } from "./usage.ts";
 import { asCount, unlessEmpty } from "./values.ts";
 
 // The pieces that schemas are made of.

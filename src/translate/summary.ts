@@ -1,27 +1,14 @@
 import { crc32 } from "node:zlib";
-import { limits } from "../limits.ts";
+import type { Cost } from "../model/cost.ts";
+import { limits } from "../model/limits.ts";
+import type { SpanSummary } from "../model/span.ts";
+import { cut } from "../model/text.ts";
 import type { Span } from "../otlp/span.ts";
-import { cut } from "../text.ts";
-import type { Cost } from "./cost.ts";
 import { modelOf, providerOf, responseIdOf, statedCostOf, typeOf, usageOf } from "./facts.ts";
-import type { ModelCall, PriceList } from "./pricing.ts";
+import type { PriceList } from "./pricing.ts";
 
 const MODEL_CALL_TYPES: ReadonlySet<string | null> = new Set(["LLM", "CHAT_MODEL", "EMBEDDING"]);
 const MAX_INT64 = 2n ** 63n - 1n;
-
-/** What the index keeps of a span, apart from its cost. */
-export interface SpanSummary extends ModelCall {
-  spanId: string;
-  parentId: string | null;
-  name: string;
-  type: string | null;
-  status: number;
-  /** Zero when the span has no times. */
-  startNs: bigint;
-  /** Never before the start. */
-  endNs: bigint;
-  responseHash: number | null;
-}
 
 export function summarizeSpan(span: Span): SpanSummary {
   const type = typeOf(span);

@@ -1,9 +1,9 @@
-import { limits } from "../limits.ts";
+import { limits } from "../model/limits.ts";
+import { cut, entriesWithin } from "../model/text.ts";
+import { STORAGE_TAGS } from "../model/trace-keys.ts";
 import type { Resource, Span } from "../otlp/span.ts";
 import type { Value } from "../otlp/value.ts";
 import { valueAsText } from "../otlp/value-json.ts";
-import { cut, entriesWithin } from "../text.ts";
-import { STORAGE_TAGS } from "./trace-keys.ts";
 
 const TAG_PREFIX = "mlflow.traceTag.";
 const TAG_KEY = /^[\p{L}\p{M}\p{N}_./: -]+$/u;

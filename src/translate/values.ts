@@ -1,6 +1,6 @@
+import { cut } from "../model/text.ts";
 import type { Value } from "../otlp/value.ts";
 import { valueAsText } from "../otlp/value-json.ts";
-import { cut } from "../text.ts";
 
 // Attribute values are whatever senders write. These make of one what they can, and never throw.
 

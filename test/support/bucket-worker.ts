@@ -1,5 +1,5 @@
 // Serves the configured bucket driver over HTTP, so that the contract runs on workerd.
-import { Archive } from "../../src/archive/archive.ts";
+import { Archive } from "../../src/bucket/archive.ts";
 
 export default {
   async fetch(request, env) {

@@ -4,7 +4,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { VARIABLE_NAMES } from "../../src/settings.ts";
+import { VARIABLE_NAMES } from "../../src/model/settings.ts";
 import { client } from "./client.ts";
 
 export function scratchFolder() {

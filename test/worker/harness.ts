@@ -10,12 +10,23 @@ export const KEY = "test-admin-key";
 /** Limits of Cloudflare's paid plan that Miniflare does not check. A test that adds to this fails. */
 export const breaches = [];
 
+// Control and volume share a database, so nothing else would notice a transaction that needs both.
+const anyOf = (tables) =>
+  new RegExp(`(?:FROM|JOIN|INTO|UPDATE) "?(?:${tables.replaceAll(" ", "|")})\\b`, "i");
+const CONTROL_TABLES = anyOf("experiments experiment_tags runs run_metrics prices api_keys");
+const VOLUME_TABLES = anyOf(
+  "traces spans contents content_parts uploads assessments labels packs tombstones",
+);
+
 function withinLimits(d1) {
   let calls = 0;
   const bytes = (value) =>
     Buffer.byteLength(typeof value === "string" ? value : JSON.stringify(value));
   const check = (what, size, limit) => size > limit && breaches.push(`${what}: ${size}`);
-  return watchD1(d1, async (queries, run) => {
+  return watchD1(d1, async (queries, run, operation) => {
+    const touches = (tables) => queries.some(({ sql }) => tables.test(sql));
+    if (touches(CONTROL_TABLES) && touches(VOLUME_TABLES))
+      breaches.push(`${operation} needs both databases`);
     check("D1 calls in one invocation", ++calls, 1000);
     check("bytes in one call", bytes(queries), 32 * 2 ** 20);
     for (const { values } of queries) {
@@ -143,5 +154,3 @@ export async function restored(overrides = {}) {
   const spare = apiWith({ d1: env.SPARE, ...overrides });
   return Object.assign(spare, { report: await spare.restore() });
 }
-
-export const writesTraces = (queries) => queries.some(({ sql }) => sql.includes("INTO traces"));

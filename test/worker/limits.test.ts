@@ -16,7 +16,7 @@ import {
   traceId,
   usageOf,
 } from "../support/spans.ts";
-import { api, apiWith, count, objectKeys, readObject, runCron, writesTraces } from "./harness.ts";
+import { api, apiWith, count, objectKeys, readObject, runCron } from "./harness.ts";
 
 const MiB = 2 ** 20;
 
@@ -209,7 +209,8 @@ test("a large trace is read in bounded calls, whatever happens between them", as
 
 test("a large write that dies leaves no trace, and its parts are swept", async () => {
   const body = encodeRequest(request([span({ attributes: { image: noise(5 * MiB) } })]));
-  const watch = (queries, run) => (writesTraces(queries) ? Promise.reject(new Error()) : run());
+  const watch = (_queries, run, operation) =>
+    operation === "traces.write" ? Promise.reject(new Error()) : run();
   expect((await apiWith({ watch }).post(body, PROTOBUF)).status).toBe(503);
   expect(await count("traces")).toBe(0);
   const leftOver = await count("content_parts");
@@ -224,8 +225,8 @@ test("a large write that dies leaves no trace, and its parts are swept", async (
 
 test("a write whose parts were swept under it is not acknowledged", async () => {
   const body = encodeRequest(request([span({ attributes: { image: noise(2 * MiB) } })]));
-  async function watch(queries, run) {
-    if (writesTraces(queries)) {
+  async function watch(_queries, run, operation) {
+    if (operation === "traces.write") {
       vi.setSystemTime(Date.now() + 2 * 3600_000);
       await runCron();
     }
@@ -244,8 +245,8 @@ test("large requests wait while another is held, and small ones go on", async ()
     events.push(`${name} ${response.status}`);
   };
   let waiting: Promise<unknown> | undefined;
-  async function watch(queries, run) {
-    if (!writesTraces(queries) || waiting) return run();
+  async function watch(_queries, run, operation) {
+    if (operation !== "traces.write" || waiting) return run();
     waiting = api
       .post(gzipSync(ofSize(2)), { ...PROTOBUF, "content-encoding": "gzip" })
       .then(note("large"));
@@ -271,8 +272,8 @@ test("while a large request is held for long, a large write and a large read get
       api.fetch(`/api/v1/traces/${traceId(1)}/otlp`).then(statusOf),
     ]);
   let during: number[] | undefined;
-  async function watch(queries, run) {
-    if (writesTraces(queries)) during ??= await statuses();
+  async function watch(_queries, run, operation) {
+    if (operation === "traces.write") during ??= await statuses();
     return run();
   }
   await apiWith({ watch }).send([span({ trace: 3, attributes: { text: "y".repeat(25 * MiB) } })]);

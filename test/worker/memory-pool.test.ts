@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { MemoryPool } from "../../src/memory-pool.ts";
+import { MemoryPool } from "../../src/memory/pool.ts";
 
 const MiB = 2 ** 20;
 

@@ -3,7 +3,7 @@ import { describe, expect, test, vi } from "vitest";
 import { JSON_TYPE, PROTOBUF } from "../support/client.ts";
 import { decode, encodeRequest } from "../support/proto.ts";
 import { request, span } from "../support/spans.ts";
-import { api, apiWith, count, writesTraces } from "./harness.ts";
+import { api, apiWith, count } from "./harness.ts";
 
 const ENCODINGS = [
   {
@@ -103,8 +103,8 @@ describe.each(ENCODINGS)("$name", ({ headers, encode, read }) => {
 
   test("a failing database is 503 with Retry-After, and no content is logged", async () => {
     const log = vi.spyOn(console, "error").mockImplementation(() => {});
-    const watch = async (queries, run) => {
-      if (!writesTraces(queries)) return run();
+    const watch = async (queries, run, operation) => {
+      if (operation !== "traces.write") return run();
       const cause = new Error("D1_ERROR: Network connection lost.");
       throw new Error(`Failed query: ${JSON.stringify(queries)}`, { cause });
     };
@@ -129,9 +129,9 @@ test("other media types and methods are refused", async () => {
 });
 
 test("a write whose answer was lost is safe to retry", async () => {
-  const watch = async (queries, run) => {
+  const watch = async (_queries, run, operation) => {
     const results = await run();
-    if (!writesTraces(queries)) return results;
+    if (operation !== "traces.write") return results;
     throw new Error("D1_ERROR: Network connection lost.");
   };
   expect((await apiWith({ watch }).post(encodeRequest(request([span()])), PROTOBUF)).status).toBe(

@@ -166,8 +166,8 @@ test("a trace that another experiment takes during the write gets that one's pol
   const experiment = await api.createExperiment("guarded");
   await api.setPolicy({ redact: REDACT }, experiment);
   let isRaced = false;
-  async function watch(queries, run) {
-    if (!isRaced && queries.some(({ sql }) => sql.includes("+experiment_id <>"))) {
+  async function watch(_queries, run, operation) {
+    if (!isRaced && operation === "traces.write") {
       isRaced = true;
       await api.send([span()], { "x-mlflow-experiment-id": experiment });
     }

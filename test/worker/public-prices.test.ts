@@ -1,10 +1,10 @@
 import { calcPrice, waitForUpdate } from "@pydantic/genai-prices";
 import { expect, test } from "vitest";
 import { seededRandom } from "../../bench/prose.ts";
-import { DAY_MS } from "../../src/duration.ts";
-import { PICO } from "../../src/translate/cost.ts";
+import { PICO } from "../../src/model/cost.ts";
+import { DAY_MS } from "../../src/model/time.ts";
+import { NO_USAGE } from "../../src/model/usage.ts";
 import { atPublicPrice } from "../../src/translate/public-prices.ts";
-import { NO_USAGE } from "../../src/translate/usage.ts";
 
 /** Both sides of each change of price, in turn, so that a price kept for too long shows. */
 function timesOf({ prices }) {

@@ -78,8 +78,8 @@ test("when D1 itself refuses every write, that is named, and stale totals still 
   );
   await api.send(calls.slice(0, 250));
   await api.send(calls.slice(250));
-  const watch = (queries, run) =>
-    queries.some(({ sql }) => /^\s*(?:INSERT|UPDATE)/.test(sql))
+  const watch = (_queries, run, operation) =>
+    ["traces.write", "totals.save"].includes(operation)
       ? Promise.reject(new Error("D1_ERROR: Exceeded maximum DB size"))
       : run();
   const full = apiWith({ watch });

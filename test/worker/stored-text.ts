@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { decompress } from "../../src/store/compression.ts";
-import { unpackText } from "../../src/store/packed-text.ts";
+import { decompress } from "../../src/otlp/compression.ts";
+import { unpackText } from "../../src/store/sql/packed-text.ts";
 import { api, bucketText, rows, TABLES } from "./harness.ts";
 
 /** Every row as text, with content and previews inflated. */

@@ -124,8 +124,8 @@ test("a large trace's stale totals are made right by search", async () => {
 test("slow totals do not overwrite those of a later write", async () => {
   const call = (id) => [span({ id, parent: 1, attributes: chat(id, 0) })];
   await api.send(call(100));
-  async function watch(queries, run) {
-    if (queries.at(-1).sql.includes("SET totals_revision")) await api.send(call(3));
+  async function watch(_queries, run, operation) {
+    if (operation === "totals.save") await api.send(call(3));
     return run();
   }
   await apiWith({ watch }).send(call(20));

@@ -1,4 +1,4 @@
-import { Fault } from "../../../src/fault.ts";
+import { Fault } from "../../../src/model/fault.ts";
 import { decodeSpans } from "../../../src/otlp/decode.ts";
 import type { Transcoded } from "../../../src/otlp/from-json.ts";
 import { delimitedHeader } from "../../../src/otlp/wire.ts";

@@ -1,23 +1,22 @@
 import type { z } from "zod";
-import { runsWithin } from "../../group.ts";
-import { limits } from "../../limits.ts";
-import { loadExperiments } from "../../store/experiments.ts";
-import { type Adopted, adoptObjects } from "../../store/objects.ts";
-import { replacePrices } from "../../store/prices.ts";
-import { adoptRecord, savedChanges } from "../../store/records.ts";
-import { putExperiment, putRun } from "../../store/restore.ts";
-import { changeRun, inputsByKey } from "../../store/runs.ts";
-import { adoptTombstone } from "../../store/tombstones.ts";
 import {
   experimentRecord,
-  fromExperimentEntry,
-  fromPriceEntry,
   pricesRecord,
   runRecord,
   tombstone,
-} from "../format/catalog.ts";
-import { fromFileEntry, Unreadable } from "../format/common.ts";
-import { asAdopted, type Found, latestFirst, readVersions } from "./found.ts";
+} from "../../bucket/format/catalog.ts";
+import { Unreadable } from "../../bucket/format/common.ts";
+import { limits } from "../../model/limits.ts";
+import { chunksOf } from "../../model/lists.ts";
+import { loadExperiments } from "../../store/control/experiments/experiments.ts";
+import { putExperiment } from "../../store/control/experiments/restore.ts";
+import { putPrices } from "../../store/control/prices.ts";
+import { changeRun, inputsByKey, putRun } from "../../store/control/runs/runs.ts";
+import type { Adopted } from "../../store/ledger/objects.ts";
+import { adoptRecord, loadRecord } from "../../store/ledger/records.ts";
+import { adoptTombstone } from "../../store/volume/packs/tombstones.ts";
+import { fromExperimentEntry, fromPriceEntry } from "../catalog-entries.ts";
+import { asAdopted, type Found, fromFileEntry, latestFirst, readVersions } from "./found.ts";
 
 export async function restoreTombstone(found: Found): Promise<void> {
   for (const { path, body } of await readVersions(found, tombstone)) {
@@ -25,13 +24,13 @@ export async function restoreTombstone(found: Found): Promise<void> {
       traceIds: JSON.stringify(body.trace_ids),
       families: JSON.stringify(body.packs),
     };
-    await adoptTombstone(found.db, { archiveUrl: found.progress.from, path, ...lists });
+    await adoptTombstone(found.volume, { archiveUrl: found.progress.from, path, ...lists });
   }
 }
 
 export function restoreExperiment(found: Found): Promise<void> {
   return restoreRecord(found, experimentRecord, async ({ experiment }) => {
-    await putExperiment(found.db, fromExperimentEntry(experiment));
+    await putExperiment(found.control, fromExperimentEntry(experiment), true);
     found.progress.experiments++;
     return [];
   });
@@ -39,18 +38,18 @@ export function restoreExperiment(found: Found): Promise<void> {
 
 export function restorePrices(found: Found): Promise<void> {
   return restoreRecord(found, pricesRecord, async ({ prices }) => {
-    await replacePrices(found.db, prices.map(fromPriceEntry));
+    await putPrices(found.control, prices.map(fromPriceEntry));
     return [];
   });
 }
 
 export function restoreRun(found: Found): Promise<void> {
-  const { db, progress } = found;
+  const { control, progress } = found;
   return restoreRecord(found, runRecord, async ({ run, files }) => {
-    const [experiment] = await loadExperiments(db, [run.experiment_id]);
+    const [experiment] = await loadExperiments(control, [run.experiment_id]);
     if (experiment === undefined)
       throw new Unreadable(found.family, "has no experiment in the catalog");
-    await putRun(db, {
+    await putRun(control, {
       id: run.id,
       experimentId: run.experiment_id,
       userId: run.user_id,
@@ -62,8 +61,8 @@ export function restoreRun(found: Found): Promise<void> {
       params: run.params,
       inputs: inputsByKey(run.inputs),
     });
-    for (const metrics of runsWithin(run.metrics, 5 * limits.batchItems, () => 1)) {
-      await changeRun(db, run.id, { metrics, isDeleted: run.deleted });
+    for (const metrics of chunksOf(run.metrics, 5 * limits.batchItems)) {
+      await changeRun(control, run.id, { metrics, isDeleted: run.deleted });
     }
     progress.runs++;
     return files.map((file) => fromFileEntry(file, run.id, progress.from));
@@ -76,19 +75,15 @@ async function restoreRecord<T extends { changes: number }>(
   shape: z.ZodType<T>,
   apply: (record: T) => Promise<Adopted[]>,
 ): Promise<void> {
-  const { db, family } = found;
+  const { control, family } = found;
   const versions = latestFirst(await readVersions(found, shape));
   const [latest] = versions;
   if (latest === undefined) return;
   const { changes } = latest.body;
-  if (((await savedChanges(db, family)) ?? 0) >= changes) return;
+  if (((await loadRecord(control, family))?.saved ?? 0) >= changes) return;
   const files = await apply(latest.body);
-  await db.batch([
-    ...adoptObjects(
-      db,
-      [...files, ...asAdopted(found, "record", versions, latest.path)],
-      Date.now(),
-    ),
-    adoptRecord(db, { family, changes }, true),
+  await adoptRecord(control, { family, changes }, [
+    ...files,
+    ...asAdopted(found, "record", versions, latest.path),
   ]);
 }

@@ -1,12 +1,14 @@
 import type { z } from "zod";
-import type { Services } from "../../services.ts";
-import type { Adopted } from "../../store/objects.ts";
+import type { FileEntry } from "../../bucket/format/common.ts";
+import { decodeJson, RECORD_EXTENSION, Unreadable } from "../../bucket/format/common.ts";
+import { fileFamily } from "../../model/stored-object.ts";
+import type { Adopted } from "../../store/ledger/objects.ts";
+import type { Storage } from "../../store/storage.ts";
 import type { Budget } from "../budget.ts";
-import { decodeJson, RECORD_EXTENSION, Unreadable } from "../format/common.ts";
 import type { Progress } from "./progress.ts";
 
 /** The objects of one family in the archive that is being restored. */
-export interface Found extends Services {
+export interface Found extends Storage {
   family: string;
   paths: string[];
   progress: Progress;
@@ -55,4 +57,16 @@ export function asAdopted(
     size,
     state: path === inUse ? "live" : "condemned",
   }));
+}
+
+export function fromFileEntry(entry: FileEntry, owner: string, archiveUrl: string): Adopted {
+  const { name, path, size, archive = archiveUrl } = entry;
+  return {
+    kind: "file",
+    family: fileFamily(owner, name),
+    state: "live",
+    archiveUrl: archive,
+    path,
+    size,
+  };
 }

@@ -1,42 +1,40 @@
-import { runsWithin } from "../../group.ts";
-import { type ArchivedPiece, ingestArchived } from "../../ingest/archived.ts";
-import { MiB } from "../../limits.ts";
-import { decodeSpans } from "../../otlp/decode.ts";
-import { TracesData } from "../../otlp/messages.ts";
-import { validateRequest } from "../../otlp/validate.ts";
-import { decompressIfSound } from "../../store/compression.ts";
-import { loadExperiments } from "../../store/experiments.ts";
-import { adoptObjects } from "../../store/objects.ts";
-import { adoptRecord, CATALOG, savedChanges, touchRecord } from "../../store/records.ts";
-import {
-  adoptPack,
-  type EmptyRange,
-  finishPack,
-  loadEdits,
-  pointAtEmptyRanges,
-  putEdits,
-  putExperiment,
-} from "../../store/restore.ts";
-import { listBuried } from "../../store/tombstones.ts";
-import { fromExperimentEntry } from "../format/catalog.ts";
-import { fromFileEntry, PACK_EXTENSION, Unreadable } from "../format/common.ts";
+import { PACK_EXTENSION, Unreadable } from "../../bucket/format/common.ts";
 import {
   assessmentsIn,
   fromCostEntry,
   labelsIn,
   type Manifest,
   manifest,
-  statementIn,
+  statedInfoIn,
   type TraceEntry,
-} from "../format/manifest.ts";
-import { asAdopted, type Found, latestFirst, readVersions } from "./found.ts";
+} from "../../bucket/format/manifest.ts";
+import { type ArchivedPiece, ingestArchived } from "../../ingest/archived.ts";
+import { MiB } from "../../model/limits.ts";
+import { chunksWithin } from "../../model/lists.ts";
+import { decompressIfSound } from "../../otlp/compression.ts";
+import { decodeSpans } from "../../otlp/decode.ts";
+import { TracesData } from "../../otlp/messages.ts";
+import { validateRequest } from "../../otlp/validate.ts";
+import { loadExperiments } from "../../store/control/experiments/experiments.ts";
+import { putExperiment } from "../../store/control/experiments/restore.ts";
+import { adoptRecord, loadRecord } from "../../store/ledger/records.ts";
+import {
+  adoptPack,
+  type EmptyRange,
+  finishPack,
+  loadEditCounts,
+  putEdits,
+} from "../../store/volume/packs/restore.ts";
+import { listBuried } from "../../store/volume/packs/tombstones.ts";
+import { fromExperimentEntry } from "../catalog-entries.ts";
+import { asAdopted, type Found, fromFileEntry, latestFirst, readVersions } from "./found.ts";
 
 const EDITS_PER_CALL_CHARS = 2 * MiB;
 
-/** Indexes a pack's traces, which stay in the bucket. Safe to repeat. */
+/** Indexes a pack's traces, whose spans stay in the bucket. It is safe to repeat. */
 export async function restorePack(found: Found): Promise<void> {
-  const { db, archive, family, paths, progress } = found;
-  if ((await savedChanges(db, family)) !== undefined) return;
+  const { volume, archive, family, paths, progress } = found;
+  if ((await loadRecord(volume, family)) !== undefined) return;
   const versions = latestFirst(await readVersions(found, manifest));
   const latest = versions.find(({ body }) => paths.includes(body.pack));
   const bytes =
@@ -50,7 +48,7 @@ export async function restorePack(found: Found): Promise<void> {
   found.lease.take(2 * bytes.length);
   const { body } = latest;
   const isPurged = await ensureExperiment(found, body);
-  const buried = await listBuried(db, family);
+  const buried = await listBuried(volume, family);
   const entries = body.traces.filter(({ trace_id }) => !isPurged && !buried.has(trace_id));
 
   const packs = paths
@@ -60,44 +58,41 @@ export async function restorePack(found: Found): Promise<void> {
     ...asAdopted(found, "pack", packs, body.pack),
     ...asAdopted(found, "record", versions, latest.path),
   ];
-  const packId = await adoptPack(db, family, adoptObjects(db, objects, Date.now()));
+  const packId = await adoptPack(volume, family, objects);
 
   const read = new Set<TraceEntry>();
   const empty: EmptyRange[] = [];
   const problems = progress.problems.length;
   await ingestArchived(
-    db,
+    found,
     body.experiment.id,
     piecesOf(found, entries, bytes, packId, read, empty),
   );
   const wasEditedSince = await applyEdits(found, body.experiment.id, [...read]);
 
-  await pointAtEmptyRanges(db, packId, empty);
-
-  // Deleted traces, and copies of what another pack gave, are cut out by the next pass.
-  const ids = entries.map(({ trace_id }) => trace_id);
-  const usedBytes = await finishPack(db, packId, ids);
+  // The next pass cuts out deleted traces, and copies of what another pack gave. A pack that is damaged
+  // is left as it is, since that would cut out what could not be read.
+  const usedBytes = await finishPack(
+    volume,
+    packId,
+    entries.map(({ trace_id }) => trace_id),
+    empty,
+  );
   const isCurrent =
     usedBytes === bytes.length && read.size === body.traces.length && !wasEditedSince;
-  await db.all(
-    adoptRecord(
-      db,
-      { family, changes: body.changes },
-      isCurrent || progress.problems.length > problems,
-    ),
-  );
+  const isOutdated = !isCurrent && progress.problems.length === problems;
+  await adoptRecord(volume, { family, changes: body.changes, isOutdated });
   progress.packs++;
   progress.traces += read.size;
 }
 
 /** Gives whether it is purged. The catalog lacks an experiment whose first pass died. */
-async function ensureExperiment({ db }: Found, { experiment }: Manifest): Promise<boolean> {
-  const [known] = await loadExperiments(db, [experiment.id]);
+async function ensureExperiment({ control }: Found, { experiment }: Manifest): Promise<boolean> {
+  const [known] = await loadExperiments(control, [experiment.id]);
   if (known !== undefined && (known.id === 0 || known.createdMs === experiment.created_ms)) {
     return known.isPurged;
   }
-  await putExperiment(db, fromExperimentEntry(experiment));
-  await db.all(touchRecord(db, CATALOG.experiments + experiment.id));
+  await putExperiment(control, fromExperimentEntry(experiment), false);
   return experiment.purged ?? false;
 }
 
@@ -115,7 +110,7 @@ function* piecesOf(
       const data = tracesDataIn(pack.subarray(offset, offset + length));
       if (data?.length === 0) {
         read.add(entry);
-        empty.push({ traceId: trace_id, offset, length, receivedMs });
+        empty.push({ traceId: trace_id, packId, offset, length, receivedMs });
         continue;
       }
       const spans = data
@@ -145,26 +140,26 @@ function tracesDataIn(members: Buffer): Buffer | undefined {
 
 /** Gives whether another manifest had a later entry for any of these traces. */
 async function applyEdits(
-  { db, progress }: Found,
+  { volume, progress }: Found,
   experimentId: number,
   entries: TraceEntry[],
 ): Promise<boolean> {
-  const known = await loadEdits(
-    db,
+  const known = await loadEditCounts(
+    volume,
     entries.map(({ trace_id }) => trace_id),
   );
   const latest = entries.filter(({ trace_id, edits }) => edits >= (known.get(trace_id) ?? 0));
-  for (const run of runsWithin(
+  for (const chunk of chunksWithin(
     latest,
     EDITS_PER_CALL_CHARS,
     (entry) => JSON.stringify(entry).length,
   )) {
-    await putEdits(db, experimentId, {
-      counts: run.map(({ trace_id, edits }) => [trace_id, edits]),
-      statements: run.flatMap((entry) => statementIn(entry) ?? []),
-      labels: run.flatMap(labelsIn),
-      assessments: run.flatMap(assessmentsIn),
-      files: run.flatMap(({ trace_id, files }) =>
+    await putEdits(volume, experimentId, {
+      counts: chunk.map(({ trace_id, edits }) => ({ traceId: trace_id, edits })),
+      infos: chunk.flatMap((entry) => statedInfoIn(entry) ?? []),
+      labels: chunk.flatMap(labelsIn),
+      assessments: chunk.flatMap(assessmentsIn),
+      files: chunk.flatMap(({ trace_id, files }) =>
         files.map((file) => fromFileEntry(file, `tr-${trace_id}`, progress.from)),
       ),
     });

@@ -1,4 +1,4 @@
-import { State } from "../../store/state.ts";
+import { State } from "../../store/sql/state.ts";
 
 export interface Progress {
   from: string;
@@ -13,5 +13,5 @@ export interface Progress {
   problems: string[];
 }
 
-/** There only while a restore is under way. */
+/** This exists only while a restore is under way. */
 export const RESTORE = new State<Progress>("restore");

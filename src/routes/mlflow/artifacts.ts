@@ -1,14 +1,15 @@
 import { z } from "zod";
-import { readFile, writeFile } from "../../archive/files.ts";
-import { Fault } from "../../fault.ts";
 import { addAttachment } from "../../ingest/annotations.ts";
-import { ingestUpload } from "../../ingest/upload.ts";
-import { limits, MiB } from "../../limits.ts";
+import { ingestTracesJson } from "../../ingest/traces-json.ts";
+import { Fault } from "../../model/fault.ts";
+import { limits, MiB } from "../../model/limits.ts";
+import { type Owner, ownerNotFound } from "../../model/stored-object.ts";
+import { decodeUtf8 } from "../../model/text.ts";
 import { json } from "../../otlp/encodings.ts";
+import { readFile } from "../../read/files.ts";
 import { readTrace } from "../../read/traces.ts";
-import { deleteFiles, listFiles, type Owner, ownerNotFound } from "../../store/files.ts";
-import { getRun } from "../../store/runs.ts";
-import { decodeUtf8 } from "../../text.ts";
+import { getRun } from "../../store/control/runs/runs.ts";
+import { deleteFiles, listFiles, writeFile } from "../../store/files.ts";
 import { type BodyLimit, readBody } from "../body.ts";
 import { type AppContext, router } from "../context.ts";
 import { message, queryOf } from "../request.ts";
@@ -48,7 +49,7 @@ artifactRoutes.get(PROXY, async (c) => {
 
 artifactRoutes.get("/mlflow/artifacts/list", async (c) => {
   const { run_id, path } = queryOf(c, listOfRunRequest);
-  const { id, experimentId } = await getRun(c.var.services.db, run_id);
+  const { id, experimentId } = await getRun(c.var.storage.control, run_id);
   const root = `${experimentId}/${id}/artifacts`;
   const { owner, name } = placeOf(c, `${root}/${path}`);
   const files = await entriesOf(c, owner, name, name && `${name}/`);
@@ -58,11 +59,11 @@ artifactRoutes.get("/mlflow/artifacts/list", async (c) => {
 artifactRoutes.get(`${PROXY}/:path{.+}`, async (c) => {
   const { owner, name, traceId } = placeOf(c, c.req.param("path"));
   if (traceId === undefined || name !== SPANS_FILE) {
-    return respondWhole(c, [await readFile(c.var.services, owner, name)], {
+    return respondWhole(c, [await readFile(c.var.storage, owner, name)], {
       headers: FILE_HEADERS,
     });
   }
-  const open = await readTrace(c.var.services, traceId, { waits: true });
+  const open = await readTrace(c.var.storage, traceId, { waits: true });
   if (open.trace.experimentId !== owner.experimentId) throw ownerNotFound(owner);
   // Python's search retries a 503 for each lost trace. At a 404 it warns, and goes on with the rest.
   return respondWith(c, printTracesJson(open), "application/json").catch((error) => {
@@ -73,15 +74,15 @@ artifactRoutes.get(`${PROXY}/:path{.+}`, async (c) => {
 });
 
 artifactRoutes.put(`${PROXY}/:path{.+}`, async (c) => {
-  const { services } = c.var;
+  const { storage } = c.var;
   const { owner, name, traceId } = placeOf(c, c.req.param("path"));
   if (traceId !== undefined && name === SPANS_FILE) {
     const trace = { experimentId: owner.experimentId, traceId };
     const body = await readBody(c, bodyLimit(SPANS_FILE, json.maxBodyBytes, json.copies + 1));
-    await ingestUpload(services.db, trace, decodeUtf8(body), Date.now());
+    await ingestTracesJson(storage, trace, decodeUtf8(body));
   } else if (traceId === undefined ? name !== "" : ATTACHMENT.test(name)) {
     const body = await readBody(c, bodyLimit("A file", limits.fileBytes, 2));
-    await (traceId === undefined ? writeFile : addAttachment)(services, owner, name, body);
+    await (traceId === undefined ? writeFile : addAttachment)(storage, owner, name, body);
   } else {
     throw new Fault(
       "invalid",
@@ -96,7 +97,7 @@ artifactRoutes.delete(`${PROXY}/:path{.+}`, async (c) => {
   if (traceId !== undefined && name === SPANS_FILE) {
     throw new Fault("invalid", `${SPANS_FILE} is built from the spans. Delete the trace instead.`);
   }
-  await deleteFiles(c.var.services.db, owner, name);
+  await deleteFiles(c.var.storage, owner, name);
   return c.json({});
 });
 
@@ -135,7 +136,7 @@ async function entriesOf(
   prefix = "",
 ): Promise<object[]> {
   const entries = new Map<string, object>();
-  for (const { name, size } of await listFiles(c.var.services.db, owner, folder)) {
+  for (const { name, size } of await listFiles(c.var.storage, owner, folder)) {
     const [first, deeper] = name.slice(folder ? folder.length + 1 : 0).split("/");
     if (!first) continue;
     const isFolder = deeper !== undefined;

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { Fault } from "../../fault.ts";
-import { limits } from "../../limits.ts";
+import type { AssessmentChange, NewAssessment } from "../../model/assessment.ts";
+import { Fault } from "../../model/fault.ts";
+import { limits } from "../../model/limits.ts";
+import { snakeCase } from "../../model/text.ts";
 import { unwrapJson } from "../../otlp/value-json.ts";
-import type { AssessmentChange, NewAssessment } from "../../store/assessments.ts";
-import { snakeCase } from "../../text.ts";
 import { parseExactJson } from "../exact-json.ts";
 import { message, stringMap, time } from "../request.ts";
 

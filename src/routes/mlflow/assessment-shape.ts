@@ -1,4 +1,4 @@
-import type { Assessment } from "../../store/assessments.ts";
+import type { Assessment } from "../../model/assessment.ts";
 import { parseExactJson } from "../exact-json.ts";
 
 export function assessmentShape(assessment: Assessment): object {

@@ -1,12 +1,8 @@
-import { Fault } from "../../fault.ts";
 import { addAssessments, changeAssessment } from "../../ingest/annotations.ts";
-import {
-  type Assessment,
-  assessmentNotFound,
-  deleteAssessment,
-  loadAssessment,
-} from "../../store/assessments.ts";
-import { explainRefusal } from "../../store/new-assessments.ts";
+import { type Assessment, assessmentNotFound } from "../../model/assessment.ts";
+import { Fault } from "../../model/fault.ts";
+import { explainRefusal } from "../../store/volume/annotations/add-assessments.ts";
+import { deleteAssessment, loadAssessment } from "../../store/volume/annotations/assessments.ts";
 import { type AppContext, router } from "../context.ts";
 import { traceIdOf } from "../ids.ts";
 import { bodyOf, message } from "../request.ts";
@@ -21,10 +17,10 @@ assessmentRoutes.post("/", async (c) => {
   const nowMs = Date.now();
   const { assessment } = await bodyOf(c, createRequest);
   const sent = toNewAssessment(assessment, traceIdOf(c), nowMs);
-  const { access, services } = c.var;
+  const { access, storage } = c.var;
   access.checkMayAdd([sent]);
   const options = { allowance: access.allowance, readsBack: access.has("read") };
-  const { refused, stored } = await addAssessments(services.db, [sent], options);
+  const { refused, stored } = await addAssessments(storage, [sent], options);
   if (refused[0]) throw explainRefusal(refused[0]);
   // After a retry the stored one may have been edited, which a key that cannot read must not see.
   return respond(c, stored ?? { ...sent, chain: "", valid: true });
@@ -32,7 +28,7 @@ assessmentRoutes.post("/", async (c) => {
 
 assessmentRoutes.get("/:id", async (c) => {
   const id = c.req.param("id");
-  const stored = await loadAssessment(c.var.services.db, traceIdOf(c), id);
+  const stored = await loadAssessment(c.var.storage.volume, traceIdOf(c), id);
   if (stored === undefined) throw assessmentNotFound(traceIdOf(c), id);
   return respond(c, stored);
 });
@@ -40,7 +36,7 @@ assessmentRoutes.get("/:id", async (c) => {
 assessmentRoutes.patch("/:id", async (c) => {
   const id = c.req.param("id");
   const change = toChange(await bodyOf(c, updateRequest), Date.now());
-  const stored = await changeAssessment(c.var.services.db, traceIdOf(c), id, change);
+  const stored = await changeAssessment(c.var.storage, traceIdOf(c), id, change);
   if (stored === undefined) throw assessmentNotFound(traceIdOf(c), id);
   if (change.kind !== undefined && change.kind !== stored.kind) {
     throw new Fault(
@@ -52,7 +48,7 @@ assessmentRoutes.patch("/:id", async (c) => {
 });
 
 assessmentRoutes.delete("/:id", async (c) => {
-  await deleteAssessment(c.var.services.db, traceIdOf(c), c.req.param("id"));
+  await deleteAssessment(c.var.storage.volume, traceIdOf(c), c.req.param("id"));
   return c.json({});
 });
 

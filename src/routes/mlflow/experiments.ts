@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { setExperimentDeleted } from "../../archive/deletion.ts";
-import { checkArchiveTag, retentionOf } from "../../archive/policy.ts";
-import { Fault } from "../../fault.ts";
-import { limits } from "../../limits.ts";
+import { checkArchiveTag, retentionOf } from "../../archive/retention.ts";
+import { Fault } from "../../model/fault.ts";
+import { limits } from "../../model/limits.ts";
+import { archiveAfterOf } from "../../model/settings.ts";
 import { findPage } from "../../read/page.ts";
 import { parseFilters } from "../../search/parse.ts";
-import { archiveAfterOf } from "../../settings.ts";
 import {
   createExperiment,
   deleteExperimentTag,
@@ -13,11 +13,11 @@ import {
   getExperiment,
   getExperimentByName,
   loadExperiments,
-  renameExperiment,
   setExperimentTag,
-} from "../../store/experiments.ts";
-import { EXPERIMENTS } from "../../store/query/experiment-fields.ts";
-import { Search } from "../../store/query/search.ts";
+  updateExperiment,
+} from "../../store/control/experiments/experiments.ts";
+import { EXPERIMENTS } from "../../store/control/experiments/fields.ts";
+import { Search } from "../../store/sql/search/search.ts";
 import { type AppContext, router } from "../context.ts";
 import { pageToken, searchFields } from "../paging.ts";
 import { bodyOf, experimentId, message, queryOf } from "../request.ts";
@@ -50,25 +50,27 @@ experimentRoutes.post("/create", async (c) => {
   }
   tags.forEach(checkArchiveTag);
   const id = await createExperiment(
-    c.var.services.db,
+    c.var.storage.control,
     { name, artifactLocation: artifact_location || null, createdMs: Date.now() },
-    tags.map(({ key, value }) => [key, value]),
+    tags,
   );
   return c.json({ experiment_id: String(id) });
 });
 
 experimentRoutes.get("/get", async (c) => {
   const { experiment_id } = reached(c, queryOf(c, idRequest));
-  return c.json({ experiment: shapeOf(c, await getExperiment(c.var.services.db, experiment_id)) });
+  return c.json({
+    experiment: shapeOf(c, await getExperiment(c.var.storage.control, experiment_id)),
+  });
 });
 
 experimentRoutes.get("/get-by-name", async (c) => {
   const { experiment_name: name } = queryOf(c, getByNameRequest);
-  return c.json({ experiment: shapeOf(c, await getExperimentByName(c.var.services.db, name)) });
+  return c.json({ experiment: shapeOf(c, await getExperimentByName(c.var.storage.control, name)) });
 });
 
 experimentRoutes.on(["GET", "POST"], "/search", async (c) => {
-  const { db } = c.var.services;
+  const { control } = c.var.storage;
   const request =
     c.req.method === "POST"
       ? await bodyOf(c, searchRequest)
@@ -80,8 +82,8 @@ experimentRoutes.on(["GET", "POST"], "/search", async (c) => {
     onlyId: c.var.access.experimentId,
   });
   const page = { limit: request.max_results, after: request.page_token };
-  const { ids, next } = await findPage(db, search, page);
-  const experiments = await loadExperiments(db, ids.map(Number));
+  const { ids, next } = await findPage(control, search, page);
+  const experiments = await loadExperiments(control, ids.map(Number));
   return c.json({
     experiments: experiments.map((experiment) => shapeOf(c, experiment)),
     next_page_token: pageToken(next),
@@ -90,7 +92,10 @@ experimentRoutes.on(["GET", "POST"], "/search", async (c) => {
 
 experimentRoutes.post("/update", async (c) => {
   const { experiment_id, new_name } = reached(c, await bodyOf(c, renameRequest));
-  await renameExperiment(c.var.services.db, experiment_id, new_name, Date.now());
+  await updateExperiment(c.var.storage.control, experiment_id, {
+    name: new_name,
+    updatedMs: Date.now(),
+  });
   return c.json({});
 });
 
@@ -102,20 +107,20 @@ experimentRoutes.post("/delete", async (c) => {
       "Experiment 0 takes the traces that name no other, and cannot be deleted. Its traces can.",
     );
   }
-  await setExperimentDeleted(c.var.services.db, experiment_id, true);
+  await setExperimentDeleted(c.var.storage.control, experiment_id, true);
   return c.json({});
 });
 
 experimentRoutes.post("/restore", async (c) => {
   const { experiment_id } = reached(c, await bodyOf(c, idRequest));
-  await setExperimentDeleted(c.var.services.db, experiment_id, false);
+  await setExperimentDeleted(c.var.storage.control, experiment_id, false);
   return c.json({});
 });
 
 experimentRoutes.post("/set-experiment-tag", async (c) => {
   const { experiment_id, ...tag } = reached(c, await bodyOf(c, setTagRequest));
   checkArchiveTag(tag);
-  await setExperimentTag(c.var.services.db, {
+  await setExperimentTag(c.var.storage.control, {
     experimentId: experiment_id,
     ...tag,
     setMs: Date.now(),
@@ -125,7 +130,7 @@ experimentRoutes.post("/set-experiment-tag", async (c) => {
 
 experimentRoutes.post("/delete-experiment-tag", async (c) => {
   const { experiment_id, key } = reached(c, await bodyOf(c, deleteTagRequest));
-  if (await deleteExperimentTag(c.var.services.db, { experimentId: experiment_id, key })) {
+  if (await deleteExperimentTag(c.var.storage.control, { experimentId: experiment_id, key })) {
     return c.json({});
   }
   throw new Fault("notFound", `Experiment ${experiment_id} has no tag '${key}'.`);

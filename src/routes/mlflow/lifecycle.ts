@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { limits } from "../../limits.ts";
+import { limits } from "../../model/limits.ts";
 import { integerIn } from "../request.ts";
 
 // What experiments and runs have in common.

@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { Fault } from "../../fault.ts";
-import { limits } from "../../limits.ts";
+import { Fault } from "../../model/fault.ts";
+import { limits } from "../../model/limits.ts";
 import { printValue } from "../../otlp/value-json.ts";
 import { AGGREGATIONS, type Aggregation, queryMetric } from "../../read/metrics.ts";
 import { parseFilters } from "../../search/parse.ts";
-import { VIEWS, type View } from "../../store/query/metric-views.ts";
+import { VIEWS, type View } from "../../store/volume/queries/metric-views.ts";
 import { router } from "../context.ts";
 import { pageToken, tokenOf } from "../paging.ts";
 import { bodyOf, experimentIds, integer, integerIn, message } from "../request.ts";
@@ -51,7 +51,7 @@ metricRoutes.post("/metrics", async (c) => {
   }
   const bucketMs = query.time_interval_seconds ? query.time_interval_seconds * 1000 : undefined;
   const points = await queryMetric(
-    c.var.services.db,
+    c.var.storage,
     {
       experimentIds: c.var.access.reachAll(query.experiment_ids),
       view,

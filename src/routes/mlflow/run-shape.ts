@@ -1,4 +1,4 @@
-import { type Metric, RUN_NAME_TAG, type Run } from "../../store/runs.ts";
+import { RUN_NAME_TAG, type Run, type RunMetric } from "../../store/control/runs/runs.ts";
 import { lifecycleStage } from "./lifecycle.ts";
 import { asTagList } from "./tags.ts";
 
@@ -30,6 +30,6 @@ export function runShape(run: Run): object {
   };
 }
 
-export function metricShape([key, value, timestamp, step]: Metric): object {
+export function metricShape([key, value, timestamp, step]: RunMetric): object {
   return { key, value: Number.isFinite(Number(value)) ? Number(value) : value, timestamp, step };
 }

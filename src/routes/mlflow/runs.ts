@@ -1,10 +1,9 @@
 import { z } from "zod";
-import { Fault } from "../../fault.ts";
-import { limits } from "../../limits.ts";
+import { Fault } from "../../model/fault.ts";
+import { limits } from "../../model/limits.ts";
 import { findPage } from "../../read/page.ts";
 import { parseFilters } from "../../search/parse.ts";
-import { RUNS } from "../../store/query/run-fields.ts";
-import { Search } from "../../store/query/search.ts";
+import { RUNS } from "../../store/control/runs/fields.ts";
 import {
   changeRun,
   createRun,
@@ -12,11 +11,12 @@ import {
   inputsByKey,
   loadMetricHistory,
   loadRuns,
-  type Metric,
   RUN_NAME_TAG,
   type Run,
   type RunChange,
-} from "../../store/runs.ts";
+  type RunMetric,
+} from "../../store/control/runs/runs.ts";
+import { Search } from "../../store/sql/search/search.ts";
 import { type AppContext, router } from "../context.ts";
 import { pageToken, searchFields, tokenOf } from "../paging.ts";
 import {
@@ -95,7 +95,7 @@ runRoutes.post("/runs/create", async (c) => {
   const request = await bodyOf(c, createRequest);
   const id = crypto.randomUUID().replaceAll("-", "");
   const given = byKey(request.tags);
-  const run = await createRun(c.var.services.db, {
+  const run = await createRun(c.var.storage.control, {
     id,
     experimentId: c.var.access.reach(request.experiment_id),
     userId: request.user_id,
@@ -111,7 +111,7 @@ runRoutes.post("/runs/create", async (c) => {
 
 runRoutes.get("/runs/get", async (c) =>
   c.json({
-    run: runShape(visible(c, await getRun(c.var.services.db, queryOf(c, getRequest).run_id))),
+    run: runShape(visible(c, await getRun(c.var.storage.control, queryOf(c, getRequest).run_id))),
   }),
 );
 
@@ -120,22 +120,22 @@ runRoutes.post("/runs/update", async (c) => {
   const change: RunChange = { status, endMs: end_time };
   if (run_name) change.tags = { [RUN_NAME_TAG]: run_name };
   return c.json({
-    run_info: runInfoShape(visible(c, await changeRun(c.var.services.db, run_id, change))),
+    run_info: runInfoShape(visible(c, await changeRun(c.var.storage.control, run_id, change))),
   });
 });
 
 runRoutes.post("/runs/delete-tag", async (c) => {
-  const { db } = c.var.services;
+  const { control } = c.var.storage;
   const { run_id, key } = await bodyOf(c, deleteTagRequest);
-  if (!Object.hasOwn((await getRun(db, run_id)).tags, key)) {
+  if (!Object.hasOwn((await getRun(control, run_id)).tags, key)) {
     throw new Fault("notFound", `Run ${run_id} has no tag '${key}'.`);
   }
-  await changeRun(db, run_id, { tags: { [key]: null } });
+  await changeRun(control, run_id, { tags: { [key]: null } });
   return c.json({});
 });
 
 runRoutes.post("/runs/search", async (c) => {
-  const { db } = c.var.services;
+  const { control } = c.var.storage;
   const { max_results: limit, page_token: after, ...request } = await bodyOf(c, searchRequest);
   const search = new Search(RUNS, {
     experimentIds: c.var.access.reachAll(request.experiment_ids),
@@ -143,9 +143,9 @@ runRoutes.post("/runs/search", async (c) => {
     orderings: request.order_by,
     isDeleted: wantsDeleted(request.run_view_type),
   });
-  const { ids, next } = await findPage(db, search, { limit, after });
+  const { ids, next } = await findPage(control, search, { limit, after });
   return c.json({
-    runs: (await loadRuns(db, ids)).map(runShape),
+    runs: (await loadRuns(control, ids)).map(runShape),
     next_page_token: pageToken(next),
   });
 });
@@ -153,8 +153,11 @@ runRoutes.post("/runs/search", async (c) => {
 runRoutes.get("/metrics/get-history", async (c) => {
   const { run_id, metric_key, max_results: limit, page_token } = queryOf(c, historyRequest);
   const [offset] = page_token ?? [0];
-  await getRun(c.var.services.db, run_id);
-  const points = await loadMetricHistory(c.var.services.db, run_id, metric_key, { offset, limit });
+  await getRun(c.var.storage.control, run_id);
+  const points = await loadMetricHistory(c.var.storage.control, run_id, metric_key, {
+    offset,
+    limit,
+  });
   const next = points.length === limit ? [offset + limit] : undefined;
   return c.json({ metrics: points.map(metricShape), next_page_token: pageToken(next) });
 });
@@ -175,12 +178,12 @@ function onChange<Shape extends z.ZodRawShape>(
   const request = aboutRun(shape) as z.ZodType<z.output<z.ZodObject<Shape>> & { run_id: string }>;
   runRoutes.post(`/runs/${path}`, async (c) => {
     const body = await bodyOf(c, request);
-    await changeRun(c.var.services.db, body.run_id, toChange(body));
+    await changeRun(c.var.storage.control, body.run_id, toChange(body));
     return c.json({});
   });
 }
 
-function asMetric(point: z.output<z.ZodObject<typeof metricFields>>): Metric {
+function asMetric(point: z.output<z.ZodObject<typeof metricFields>>): RunMetric {
   return [point.key, point.value, point.timestamp, point.step];
 }
 

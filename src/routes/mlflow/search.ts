@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { limits } from "../../limits.ts";
+import { limits } from "../../model/limits.ts";
 import { correlate } from "../../read/correlation.ts";
 import { TraceFinder } from "../../read/search.ts";
 import { parseFilters } from "../../search/parse.ts";
@@ -35,7 +35,7 @@ searchRoutes.post("/search", async (c) => {
     filter: parseFilters([filter]),
     orderings: order_by,
   };
-  const finder = new TraceFinder(c.var.services);
+  const finder = new TraceFinder(c.var.storage);
   const { traces, next } = await finder.list(question, { limit: max_results, after: page_token });
   return c.json({
     traces: traces.map(traceInfoShape),
@@ -47,7 +47,7 @@ searchRoutes.post("/search", async (c) => {
 searchRoutes.post("/calculate-filter-correlation", async (c) => {
   const { experiment_ids, base_filter, ...filters } = await bodyOf(c, correlationRequest);
   const { npmi, smoothed, unreadable, ...counts } = await correlate(
-    c.var.services,
+    c.var.storage,
     c.var.access.reachAll(experiment_ids),
     parseFilters([base_filter]),
     parseFilters([base_filter, filters.filter_string1]),

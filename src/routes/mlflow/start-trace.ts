@@ -1,20 +1,21 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
-import { addAssessments, addStatement } from "../../ingest/annotations.ts";
+import { addAssessments, addStatedInfo } from "../../ingest/annotations.ts";
 import { refreshStale } from "../../ingest/totals.ts";
-import { limits } from "../../limits.ts";
+import type { NewAssessment } from "../../model/assessment.ts";
+import { costFromDollars } from "../../model/cost.ts";
+import { limits } from "../../model/limits.ts";
+import type { Texts } from "../../model/text.ts";
+import { cut, entriesWithin } from "../../model/text.ts";
+import type { StatedInfo } from "../../model/trace.ts";
+import { awaitsSpans } from "../../model/trace.ts";
+import { METADATA, STORAGE_TAGS, TAGS } from "../../model/trace-keys.ts";
+import { USAGE_KEYS, USAGE_NAMES } from "../../model/usage.ts";
 import { member, type Value } from "../../otlp/value.ts";
 import { parseJson } from "../../otlp/value-json.ts";
 import { loadFreshTrace } from "../../read/traces.ts";
-import type { NewAssessment } from "../../store/assessments.ts";
-import { explainRefusal } from "../../store/new-assessments.ts";
-import type { Texts } from "../../store/schema.ts";
-import type { Statement } from "../../store/statements.ts";
-import { awaitsSpans } from "../../store/traces.ts";
-import { cut, entriesWithin } from "../../text.ts";
-import { costFromDollars } from "../../translate/cost.ts";
-import { METADATA, STORAGE_TAGS, TAGS } from "../../translate/trace-keys.ts";
-import { combineReports, USAGE_KEYS, USAGE_NAMES } from "../../translate/usage.ts";
+import { explainRefusal } from "../../store/volume/annotations/add-assessments.ts";
+import { combineReports } from "../../translate/usage.ts";
 import { asAmount, asCount } from "../../translate/values.ts";
 import { router } from "../context.ts";
 import { bodyOf, experimentId, message, stringMap, time, traceId } from "../request.ts";
@@ -54,24 +55,21 @@ const NOT_STORED_AS_METADATA: ReadonlySet<string> = new Set(
 export const startTraceRoutes = router();
 
 startTraceRoutes.post("/", async (c) => {
-  const {
-    access,
-    services: { db },
-  } = c.var;
+  const { access, storage } = c.var;
   const info = (await bodyOf(c, request, limits.traceInfoBodyBytes)).trace.trace_info;
   const experimentId = access.reach(info.trace_location.mlflow_experiment.experiment_id);
   const assessments = assessmentsOf(info, Date.now());
   access.checkMayAdd(assessments);
 
-  let trace = await addStatement(db, experimentId, statementOf(info));
+  let trace = await addStatedInfo(storage, experimentId, statedInfoOf(info));
   if (assessments.length > 0) {
-    const { refused } = await addAssessments(db, assessments);
+    const { refused } = await addAssessments(storage, assessments);
     // One that has been updated since is no reason to fail a retry.
     const refusal = refused.find(({ reason }) => reason !== "idTaken");
     if (refusal) throw explainRefusal(refusal);
-    trace = await loadFreshTrace(db, info.trace_id);
+    trace = await loadFreshTrace(storage, info.trace_id);
   }
-  await refreshStale(db, [trace]);
+  await refreshStale(storage, [trace]);
 
   const shape = access.has("read") ? traceInfoShape(trace) : whereaboutsShape(trace);
   // Python uploads the spans unless it is told that they are stored. It would not notice that an
@@ -80,7 +78,7 @@ startTraceRoutes.post("/", async (c) => {
   return c.json({ trace: { trace_info: shape } });
 });
 
-function statementOf(info: TraceInfo): Statement {
+function statedInfoOf(info: TraceInfo): StatedInfo {
   const { trace_metadata: metadata, tags, state, request_time: startMs } = info;
   const text = (value: string | undefined, max: number): string | null =>
     value ? cut(value, max) : null;
@@ -111,7 +109,7 @@ function jsonIn(metadata: Texts, key: string): Value {
   return parseJson(metadata[key] ?? "null");
 }
 
-function totalsOf(metadata: Texts): Statement["statedTotals"] {
+function totalsOf(metadata: Texts): StatedInfo["statedTotals"] {
   const counts = jsonIn(metadata, METADATA.usage);
   const report = USAGE_KEYS.map((key) => [key, asCount(member(counts, USAGE_NAMES[key]))]);
   const costs = jsonIn(metadata, METADATA.cost);

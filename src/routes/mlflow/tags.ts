@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { limits } from "../../limits.ts";
+import { limits } from "../../model/limits.ts";
 import { isValidTagKey } from "../../translate/trace-tags.ts";
 import { isObject, message } from "../request.ts";
 

@@ -1,18 +1,19 @@
 import { z } from "zod";
 import { deleteTraces } from "../../archive/deletion.ts";
-import { Fault } from "../../fault.ts";
 import { addLabels } from "../../ingest/annotations.ts";
-import { limits } from "../../limits.ts";
-import { retryArchival } from "../../store/backlog.ts";
-import { deleteEarlyLabel, type Label, link } from "../../store/labels.ts";
-import { getRun } from "../../store/runs.ts";
-import { loadTraces, traceNotFound } from "../../store/traces.ts";
-import { STORAGE_TAGS, TAGS } from "../../translate/trace-keys.ts";
+import { Fault } from "../../model/fault.ts";
+import { knownTraceIds } from "../../model/ids.ts";
+import { limits } from "../../model/limits.ts";
+import { type Label, link, tagsOf, traceNotFound } from "../../model/trace.ts";
+import { STORAGE_TAGS, TAGS } from "../../model/trace-keys.ts";
+import { getRun } from "../../store/control/runs/runs.ts";
+import { deleteEarlyLabel } from "../../store/volume/annotations/labels.ts";
+import { retryArchival } from "../../store/volume/packs/backlog.ts";
+import { loadTrace } from "../../store/volume/traces/load.ts";
 import { type AppContext, router } from "../context.ts";
-import { knownTraceIds, traceIdOf } from "../ids.ts";
+import { traceIdOf } from "../ids.ts";
 import { bodyOf, experimentId, integer, integerIn, message, traceId } from "../request.ts";
 import { tagFields } from "./tags.ts";
-import { tagsOf } from "./trace-info-shape.ts";
 
 const name = z.string().min(1).max(limits.keyChars);
 
@@ -41,33 +42,33 @@ export const traceEditRoutes = router();
 traceEditRoutes.patch("/:traceId/tags", async (c) => {
   const { key, value } = await bodyOf(c, setTagRequest);
   const tag = tagOf(c, key, value);
-  if (!STORAGE_TAGS.has(key)) await addLabels(c.var.services.db, [tag]);
+  if (!STORAGE_TAGS.has(key)) await addLabels(c.var.storage, [tag]);
   return c.json({});
 });
 
 traceEditRoutes.delete("/:traceId/tags", async (c) => {
-  const { db } = c.var.services;
+  const { storage } = c.var;
   const { key } = await bodyOf(c, deleteTagRequest);
   const tag = tagOf(c, key, null);
-  const [trace] = await loadTraces(db, [tag.traceId]);
+  const trace = await loadTrace(storage.volume, tag.traceId);
   if (trace === undefined) {
-    if (await deleteEarlyLabel(db, tag)) return c.json({});
+    if (await deleteEarlyLabel(storage.volume, tag)) return c.json({});
     throw traceNotFound(`tr-${tag.traceId}`);
   }
   if (!Object.hasOwn(tagsOf(trace), key)) {
     throw new Fault("notFound", `Trace tr-${tag.traceId} has no tag '${key}'.`);
   }
-  if (key === TAGS.archivalFailure) await retryArchival(db, trace);
-  else if (!STORAGE_TAGS.has(key)) await addLabels(db, [tag]);
+  if (key === TAGS.archivalFailure) await retryArchival(storage.volume, trace);
+  else if (!STORAGE_TAGS.has(key)) await addLabels(storage, [tag]);
   return c.json({});
 });
 
 traceEditRoutes.post("/link-to-run", async (c) => {
-  const { db } = c.var.services;
+  const { storage } = c.var;
   const { trace_ids, run_id } = await bodyOf(c, linkToRunRequest);
-  await getRun(db, run_id);
+  await getRun(storage.control, run_id);
   const links = trace_ids.map((id) => link(id, "run", run_id));
-  await addLabels(db, links);
+  await addLabels(storage, links);
   return c.json({});
 });
 
@@ -76,7 +77,7 @@ traceEditRoutes.post("/link-prompts", async (c) => {
   const links = prompt_versions.map((each) =>
     link(trace_id, "prompt", `${each.name}/${each.version}`),
   );
-  await addLabels(c.var.services.db, links);
+  await addLabels(c.var.storage, links);
   return c.json({});
 });
 
@@ -94,9 +95,9 @@ traceEditRoutes.post("/delete-traces", async (c) => {
   const which =
     untilMs === undefined ? { traceIds: knownTraceIds(request.request_ids) } : { untilMs };
   const { deleted, more } = await deleteTraces(
-    c.var.services,
+    c.var.storage,
     { experimentId, ...which },
-    { maxTraces: max_traces },
+    max_traces,
   );
   // Clients retry this, and so finish the job. With max_traces, a retry would delete too many.
   if (more && max_traces === undefined) {

@@ -1,11 +1,11 @@
+import { NO_COST, namedCost } from "../../model/cost.ts";
+import type { Texts } from "../../model/text.ts";
+import { isIncomplete, type StoredTrace, stateOf, tagsOf } from "../../model/trace.ts";
+import { METADATA, STORAGE_TAGS } from "../../model/trace-keys.ts";
+import { NO_USAGE, namedUsage } from "../../model/usage.ts";
 import type { Value } from "../../otlp/value.ts";
 import { printValue } from "../../otlp/value-json.ts";
 import type { Unreadable } from "../../read/traces.ts";
-import type { Texts } from "../../store/schema.ts";
-import { isIncomplete, type StoredTrace, stateOf } from "../../store/traces.ts";
-import { NO_COST, namedCost } from "../../translate/cost.ts";
-import { METADATA, STORAGE_TAGS, TAGS } from "../../translate/trace-keys.ts";
-import { NO_USAGE, namedUsage } from "../../translate/usage.ts";
 import { assessmentShape } from "./assessment-shape.ts";
 
 // store/query/trace-fields.ts gives the same values in SQL.
@@ -46,26 +46,6 @@ export function traceInfoShape(trace: StoredTrace): Shape {
     tags: tagsOf(trace),
     assessments: trace.assessments.length > 0 ? trace.assessments.map(assessmentShape) : undefined,
   };
-}
-
-/** An edit beats what the client stated, which beats what the spans say. */
-export function tagsOf(trace: StoredTrace): Texts {
-  const { traceId, experimentId, revision, archivedRevision } = trace;
-  const tags = new Map(Object.entries({ ...trace.tags, ...trace.statedTags }));
-  if (trace.name !== "") tags.set(TAGS.name, trace.name);
-  for (const { kind, key, value } of trace.labels) {
-    if (kind === "tag" && value === null) tags.delete(key);
-    else if (kind === "tag") tags.set(key, value as string);
-  }
-  tags.set(
-    TAGS.artifactLocation,
-    `mlflow-artifacts:/${experimentId}/traces/tr-${traceId}/artifacts`,
-  );
-  if (revision > 0) {
-    tags.set(TAGS.spansLocation, archivedRevision === revision ? "ARCHIVE_REPO" : "TRACKING_STORE");
-  }
-  if (trace.archivalFailed) tags.set(TAGS.archivalFailure, "MALFORMED_TRACE");
-  return Object.fromEntries(tags);
 }
 
 function metadataOf(trace: StoredTrace): Partial<Texts> {

@@ -1,6 +1,8 @@
 import { z } from "zod";
-import { isUnreadable } from "../../fault.ts";
-import { limits } from "../../limits.ts";
+import { isUnreadable } from "../../model/fault.ts";
+import { knownTraceIds, parseTraceId } from "../../model/ids.ts";
+import { limits } from "../../model/limits.ts";
+import type { StoredTrace } from "../../model/trace.ts";
 import { JsonWriter } from "../../otlp/json-writer.ts";
 import {
   beginReading,
@@ -11,10 +13,9 @@ import {
   readTraces,
   type Unreadable,
 } from "../../read/traces.ts";
-import type { Services } from "../../services.ts";
-import type { StoredTrace } from "../../store/traces.ts";
+import type { Storage } from "../../store/storage.ts";
 import { type AppContext, router } from "../context.ts";
-import { knownTraceIds, parseTraceId, traceIdOf } from "../ids.ts";
+import { traceIdOf } from "../ids.ts";
 import { bodyOf, experimentId, message, queryOf } from "../request.ts";
 import { respondWith } from "../streaming.ts";
 import { traceInfoShape, unreadableShape, whereaboutsShape } from "./trace-info-shape.ts";
@@ -35,7 +36,7 @@ export const traceRoutes = router();
 
 traceRoutes.get("/get", async (c) => {
   const { trace_id, allow_partial } = queryOf(c, getRequest);
-  const trace = await readTrace(c.var.services, parseTraceId(trace_id), { waits: !allow_partial });
+  const trace = await readTrace(c.var.storage, parseTraceId(trace_id), { waits: !allow_partial });
   return respondWith(c, printOne(trace), "application/json");
 });
 
@@ -46,18 +47,18 @@ traceRoutes.get("/batchGet", (c) =>
 traceRoutes.post("/batchGet", async (c) => batchGet(c, await bodyOf(c, batchRequest)));
 
 traceRoutes.post("/batchGetInfos", async (c) => {
-  const infos = printInfos(c.var.services, await bodyOf(c, batchRequest));
+  const infos = printInfos(c.var.storage, await bodyOf(c, batchRequest));
   return respondWith(c, infos, "application/json");
 });
 
 traceRoutes.get("/:traceId", async (c) => {
-  const trace = await loadFreshTrace(c.var.services.db, traceIdOf(c));
+  const trace = await loadFreshTrace(c.var.storage, traceIdOf(c));
   const shape = c.var.access.has("read") ? traceInfoShape : whereaboutsShape;
   return c.json({ trace: { trace_info: shape(trace) } });
 });
 
 function batchGet(c: AppContext, request: BatchRequest): Promise<Response> {
-  return respondWith(c, printBatch(c.var.services, request), "application/json");
+  return respondWith(c, printBatch(c.var.storage, request), "application/json");
 }
 
 function isWanted(trace: StoredTrace, { experiment_ids }: BatchRequest): boolean {
@@ -74,11 +75,11 @@ async function* printOne(trace: OpenTrace): AsyncGenerator<Uint8Array> {
  * A trace that cannot be read is named at the end, so that it does not cost the others. One that is
  * asked for alone gets its error, because MLflow's client takes an empty answer for "not found".
  */
-async function* printBatch(services: Services, request: BatchRequest): AsyncGenerator<Uint8Array> {
+async function* printBatch(storage: Storage, request: BatchRequest): AsyncGenerator<Uint8Array> {
   const out = new JsonWriter().raw('{"traces":[');
   const unreadable: Unreadable[] = [];
   let separator = "";
-  for await (const found of readTraces(services, request.trace_ids, { waits: true })) {
+  for await (const found of readTraces(storage, request.trace_ids, { waits: true })) {
     if (!isWanted(found.trace, request)) continue;
     const trace = await beginReading(found).catch((error: unknown) => {
       if (!isUnreadable(error) || request.trace_ids.length === 1) throw error;
@@ -95,10 +96,10 @@ async function* printBatch(services: Services, request: BatchRequest): AsyncGene
 }
 
 /** A trace at a time, since the assessments of a whole batch may not fit in memory. */
-async function* printInfos({ db }: Services, request: BatchRequest): AsyncGenerator<Uint8Array> {
+async function* printInfos(storage: Storage, request: BatchRequest): AsyncGenerator<Uint8Array> {
   const out = new JsonWriter().raw('{"trace_infos":[');
   let separator = "";
-  for await (const trace of readInfos(db, request.trace_ids)) {
+  for await (const trace of readInfos(storage, request.trace_ids)) {
     if (!isWanted(trace, request)) continue;
     out.raw(separator + JSON.stringify(traceInfoShape(trace)));
     if (out.isFull) yield* out.drain();

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { addAssessments } from "../../ingest/annotations.ts";
-import { limits } from "../../limits.ts";
-import { explainRefusal } from "../../store/new-assessments.ts";
+import { limits } from "../../model/limits.ts";
+import { explainRefusal } from "../../store/volume/annotations/add-assessments.ts";
 import { assessmentId, sourceType, toNewAssessment } from "../mlflow/assessment-request.ts";
 import { oneOrMany, stringMap, traceId } from "../request.ts";
 import { endpoint } from "./endpoint.ts";
@@ -52,9 +52,9 @@ export const feedbackEndpoint = endpoint({
         nowMs,
       ),
     );
-    const { access, services } = c.var;
+    const { access, storage } = c.var;
     access.checkMayAdd(assessments);
-    const { refused } = await addAssessments(services.db, assessments, {
+    const { refused } = await addAssessments(storage, assessments, {
       allowance: access.allowance,
       isAllOrNone: true,
     });

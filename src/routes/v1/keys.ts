@@ -1,13 +1,13 @@
 import { z } from "zod";
-import { Fault } from "../../fault.ts";
-import { limits } from "../../limits.ts";
-import { type ApiKey, deleteKey, insertKey, listKeys } from "../../store/keys.ts";
-import { SCOPES } from "../../store/schema.ts";
+import { Fault } from "../../model/fault.ts";
+import { limits } from "../../model/limits.ts";
+import { type ApiKey, deleteKey, insertKey, listKeys } from "../../store/control/keys/keys.ts";
+import { KEY_SCOPES } from "../../store/control/tables.ts";
 import { hashOf, newKey } from "../auth.ts";
 import { experimentId } from "../request.ts";
 import { type Endpoint, endpoint } from "./endpoint.ts";
 
-const scopes = z.array(z.enum(SCOPES));
+const scopes = z.array(z.enum(KEY_SCOPES));
 const reach = z.object({ scopes, experiment_id: z.string().nullable().describe("Null for all") });
 const described = reach.extend({ id: z.string(), name: z.string(), created_ms: z.int() });
 
@@ -28,11 +28,11 @@ export const keyEndpoints: Endpoint[] = [
       const key = {
         id: crypto.randomUUID().slice(-12),
         name: body.name,
-        scopes: SCOPES.filter((scope) => body.scopes.includes(scope)),
+        scopes: KEY_SCOPES.filter((scope) => body.scopes.includes(scope)),
         experimentId: body.experiment_id ?? null,
         createdMs: Date.now(),
       };
-      await insertKey(c.var.services.db, key, hashOf(secret).toString("hex"));
+      await insertKey(c.var.storage.control, key, hashOf(secret).toString("hex"));
       return { ...shapeOf(key), key: secret };
     },
   }),
@@ -41,7 +41,7 @@ export const keyEndpoints: Endpoint[] = [
     path: "/keys",
     summary: "The keys, without their secrets",
     reply: z.object({ keys: z.array(described) }),
-    handle: async (c) => ({ keys: (await listKeys(c.var.services.db)).map(shapeOf) }),
+    handle: async (c) => ({ keys: (await listKeys(c.var.storage.control)).map(shapeOf) }),
   }),
   endpoint({
     method: "delete",
@@ -49,7 +49,7 @@ export const keyEndpoints: Endpoint[] = [
     summary: "Revoke a key, at once",
     reply: z.object({}),
     async handle(c) {
-      if (await deleteKey(c.var.services.db, c.req.param("id") ?? "")) return {};
+      if (await deleteKey(c.var.storage.control, c.req.param("id") ?? "")) return {};
       throw new Fault("notFound", "No key has that ID.");
     },
   }),

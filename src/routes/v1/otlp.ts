@@ -1,6 +1,8 @@
 import { accepts } from "hono/accepts";
 import { z } from "zod";
-import { Fault } from "../../fault.ts";
+import { Fault } from "../../model/fault.ts";
+import { parseTraceId } from "../../model/ids.ts";
+import { traceNotFound } from "../../model/trace.ts";
 import { encodeSpans } from "../../otlp/encode.ts";
 import { json, protobuf } from "../../otlp/encodings.ts";
 import {
@@ -11,9 +13,7 @@ import {
 } from "../../otlp/span-counts.ts";
 import { jsonFromProtobuf } from "../../otlp/to-json.ts";
 import { readTraces } from "../../read/traces.ts";
-import type { Services } from "../../services.ts";
-import { traceNotFound } from "../../store/traces.ts";
-import { parseTraceId } from "../ids.ts";
+import type { Storage } from "../../store/storage.ts";
 import { respondWith } from "../streaming.ts";
 import { endpoint } from "./endpoint.ts";
 
@@ -34,7 +34,7 @@ export const otlpEndpoint = endpoint({
     }
     const supports = [json.contentType, protobuf.contentType, COUNTED_TYPE];
     const contentType = accepts(c, { header: "Accept", supports, default: json.contentType });
-    const messages = asMessages(c.var.services, traceIds, contentType === COUNTED_TYPE);
+    const messages = asMessages(c.var.storage, traceIds, contentType === COUNTED_TYPE);
     const chunks = contentType === json.contentType ? jsonFromProtobuf(messages) : messages;
     return respondWith(c, chunks, contentType);
   },
@@ -42,13 +42,13 @@ export const otlpEndpoint = endpoint({
 
 /** Protobuf messages merge when joined, so these end to end are one message. */
 async function* asMessages(
-  services: Services,
+  storage: Storage,
   traceIds: Set<string>,
   isCounted: boolean,
 ): AsyncGenerator<Buffer> {
   if (isCounted) yield countsOpening();
   const counts: SpanCounts = {};
-  for await (const { trace, windows } of readTraces(services, [...traceIds])) {
+  for await (const { trace, windows } of readTraces(storage, [...traceIds])) {
     let count = 0;
     for await (const window of windows) {
       yield Buffer.concat(encodeSpans(window.map(({ span }) => span)));

@@ -1,8 +1,8 @@
 import { z } from "zod";
+import { parseExperimentId } from "../../model/ids.ts";
 import { type PolicySpec, policySpec } from "../../policy/spec.ts";
-import { getExperiment, setPolicy } from "../../store/experiments.ts";
+import { getExperiment, updateExperiment } from "../../store/control/experiments/experiments.ts";
 import type { AppContext } from "../context.ts";
-import { parseExperimentId } from "../ids.ts";
 import { type Endpoint, endpoint } from "./endpoint.ts";
 
 const common = {
@@ -16,7 +16,7 @@ export const policyEndpoints: Endpoint[] = [
     method: "get",
     summary: "What an experiment may store",
     handle: async (c) => ({
-      policy: (await getExperiment(c.var.services.db, experimentOf(c))).policy,
+      policy: (await getExperiment(c.var.storage.control, experimentOf(c))).policy,
     }),
   }),
   endpoint({
@@ -42,6 +42,6 @@ async function change(
   c: AppContext,
   policy: PolicySpec | null,
 ): Promise<{ policy: PolicySpec | null }> {
-  await setPolicy(c.var.services.db, experimentOf(c), policy);
+  await updateExperiment(c.var.storage.control, experimentOf(c), { policy });
   return { policy };
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { Fault } from "../../fault.ts";
-import { limits } from "../../limits.ts";
-import { deletePrice, listPrices, setPrice } from "../../store/prices.ts";
+import { Fault } from "../../model/fault.ts";
+import { limits } from "../../model/limits.ts";
+import { deletePrice, listPrices, setPrice } from "../../store/control/prices.ts";
 import type { CustomPrice } from "../../translate/pricing.ts";
 import type { AppContext } from "../context.ts";
 import { type Endpoint, endpoint } from "./endpoint.ts";
@@ -46,7 +46,7 @@ export const priceEndpoints: Endpoint[] = [
     summary: "Set a model's price, in US dollars a million tokens",
     body: priceRequest,
     async handle(c, { body: { since, cache_read, cache_write, cache_write_1h, ...rest } }) {
-      await setPrice(c.var.services.db, {
+      await setPrice(c.var.storage.control, {
         ...rest,
         sinceMs: since,
         cacheRead: cache_read ?? null,
@@ -62,14 +62,15 @@ export const priceEndpoints: Endpoint[] = [
     summary: "Remove a price",
     query: keyRequest,
     async handle(c, { query: { since, ...rest } }) {
-      if (await deletePrice(c.var.services.db, { ...rest, sinceMs: since })) return allPrices(c);
+      if (await deletePrice(c.var.storage.control, { ...rest, sinceMs: since }))
+        return allPrices(c);
       throw new Fault("notFound", "No price has that model, provider and date.");
     },
   }),
 ];
 
 async function allPrices(c: AppContext): Promise<PriceList> {
-  return { prices: (await listPrices(c.var.services.db)).map(priceShape) };
+  return { prices: (await listPrices(c.var.storage.control)).map(priceShape) };
 }
 
 function priceShape(price: CustomPrice): PriceList["prices"][number] {

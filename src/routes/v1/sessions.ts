@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { withFreshTotals } from "../../ingest/totals.ts";
-import { listSessions } from "../../store/sessions.ts";
+import { listSessions } from "../../store/volume/queries/sessions.ts";
 import { pageSize, pageToken, tokenOf } from "../paging.ts";
 import { experimentId, integer } from "../request.ts";
 import { endpoint } from "./endpoint.ts";
@@ -31,12 +31,11 @@ export const sessionsEndpoint = endpoint({
     next_page_token: z.string().optional(),
   }),
   async handle(c, { query: { experiment_id, since_ms, max_results, page_token } }) {
-    const { db } = c.var.services;
-    const { access } = c.var;
+    const { access, storage } = c.var;
     const experimentId = access.reach(experiment_id ?? access.experimentId ?? 0);
     // One more than the page tells whether there is a next.
     const wanted = { experimentId, sinceMs: since_ms, limit: max_results + 1 };
-    const found = await withFreshTotals(db, [experimentId], (view) =>
+    const found = await withFreshTotals(storage, [experimentId], (view) =>
       listSessions(view, wanted, page_token),
     );
     const last = found.length > max_results ? found[max_results - 1] : undefined;

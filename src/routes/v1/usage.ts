@@ -1,9 +1,9 @@
 import { z } from "zod";
+import { COST_NAMES, namedCost } from "../../model/cost.ts";
+import { namedUsage, USAGE_NAMES } from "../../model/usage.ts";
 import { loadFreshTrace } from "../../read/traces.ts";
-import { loadCountedSpans } from "../../store/totals.ts";
-import { COST_NAMES, namedCost } from "../../translate/cost.ts";
+import { loadCountedSpans } from "../../store/volume/traces/totals.ts";
 import { type Sums, sumUp } from "../../translate/roll-up.ts";
-import { namedUsage, USAGE_NAMES } from "../../translate/usage.ts";
 import { traceIdOf } from "../ids.ts";
 import { endpoint } from "./endpoint.ts";
 
@@ -28,9 +28,9 @@ export const usageEndpoint = endpoint({
     ),
   }),
   async handle(c) {
-    const { db } = c.var.services;
-    const trace = await loadFreshTrace(db, traceIdOf(c));
-    const calls = (await loadCountedSpans(db, trace.key)).map((span) => ({
+    const { storage } = c.var;
+    const trace = await loadFreshTrace(storage, traceIdOf(c));
+    const calls = (await loadCountedSpans(storage.volume, trace.key)).map((span) => ({
       ...span,
       model: span.model ?? span.inheritedModel,
       provider: span.provider ?? span.inheritedProvider,

@@ -1,9 +1,9 @@
+import { USAGE_NAMES } from "../../model/usage.ts";
 import type { Span } from "../../otlp/span.ts";
 import type { Value } from "../../otlp/value.ts";
 import { providerUsage } from "../provider-usage.ts";
 import type { Schema } from "../schema.ts";
 import { counts, inside } from "../sources.ts";
-import { USAGE_NAMES } from "../usage.ts";
 import { asAmount } from "../values.ts";
 
 export const MLFLOW_KEYS = {

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
-import { loadStatus, type Status } from "../api/status.ts";
+import type { Status } from "../../../src/archive/reports.ts";
+import { loadStatus } from "../api/status.ts";
 import { useLoad } from "../hooks/use-load.ts";
 import {
   formatBytes,

@@ -1,0 +1,49 @@
+import { CALLS_AT_ONCE } from "../bucket/bucket.ts";
+import { chunksOf } from "../model/lists.ts";
+import type { Damage, LiveObject } from "../model/stored-object.ts";
+import { decompressIfSound } from "../otlp/compression.ts";
+import { damageOf, reportDamage } from "../read/damage.ts";
+import { listToCheck, noteMended, renewDamagedRecords } from "../store/ledger/damage.ts";
+import type { Storage } from "../store/storage.ts";
+
+const OBJECTS_PER_CHECK = 24;
+
+/**
+ * Checks that the bucket answers, that the next few objects after `afterId` are there in full, and
+ * whether damaged ones have been mended. Gives the ID after which the next check goes on.
+ */
+export async function checkBucket(storage: Storage, afterId: number): Promise<number> {
+  const { ledger, archive } = storage;
+  const archiveUrl = archive.url;
+  const { damaged, next } = await listToCheck(ledger, {
+    archiveUrl,
+    afterId,
+    limit: OBJECTS_PER_CHECK,
+  });
+  // Asking for an object that does not exist still tries the address, the bucket and the keys.
+  if (next.length === 0) await archive.has({ archiveUrl, path: "none" });
+  let hasFoundAny = false;
+  for (const group of chunksOf([...next, ...damaged], CALLS_AT_ONCE)) {
+    const found = await Promise.all(group.map((object) => check(storage, object)));
+    hasFoundAny ||= found.includes(true);
+  }
+  if (hasFoundAny) await renewDamagedRecords(ledger);
+  return next[OBJECTS_PER_CHECK - 1]?.objectId ?? 0;
+}
+
+/** Gives whether the object is missing or damaged. */
+async function check(storage: Storage, object: LiveObject): Promise<boolean> {
+  const damage = await findDamage(storage, object);
+  if (damage) await reportDamage(storage, object, damage);
+  else if (object.damage) await noteMended(storage.ledger, object.objectId);
+  return damage !== undefined;
+}
+
+async function findDamage({ archive }: Storage, object: LiveObject): Promise<Damage | undefined> {
+  const lastByte = object.size > 0 ? { offset: object.size - 1, length: 1 } : undefined;
+  const damage = damageOf(await archive.get(object, lastByte), lastByte?.length ?? 0);
+  const range = object.damage?.range;
+  if (damage !== undefined || range === undefined) return damage;
+  const members = await archive.get(object, range);
+  return members && decompressIfSound("gzip", members) ? undefined : { kind: "damaged", range };
+}

@@ -1,0 +1,115 @@
+import { Fault } from "../model/fault.ts";
+import { KiB, limits, MiB } from "../model/limits.ts";
+import {
+  archiveUrlOf,
+  type Env,
+  R2_BINDING_URL,
+  refuseSetting,
+  s3SettingsOf,
+} from "../model/settings.ts";
+import type { ByteRange, Damage, ObjectLocation } from "../model/stored-object.ts";
+import type { Bucket } from "./bucket.ts";
+import { R2BindingBucket } from "./r2.ts";
+
+const ANSWER_SECONDS = 6;
+/** A local server may reach its bucket over a home's uplink. */
+const SLOWEST_BYTES_PER_SECOND = 256 * KiB;
+
+/** The buckets that objects are in. Each records its URL, so a new setting strands none. */
+export class Archive {
+  private readonly opened = new Map<string, Promise<Bucket>>();
+
+  constructor(private readonly env: Env) {}
+
+  /** Where new objects go. */
+  get url(): string {
+    return archiveUrlOf(this.env) ?? refuseSetting("SPANLOFT_ARCHIVE_URL");
+  }
+
+  put({ archiveUrl, path }: ObjectLocation, bytes: Uint8Array): Promise<void> {
+    return this.use(archiveUrl, bytes.length, (bucket, signal) => bucket.put(path, bytes, signal));
+  }
+
+  get(object: ObjectLocation & { size?: number }, range?: ByteRange): Promise<Buffer | undefined> {
+    const bytes = range?.length ?? object.size ?? limits.fileBytes;
+    return this.use(object.archiveUrl, bytes, (bucket, signal) =>
+      bucket.get(object.path, range, signal),
+    );
+  }
+
+  /** Cloudflare's cache may alter a signed HEAD, so this reads a byte. */
+  async has(location: ObjectLocation): Promise<boolean> {
+    return (await this.get(location, { offset: 0, length: 1 })) !== undefined;
+  }
+
+  delete({ archiveUrl, path }: ObjectLocation): Promise<void> {
+    return this.use(archiveUrl, 0, (bucket, signal) => bucket.delete(path, signal));
+  }
+
+  list(archiveUrl: string, prefix: string, after: string): Promise<string[]> {
+    return this.use(archiveUrl, MiB, (bucket, signal) => bucket.list(prefix, after, signal));
+  }
+
+  /** Says which object is missing or damaged, and what can be done about it. */
+  explain({ archiveUrl, path }: ObjectLocation, { kind }: Damage): string {
+    const advice =
+      this.adviceOnMove(archiveUrl) ??
+      (kind === "damaged"
+        ? "Put a sound copy in its place, or delete the traces that it holds."
+        : "If the endpoint or the bucket behind this URL has changed, copy the earlier one's objects " +
+          "into it. If the database was rolled back, restore the archive into an empty one.");
+    return `The archive object ${archiveUrl}/${path} is ${kind}. ${advice}`;
+  }
+
+  /** Undefined for the archive that is configured, and while its setting is bad. */
+  adviceOnMove(url: string): string | undefined {
+    if (url === (archiveUrlOf(this.env) ?? url)) return undefined;
+    return (
+      `${url} was the archive before ${this.url}. Either keep it within reach of the current ` +
+      `settings, or copy its objects to ${this.url} and POST {"from": "${url}"} to /api/v1/archive/relocate.`
+    );
+  }
+
+  /** `bytes` is about how much the call moves, which gives it more time. */
+  private async use<T>(
+    url: string,
+    bytes: number,
+    call: (bucket: Bucket, signal: AbortSignal) => Promise<T>,
+  ): Promise<T> {
+    const opening = this.opened.get(url) ?? this.connect(url);
+    this.opened.set(url, opening);
+    try {
+      const bucket = await opening;
+      const seconds = ANSWER_SECONDS + Math.floor(bytes / SLOWEST_BYTES_PER_SECOND);
+      return await within(seconds, (signal) => call(bucket, signal));
+    } catch (error) {
+      const advice = error instanceof Fault && this.adviceOnMove(url);
+      throw advice ? new Fault("unavailable", `${error.message} ${advice}`) : error;
+    }
+  }
+
+  private async connect(url: string): Promise<Bucket> {
+    if (url !== R2_BINDING_URL) {
+      const settings = s3SettingsOf(url, this.env);
+      // Only those who use the SDK pay for starting it.
+      const { S3Bucket } = await import("./s3.ts");
+      return new S3Bucket(settings);
+    }
+    if (this.env.ARCHIVE) return new R2BindingBucket(this.env.ARCHIVE);
+    throw new Fault("unavailable", "The archive needs the R2 binding ARCHIVE, which is missing.");
+  }
+}
+
+/** The R2 binding takes no signal, so this also stops waiting by itself. */
+function within<T>(seconds: number, call: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const controller = new AbortController();
+  const { promise, resolve, reject } = Promise.withResolvers<T>();
+  const timer = setTimeout(() => {
+    reject(
+      new Fault("unavailable", `The archive bucket gave no answer in ${seconds} s. Try again.`),
+    );
+    controller.abort();
+  }, seconds * 1000);
+  call(controller.signal).then(resolve, reject);
+  return promise.finally(() => clearTimeout(timer));
+}

@@ -1,0 +1,28 @@
+import { Fault } from "./fault.ts";
+import { traceNotFound } from "./trace.ts";
+
+export function parseExperimentId(text: string, name: string): number {
+  if (/^\d{1,15}$/.test(text)) return Number(text);
+  // MLflow's file store makes 18-digit IDs, so one may be left in a sender's settings.
+  if (/^\d{1,20}$/.test(text)) throw new Fault("notFound", `No experiment with ID ${text} exists.`);
+  throw new Fault(
+    "invalid",
+    `${name} must be an experiment's ID, which is a number, not its name.`,
+  );
+}
+
+/** The hex of a trace ID in MLflow's form (`tr-…`) or OpenTelemetry's; undefined if neither. */
+export function traceIdHex(text: string): string | undefined {
+  return /^(?:tr-)?([0-9a-f]{32})$/i.exec(text)?.[1]?.toLowerCase();
+}
+
+export function parseTraceId(text: string): string {
+  const hex = traceIdHex(text);
+  if (hex === undefined) throw traceNotFound(text);
+  return hex;
+}
+
+/** An ID of no known form names no trace, and is passed over like any other unknown one. */
+export function knownTraceIds(ids: string[]): string[] {
+  return [...new Set(ids.flatMap((id) => traceIdHex(id) ?? []))];
+}

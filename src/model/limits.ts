@@ -1,0 +1,79 @@
+export const KiB = 1024;
+export const MiB = 1024 * KiB;
+
+/** The most content in one D1 row. As hex, it still fits the 2,000,000 bytes of a bound value. */
+export const MAX_ROW_BYTES = 900 * KiB;
+
+const EARLY_ITEMS = 20_000;
+
+/** The limits that users meet. docs/limits.md lists the same ones. */
+export const limits = {
+  protobufBodyBytes: 32 * MiB,
+  jsonBodyBytes: 16 * MiB,
+  apiBodyBytes: 1 * MiB,
+  traceInfoBodyBytes: 4 * MiB,
+  publicBodyBytes: 16 * KiB,
+  /** Spans or log records. More would take longer than an invocation's CPU time. */
+  itemsInRequest: 100_000,
+  nesting: 100,
+  /** A resource is stored with each of its traces, so a huge one multiplies the work. */
+  repeatedResourceBytes: 512 * MiB,
+  /** Held at once by all of an isolate's requests but the largest. It has 128 MB for everything. */
+  bytesInFlight: 32 * MiB,
+  /** The part of that which reads may take, so that they cannot shut the senders out. */
+  bytesInReads: 20 * MiB,
+  /** Requests that wait for memory, and how long. An exporter gives up after ten seconds. */
+  waitingRequests: 1000,
+  waitSeconds: 4,
+  /** How long a client may take over one piece of a body or an answer. */
+  stallSeconds: 20,
+  pieceBytes: 256 * KiB,
+  /** A request that has waited this long for its client, in all, must make way for others. */
+  slowClientSeconds: 2,
+  readableSpans: 200_000,
+  pageSize: 500,
+  /** Of assessments, tags and the like. A page ends before it passes this, unless at its first row. */
+  pageBytes: 4 * MiB,
+  /** Experiments, runs or metric points in a page. */
+  listSize: 1000,
+  experimentsInSearch: 100,
+  previewChars: 1000,
+  /** Span names, types, models and providers in the index, and experiment names. */
+  nameChars: 500,
+  /** Tag keys, sessions, users, and assessment names and sources. */
+  keyChars: 250,
+  traceTagChars: 8000,
+  traceTagsChars: 24_000,
+  experimentTagChars: 20_000,
+  prices: 500,
+  explanationChars: 100_000,
+  tracesSearchedByResponseId: 2000,
+  /** Assessments that wait for their trace, and apart from them tags and links; and how long. */
+  earlyItems: EARLY_ITEMS,
+  earlyDays: 7,
+  /** A key that anyone may hold stops well short of the others, so that it cannot shut them out. */
+  allowance: { earlyItems: EARLY_ITEMS, bytesOfTrace: 8 * MiB },
+  publicAllowance: { earlyItems: EARLY_ITEMS / 2, bytesOfTrace: 128 * KiB },
+  tagsOfExperiment: 1000,
+  keys: 1000,
+  policyItems: 100,
+  /** Of the tags, and of the metadata, that a client states with a trace. */
+  statedTextChars: 100_000,
+  labelsOfTrace: 1000,
+  /** Feedback, links, and a run's metrics, parameters and tags, in one request. */
+  batchItems: 1000,
+  pointsOfRun: 100_000,
+  /** How long a trace without a root may be quiet and still be in progress. */
+  quietMinutes: 60,
+  fileBytes: 32 * MiB,
+  filterChars: 50_000,
+  /** These two keep the longest query within the 100,000 bytes of SQL that D1 takes. */
+  filterComparisons: 50,
+  orderKeys: 5,
+  filterDepth: 12,
+  regexChars: 1000,
+  aggregations: 20,
+  correlatedTraces: 100_000,
+  /** Distinct values that a metric query holds while it computes. */
+  metricCells: 300_000,
+} as const;

@@ -1,0 +1,39 @@
+import { Fault } from "./fault.ts";
+
+export type Texts = Record<string, string>;
+
+/** At most `max` UTF-16 units of well-formed text, never ending in half a character. */
+export function cut(text: string, max: number): string {
+  const splitsPair = (text.codePointAt(max - 1) ?? 0) > 0xffff;
+  return text.slice(0, splitsPair ? max - 1 : max).toWellFormed();
+}
+
+/** Drops a byte-order mark. Other encodings are refused, since a guess would corrupt the text. */
+export function decodeUtf8(bytes: Uint8Array): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: false }).decode(bytes);
+  } catch {
+    throw new Fault("invalid", "The body is not UTF-8, which JSON must be. Save it as UTF-8.");
+  }
+}
+
+/** Protobuf JSON allows each name in lowerCamelCase and in this form. */
+export function snakeCase(name: string): string {
+  return name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+}
+
+/** The entries, in order, that fit in `maxChars` of keys and values. A key's first to fit wins. */
+export function entriesWithin(
+  entries: Iterable<[string, string]>,
+  maxChars: number,
+): Record<string, string> {
+  const kept = new Map<string, string>();
+  let room = maxChars;
+  for (const [key, value] of entries) {
+    const size = key.length + value.length;
+    if (kept.has(key) || size > room) continue;
+    kept.set(key, value);
+    room -= size;
+  }
+  return Object.fromEntries(kept);
+}

@@ -1,0 +1,36 @@
+// The tags and metadata of a trace that mean something to the server.
+
+export const TAGS = {
+  name: "mlflow.traceName",
+  linkedPrompts: "mlflow.linkedPrompts",
+  artifactLocation: "mlflow.artifactLocation",
+  spansLocation: "mlflow.trace.spansLocation",
+  archiveLocation: "mlflow.trace.archiveLocation",
+  archivalFailure: "mlflow.trace.archivalFailure",
+} as const;
+
+/** Storage state is derived. `mlflow.genai.evaluate` writes these tags back, perhaps stale. */
+export const STORAGE_TAGS: ReadonlySet<string> = new Set([
+  TAGS.artifactLocation,
+  TAGS.spansLocation,
+  TAGS.archiveLocation,
+  TAGS.archivalFailure,
+]);
+
+/** The experiment tags that say when its spans are archived. */
+export const RETENTION_TAG = "mlflow.trace.archivalRetention";
+export const ARCHIVE_NOW_TAG = "mlflow.trace.archiveNow";
+
+export const METADATA = {
+  schemaVersion: "mlflow.trace_schema.version",
+  session: "mlflow.trace.session",
+  user: "mlflow.trace.user",
+  usage: "mlflow.trace.tokenUsage",
+  cost: "mlflow.trace.cost",
+  sourceRun: "mlflow.sourceRun",
+  sizeStats: "mlflow.trace.sizeStats",
+  finalized: "mlflow.trace.infoFinalized",
+  incomplete: "spanloft.incomplete",
+  unpricedCalls: "spanloft.unpricedCalls",
+  unattributedTokens: "spanloft.unattributedTokens",
+} as const;

@@ -1,0 +1,60 @@
+import { sql } from "drizzle-orm";
+import { Policy } from "../../policy/policy.ts";
+import { PriceList } from "../../translate/pricing.ts";
+import type { Control } from "../sql/database.ts";
+import { keptForEachDatabase } from "../sql/database.ts";
+import { RULES_VERSION } from "../sql/state.ts";
+import { orm } from "../sql/steps.ts";
+import { SELECT_PRICES } from "./prices.ts";
+import { experiments } from "./tables.ts";
+
+/** What every write of traces must follow, as of one moment. */
+export interface Rules {
+  version: string;
+  prices: PriceList;
+  /** By experiment. Most have none. */
+  policies: Map<number, Policy>;
+  /** An experiment never stops existing, so a new one needs no new version. It may be missing here. */
+  experiments: Set<number>;
+  deletedExperiments: Set<number>;
+}
+
+const lastSeen = keptForEachDatabase((): { rules: Rules } => ({
+  rules: {
+    version: "",
+    prices: new PriceList([]),
+    policies: new Map(),
+    experiments: new Set([0]),
+    deletedExperiments: new Set(),
+  },
+}));
+
+/** The rules as this isolate last saw them, without a call. They may have changed since. */
+export function lastSeenRules(control: Control): Rules {
+  return lastSeen(control).rules;
+}
+
+export async function loadRules(control: Control): Promise<Rules> {
+  const { id, policy, isDeleted } = experiments;
+  const { current, prices, all } = await control.transact("rules.load", {
+    current: sql<{ version: string }>`SELECT ${RULES_VERSION} AS version`,
+    prices: SELECT_PRICES,
+    all: orm.select({ id, policy, isDeleted }).from(experiments),
+  });
+  const seen = lastSeen(control);
+  const version = current[0]?.version as string;
+  // Compiling the policies' patterns takes long, so rules that have not changed are kept.
+  if (version !== seen.rules.version) {
+    seen.rules = {
+      ...seen.rules,
+      version,
+      prices: new PriceList(prices),
+      policies: new Map(
+        all.flatMap((each) => (each.policy ? [[each.id, new Policy(each.policy)]] : [])),
+      ),
+      deletedExperiments: new Set(all.filter((each) => each.isDeleted).map((each) => each.id)),
+    };
+  }
+  seen.rules.experiments = new Set(all.map((each) => each.id));
+  return seen.rules;
+}

@@ -1,0 +1,50 @@
+import { sql } from "drizzle-orm";
+import { check, index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import { limits } from "../../../model/limits.ts";
+import type { DatasetInput, MetricPoint } from "../../../model/run.ts";
+import type { Texts } from "../../../model/text.ts";
+import { fitsRow, json } from "../../sql/column-types.ts";
+import { experiments } from "../tables.ts";
+
+export const runs = sqliteTable(
+  "runs",
+  {
+    id: text("id").primaryKey(),
+    experimentId: integer("experiment_id")
+      .notNull()
+      .references(() => experiments.id),
+    userId: text("user_id").notNull(),
+    status: text("status").notNull(),
+    startMs: integer("start_ms").notNull(),
+    endMs: integer("end_ms"),
+    isDeleted: integer("is_deleted", { mode: "boolean" }).notNull().default(false),
+    /** The run's name is its tag `mlflow.runName`. */
+    tags: json<Texts>("tags").notNull(),
+    params: json<Texts>("params").notNull().default({}),
+    /** The latest point of each metric. */
+    metrics: json<Record<string, MetricPoint>>("metrics").notNull().default({}),
+    pointCount: integer("point_count").notNull().default(0),
+    /** By name and digest. */
+    inputs: json<Record<string, DatasetInput>>("inputs").notNull().default({}),
+  },
+  (run) => [
+    index("runs_by_start").on(run.experimentId, run.startMs),
+    fitsRow("run", ["tags", "params", "metrics", "inputs"]),
+    // The run's record in the bucket holds all its points, and must fit in memory.
+    check("run_points", sql.raw(`point_count <= ${limits.pointsOfRun}`)),
+  ],
+);
+
+export const runMetrics = sqliteTable(
+  "run_metrics",
+  {
+    runId: text("run_id").notNull(),
+    key: text("key").notNull(),
+    step: integer("step").notNull(),
+    timestampMs: integer("timestamp_ms").notNull(),
+    value: text("value").notNull(),
+  },
+  (point) => [
+    primaryKey({ columns: [point.runId, point.key, point.step, point.timestampMs, point.value] }),
+  ],
+);

@@ -1,0 +1,197 @@
+import type { SQL } from "drizzle-orm";
+import { sql } from "drizzle-orm";
+import type { Lease } from "../../memory/lease.ts";
+import { KiB } from "../../model/limits.ts";
+import { sumOf } from "../../model/lists.ts";
+import {
+  ABORTED,
+  abortIf,
+  asSafeFault,
+  DatabaseFault,
+  DatabaseFull,
+  isPassing,
+  violates,
+} from "./errors.ts";
+import type { BoundQuery, ResultOf, Results, Row, Step } from "./steps.ts";
+import { queriesOf, resultOf } from "./steps.ts";
+
+/** The rest is kept for archival and deletion, which write a little before they free a lot. */
+const FULL_SHARE = 0.98;
+
+/** The longest pause before each further attempt. Together they leave an exporter time to retry. */
+const BACKOFF_MS = [100, 200, 400, 800];
+const WRITING_SQL = /\b(?:INSERT|UPDATE|DELETE|REPLACE INTO)\b/i;
+
+/** What a request must hold before it makes a call, since the result's size is not known yet. */
+const CALL_BYTES = 256 * KiB;
+/** What a value in a result weighs beyond its text. */
+const VALUE_BYTES = 32;
+
+/** One invocation's use of one D1 database. */
+export interface Connection {
+  /** The name of its binding. */
+  name: string;
+  d1: D1Database;
+  limitBytes: number;
+  lease: Lease;
+  /** Counts the calls of the whole invocation, which may make 1,000. */
+  tally: { calls: number };
+}
+
+/** The key of a request. The admin key has neither an ID nor an experiment. */
+export interface Caller {
+  keyId?: string | undefined;
+  experimentId?: number | undefined;
+}
+
+interface View {
+  caller: Caller;
+  guards: SQL[];
+  repeatsWrites: boolean;
+}
+
+/** The database of experiments, runs, keys and prices. */
+export type Control = Database<"control">;
+/** A database of traces. */
+export type Volume = Database<"volume">;
+
+/** Makes a value that an isolate keeps between requests, apart for each database. */
+export function keptForEachDatabase<T>(initial: () => T): (db: Database) => T {
+  const kept = new Map<string, T>();
+  return ({ connection: { name } }) => {
+    if (!kept.has(name)) kept.set(name, initial());
+    return kept.get(name) as T;
+  };
+}
+
+/** The size as of the isolate's last call, which saves each write a call to ask for it. */
+const lastSeen = keptForEachDatabase(() => ({ bytes: 0 }));
+
+/**
+ * The one way to D1. It puts the view's guards before every transaction, repeats a call after a
+ * passing error where that is safe, and lets no error out that could quote a bound value.
+ */
+export class Database<Role extends string = string> {
+  /** Only a type. It keeps a query for the control database from being given a volume. */
+  declare readonly role: Role;
+
+  constructor(
+    readonly connection: Connection,
+    private readonly view: View = { caller: {}, guards: [], repeatsWrites: false },
+  ) {}
+
+  get calls(): number {
+    return this.connection.tally.calls;
+  }
+
+  get caller(): Caller {
+    return this.view.caller;
+  }
+
+  /** The one experiment that the request's key reaches, if it is limited to one. */
+  get confinedTo(): number | undefined {
+    return this.caller.experimentId;
+  }
+
+  /** Whether the experiment in this column is within the key's reach. */
+  reaches(column: SQL): SQL {
+    // The plus keeps SQLite from walking the experiment's index.
+    return this.confinedTo === undefined ? sql`true` : sql`(+${column} = ${this.confinedTo})`;
+  }
+
+  /** A view in which the traces and runs that the key does not reach do not exist. */
+  confine(caller: Caller): Database<Role> {
+    return new Database(this.connection, { ...this.view, caller });
+  }
+
+  /**
+   * A write that reported an error may have committed, so only reads are repeated by default. This
+   * view is for writes whose effect and result are still right if they are made twice.
+   */
+  repeatable(): Database<Role> {
+    return new Database(this.connection, { ...this.view, repeatsWrites: true });
+  }
+
+  /**
+   * A view whose transactions abort if the condition holds. The caller then runs its work again from
+   * the start, so that work must be safe to repeat, and the view is `repeatable` too.
+   */
+  abortingIf(condition: SQL): Database<Role> {
+    const guards = [...this.view.guards, abortIf(condition)];
+    return new Database(this.connection, { ...this.view, guards, repeatsWrites: true });
+  }
+
+  /**
+   * Runs the steps in their order, in one call and one transaction, and gives each one's result under
+   * its name. `operation` goes before each statement as a comment, for D1's query log and for tests.
+   */
+  async transact<const S extends Record<string, Step>>(
+    operation: string,
+    steps: S,
+  ): Promise<Results<S>> {
+    const queries = queriesOf(Object.values(steps));
+    // D1 refuses an empty batch.
+    const results = queries.length === 0 ? [] : await this.call(operation, queries);
+    lastSeen(this).bytes = results.at(-1)?.meta.size_after ?? lastSeen(this).bytes;
+    this.connection.lease.count("result", sumOf(results, weighResult));
+    const named = Object.entries(steps).map(([name, step]) => [name, resultOf(step, results)]);
+    return Object.fromEntries(named);
+  }
+
+  /** A transaction of one step. */
+  async query<const S extends Step>(operation: string, step: S): Promise<ResultOf<S>> {
+    return (await this.transact(operation, { step })).step;
+  }
+
+  /** As of the isolate's last call to this database. */
+  get sizeBytes(): number {
+    return lastSeen(this).bytes;
+  }
+
+  get isFull(): boolean {
+    return this.sizeBytes > this.connection.limitBytes * FULL_SHARE;
+  }
+
+  async measure(): Promise<number> {
+    await this.query("database.measure", sql`SELECT 1`);
+    return this.sizeBytes;
+  }
+
+  /** Call this before storing what a client sent. */
+  async checkRoom(): Promise<void> {
+    if (this.isFull) await this.measure();
+    if (this.isFull) throw new DatabaseFull();
+  }
+
+  private async call(operation: string, queries: BoundQuery[]): Promise<D1Result<Row>[]> {
+    const { d1, lease, tally } = this.connection;
+    const { guards, repeatsWrites } = this.view;
+    if (lease.bytes < CALL_BYTES) await lease.hold("result", CALL_BYTES);
+    const statements = [...queriesOf(guards), ...queries].map(({ text, values }) =>
+      d1.prepare(`/* ${operation} */ ${text}`).bind(...values),
+    );
+    for (let attempt = 0; ; attempt++) {
+      tally.calls++;
+      try {
+        return (await d1.batch<Row>(statements)).slice(guards.length);
+      } catch (error) {
+        const fault = asSafeFault(error);
+        // The attempt before may have committed the very rows that this one runs into, such as
+        // the parts of a large content. An abort makes the caller start again with new ones.
+        if (attempt > 0 && guards.length > 0 && violates(fault, "constraint failed")) {
+          throw new DatabaseFault(ABORTED);
+        }
+        const backoffMs = BACKOFF_MS[attempt];
+        const isSafe = repeatsWrites || !queries.some(({ text }) => WRITING_SQL.test(text));
+        if (backoffMs === undefined || !isSafe || !isPassing(fault)) throw fault;
+        await scheduler.wait((backoffMs * (1 + Math.random())) / 2);
+      }
+    }
+  }
+}
+
+function weighResult({ results }: D1Result<Row>): number {
+  const weigh = (value: unknown): number =>
+    VALUE_BYTES + (typeof value === "string" ? value.length : 0);
+  return sumOf(results, (row) => sumOf(Object.values(row), weigh));
+}

@@ -1,0 +1,87 @@
+import type { SQL } from "drizzle-orm";
+import { sql } from "drizzle-orm";
+import { Fault } from "../../model/fault.ts";
+import { limits } from "../../model/limits.ts";
+
+// D1's errors have no codes, so they are told apart by their text.
+// https://developers.cloudflare.com/d1/observability/debug-d1/#error-list
+
+const FULL_ERRORS = /Exceeded maximum DB size|maximum account storage limit|SQLITE_FULL/;
+/** Being overloaded, or out of time or memory, is not among these: a repeat would make it worse. */
+const PASSING_ERRORS = new RegExp(
+  [
+    "Network connection lost",
+    "reset because its code was updated",
+    "storage caused object to be reset",
+    "transient issue on remote node",
+    "Replica disconnected",
+    "client disconnected",
+  ].join("|"),
+);
+
+/** A failed D1 call. `reason` is D1's own text, which names constraints but never values. */
+export class DatabaseFault extends Fault {
+  constructor(readonly reason: string) {
+    super("unavailable", `The database failed (${reason}). Try again.`);
+  }
+}
+
+export class DatabaseFull extends Fault {
+  constructor() {
+    super(
+      "unavailable",
+      "The database is full. It takes more once the archive pass, or deleting traces, has made room. " +
+        "See /api/v1/status.",
+    );
+  }
+}
+
+/** Whether a call failed on the constraint with this name or kind. */
+export function violates(error: unknown, constraint: string): boolean {
+  return error instanceof DatabaseFault && error.reason.includes(constraint);
+}
+
+/** Whether the same call is likely to work a moment later. */
+export function isPassing(fault: Fault): boolean {
+  return fault instanceof DatabaseFault && PASSING_ERRORS.test(fault.reason);
+}
+
+/** Keeps D1's own text, and drops that of any error around it, which may quote bound values. */
+export function asSafeFault(error: unknown): Fault {
+  let innermost = "";
+  for (let cause = error; cause instanceof Error; cause = cause.cause) {
+    innermost = cause.message;
+    if (!innermost.startsWith("D1_ERROR")) continue;
+    return FULL_ERRORS.test(innermost) ? new DatabaseFull() : new DatabaseFault(innermost);
+  }
+  // When the connection to D1 breaks, the runtime's error can come without D1's prefix.
+  return new DatabaseFault(PASSING_ERRORS.exec(innermost)?.[0] ?? "no answer from D1");
+}
+
+export const ABORTED = "aborted by its guard";
+
+/**
+ * D1 has no conditional rollback, so we abort a transaction by causing an error. An invalid JSON path
+ * does that without writing, and SQLite repeats the path in its message, which is how `wasAborted`
+ * recognises it.
+ */
+export function abortIf(condition: SQL): SQL {
+  return sql`SELECT json_extract('{}', '${sql.raw(ABORTED)}') WHERE ${condition}`;
+}
+
+export function wasAborted(error: unknown): boolean {
+  return violates(error, ABORTED);
+}
+
+/** For a `catch`: puts a clear fault in place of a failure on any of these constraints. */
+export function explain(constraints: string[], fault: () => Fault): (error: unknown) => never {
+  return (error) => {
+    throw constraints.some((constraint) => violates(error, constraint)) ? fault() : error;
+  };
+}
+
+/** For a `catch`: explains the breach of the check that `fitsRow` made under this name. */
+export function explainSize(name: string, what: string): (error: unknown) => never {
+  const message = `${what} may hold at most ${limits.apiBodyBytes} bytes.`;
+  return explain([`${name}_size`, "SQLITE_TOOBIG"], () => new Fault("tooLarge", message));
+}

@@ -1,0 +1,97 @@
+import type { SQL } from "drizzle-orm";
+import { sql } from "drizzle-orm";
+import { compilePattern, longestRun } from "../../../search/patterns.ts";
+import type { Comparison, Word } from "../../../search/syntax.ts";
+import {
+  invalidAt,
+  isAmong,
+  NULL_TESTS,
+  numberOf,
+  ORDERING,
+  PATTERNS,
+} from "../../../search/syntax.ts";
+import { list } from "../bound.ts";
+import type { ChildRows, Condition } from "./condition.ts";
+import { byText, exactly } from "./condition.ts";
+
+/** Something that can be filtered on and, if it has `sql`, ordered by. */
+export interface Field {
+  sql?: SQL;
+  /** Makes it a number field. It converts a filter's value to the unit that is stored. */
+  number?(value: Word): number;
+  /** Set if the field is in child rows, and not in the searched row itself. */
+  children?: ChildRows;
+  /** Whether IS NULL asks that there are no such child rows. */
+  isOptional?: boolean;
+  /** Whether it reads a trace's totals, which may be stale. */
+  isTotal?: boolean;
+  /** Its own way to make some comparisons. It gives undefined for the others. */
+  compare?(comparison: Comparison): Condition | undefined;
+}
+
+/** The fields of one kind of row, which SQL calls `t`. */
+export interface FieldSet {
+  /** `room` counts down how many more fields of this query may use SQL that is quicker but long. */
+  find(name: string, room: { longFields: number }): Field | undefined;
+  /** For the message about a name that is not known. */
+  examples: string;
+}
+
+export function textField(value: SQL): Field {
+  return { sql: value };
+}
+
+/** `scale` is how many stored units make one of the user's. */
+export function numberField(value: SQL, scale = 1): Field {
+  return {
+    sql: value,
+    number: (word) => Number((numberOf(word) * scale).toPrecision(scale > 1 ? 15 : 17)),
+  };
+}
+
+export function asTotal(field: Field): Field {
+  return { ...field, isTotal: true };
+}
+
+/** Splits a name at its first dot. A name without one has an empty prefix. */
+export function splitName(name: string): [prefix: string, key: string] {
+  const dot = name.indexOf(".");
+  return dot < 0 ? ["", name] : [name.slice(0, dot), name.slice(dot + 1)];
+}
+
+/** What follows IN. SQLite plans a list of one as an equality, and can then order by an index. */
+export function valueList(items: (string | number)[]): SQL {
+  return items.length === 1 ? sql`(${items[0]})` : list(items);
+}
+
+export function compareField(field: Field, comparison: Comparison): Condition {
+  const own = field.compare?.(comparison);
+  if (own !== undefined) return own;
+  const { operator, values, field: name } = comparison;
+  const left = field.sql;
+  if (
+    left === undefined ||
+    (field.number ? isAmong(operator, PATTERNS) : isAmong(operator, ORDERING))
+  ) {
+    throw invalidAt(name, `${name.text} cannot be compared with ${operator}`);
+  }
+  if (isAmong(operator, NULL_TESTS)) return exactly(sql`${left} ${sql.raw(operator)}`);
+
+  if (isAmong(operator, PATTERNS)) {
+    const [pattern] = values as [Word];
+    const matches = compilePattern(operator, pattern);
+    if (operator === "RLIKE") return byText(sql`${left} IS NOT NULL`, left, matches);
+    // SQL looks for the pattern's longest plain text. Its `lower` knows ASCII alone.
+    const [fold, plain] = operator === "ILIKE" ? [sql`lower`, /[ -~]+/g] : [sql``, /.+/gs];
+    return byText(
+      sql`instr(${fold}(${left}), ${fold}(${longestRun(pattern.text, plain)})) > 0`,
+      left,
+      matches,
+    );
+  }
+
+  const stored = values.map((value) => field.number?.(value) ?? value.text);
+  return exactly(
+    sql`${left} ${sql.raw(operator)} ${operator.endsWith("IN") ? valueList(stored) : stored[0]}`,
+  );
+}

@@ -1,0 +1,245 @@
+import type { SQL } from "drizzle-orm";
+import { sql } from "drizzle-orm";
+import { Fault } from "../../../model/fault.ts";
+import type { ContentTest } from "../../../search/content.ts";
+import type { Filter, Ordering } from "../../../search/syntax.ts";
+import { commaList, list } from "../bound.ts";
+import type { Database } from "../database.ts";
+import type { Row } from "../steps.ts";
+import { Compiler } from "./compile.ts";
+import type { ChildRows, Condition, Judge } from "./condition.ts";
+import { combine, exactly } from "./condition.ts";
+import type { FieldSet } from "./field.ts";
+import type { Position, SortKey } from "./order.ts";
+import { Order } from "./order.ts";
+import type { Slice, StartRange } from "./slices.ts";
+import { readSlices } from "./slices.ts";
+import { START, startRangeOf } from "./start-range.ts";
+
+/** A kind of row that can be searched. */
+export interface Subject extends FieldSet {
+  table: SQL;
+  /** What names a row to the caller. */
+  id: SQL;
+  isDeleted?: SQL;
+  /** Leaves out rows that no search may find. */
+  exists?: SQL;
+  /** Its spans, if it has any. A search that reads them takes smaller slices. */
+  spans?: ChildRows;
+  /** The bytes of the row with this ID, by which a page is bounded. */
+  weigh?(id: SQL): SQL;
+  tiebreak: SortKey[];
+}
+
+export interface Question {
+  filter: Filter;
+  orderings: Ordering[];
+  /** For rows that belong to an experiment. */
+  experimentIds?: number[];
+  onlyId?: number | undefined;
+  /** For rows that can be restored. Undefined is "either". */
+  isDeleted?: boolean | undefined;
+}
+
+/** A row that may match. Its judge says whether it does. */
+export interface Candidate {
+  id: string;
+  position: Position;
+  judge: Judge;
+  /** Zero if its subject has no `weigh`. */
+  weight: number;
+}
+
+export interface Candidates {
+  candidates: Candidate[];
+  /** Where to look for more. Undefined if there are none. */
+  next: Position | undefined;
+}
+
+/** Reads more about each row that a query finds, in the same call. */
+export interface Companion {
+  around(query: SQL): SQL;
+  /** Keeps its share of the result, and gives the query's own rows, in any order. */
+  take(rows: Row[]): Row[];
+}
+
+const ALONE: Companion = { around: (query) => query, take: (rows) => rows };
+
+/** What is left of a search after a position. */
+interface Rest {
+  where: SQL;
+  range: StartRange;
+  limit: number;
+}
+
+/** Finds the rows that may match a question, in its order. */
+export class Search {
+  private readonly compiler: Compiler;
+  private readonly condition: Condition;
+  private readonly order: Order;
+  private readonly range: ReturnType<typeof startRangeOf>;
+  private readonly experimentIds: number[] | undefined;
+
+  constructor(
+    private readonly subject: Subject,
+    { filter, orderings, experimentIds, isDeleted, onlyId }: Question,
+    private readonly companion = ALONE,
+  ) {
+    this.compiler = new Compiler(subject);
+    const bounds = [
+      subject.exists ?? [],
+      isDeleted === undefined ? [] : sql`${subject.isDeleted} = ${isDeleted}`,
+      onlyId === undefined ? [] : sql`${subject.id} = ${onlyId}`,
+    ];
+    this.condition = combine("and", [
+      ...bounds.flat().map((each) => exactly(each)),
+      this.compiler.compile(filter),
+    ]);
+    this.experimentIds = experimentIds && [...new Set(experimentIds)];
+    this.order = new Order(this.compiler, orderings, subject.tiebreak);
+    this.range = startRangeOf(this.compiler, filter);
+  }
+
+  get readsTotals(): boolean {
+    return this.compiler.readsTotals;
+  }
+
+  /** Whether every candidate matches. */
+  get isExact(): boolean {
+    return this.condition.check === undefined;
+  }
+
+  get contentTests(): ContentTest[] {
+    return this.condition.check?.contentTests ?? [];
+  }
+
+  /** There may be fewer than the limit, and still more to come. */
+  async candidates(db: Database, limit: number, after?: Position): Promise<Candidates> {
+    const { order, experimentIds, condition } = this;
+    if (after !== undefined && after.length !== order.keys.length) {
+      throw new Fault("invalid", "page_token belongs to a search with another order.");
+    }
+    const isByStart = order.keys[0].sql === START;
+    const rest: Rest = {
+      where: after ? sql`${condition.may} AND ${order.isAfter(after)}` : condition.may,
+      range: isByStart && after ? this.rangeAfter(after) : this.range,
+      limit,
+    };
+    if (experimentIds === undefined || condition.index || (isByStart && this.range.isAll)) {
+      return this.atOnce(db, rest);
+    }
+    return isByStart ? this.fromNextSlice(db, rest) : this.fromAllSlices(db, rest);
+  }
+
+  /** An index leads straight to the rows, or the table is small. */
+  private async atOnce(db: Database, rest: Rest): Promise<Candidates> {
+    const { around, take } = this.companionOfPage;
+    const query = around(this.select(rest, sql`${rest.range.fromMs} AND ${rest.range.toMs}`));
+    return asPage(this.asCandidates(take(await db.query("search", query))), rest.limit);
+  }
+
+  /** The order is that of the slices, so the next one has the next rows. */
+  private async fromNextSlice(db: Database, rest: Rest): Promise<Candidates> {
+    for await (const { rows, lastMs, isLast } of this.slices(db, rest, this.companionOfPage)) {
+      // Nulls come last, so this position is past every row of the slice.
+      const past = this.order.keys.map((_, index) => (index === 0 ? lastMs : null));
+      return asPage(
+        this.asCandidates(this.companionOfPage.take(rows)),
+        rest.limit,
+        isLast ? undefined : past,
+      );
+    }
+    return asPage([], rest.limit);
+  }
+
+  /** In any other order, the first rows may be in any slice. */
+  private async fromAllSlices(db: Database, rest: Rest): Promise<Candidates> {
+    let best: Candidate[] = [];
+    for await (const { rows } of this.slices(db, rest, ALONE)) {
+      // A late span can move a trace into a slice that is yet to be read, where it is found again.
+      const merged = new Map([...best, ...this.asCandidates(rows)].map((each) => [each.id, each]));
+      best = this.sorted([...merged.values()]).slice(0, rest.limit);
+    }
+    return asPage(best, rest.limit);
+  }
+
+  /**
+   * The companion is left out where candidates must be judged, as they can far outnumber a page. It is
+   * also left out with further sort keys, which can be long texts and would be repeated in its rows.
+   */
+  private get companionOfPage(): Companion {
+    const hasOtherKeys = this.order.keys.length > this.subject.tiebreak.length;
+    return this.isExact && !hasOtherKeys ? this.companion : ALONE;
+  }
+
+  private slices(db: Database, rest: Rest, { around }: Companion): AsyncGenerator<Slice> {
+    const { table, spans } = this.subject;
+    return readSlices(db, {
+      ...rest.range,
+      operation: "search",
+      table,
+      experimentIds: this.experimentIds as number[],
+      descending: this.order.keys[0].descending,
+      reads: spans && this.compiler.reads(spans) ? "spans" : "rows",
+      select: (bounds) => around(this.select(rest, bounds)),
+    });
+  }
+
+  private rangeAfter(position: Position): StartRange {
+    const { fromMs, toMs } = this.range;
+    const isPastSlice = Number(position.at(-1) === null);
+    const ms = Number(position[0]) || 0;
+    return this.order.keys[0].descending
+      ? { fromMs, toMs: Math.min(toMs, ms - isPastSlice) }
+      : { fromMs: Math.max(fromMs, ms + isPastSlice), toMs };
+  }
+
+  private asCandidates(rows: Row[]): Candidate[] {
+    const names = this.order.keys.map((_, index) => `key${index}`);
+    return this.sorted(
+      rows.map((row) => ({
+        id: String(row.id),
+        position: names.map((name) => row[name]) as Position,
+        weight: Number(row.weight ?? 0),
+        judge: this.condition.check?.judge(JSON.parse(row.probe as string)) ?? (() => true),
+      })),
+    );
+  }
+
+  private sorted(candidates: Candidate[]): Candidate[] {
+    return candidates.sort((a, b) => this.order.compare(a.position, b.position));
+  }
+
+  private select({ where, limit }: Rest, bounds: SQL): SQL {
+    const { check } = this.condition;
+    const page = sql`ORDER BY ${this.order.sql} LIMIT ${limit}`;
+    const keys = this.order.keys.map((key, index) => sql`${key.sql} AS ${sql.raw(`key${index}`)}`);
+    const found = sql`SELECT ${this.subject.id} AS id, ${check ? sql`json_quote(${check.probe})` : sql`NULL`} AS probe,
+      ${commaList(keys)} FROM ${this.source(where, bounds, page)} ${page}`;
+    const weight = this.subject.weigh?.(sql`found.id`);
+    return weight ? sql`SELECT *, ${weight} AS weight FROM (${found}) found` : found;
+  }
+
+  /** What follows FROM. A plus before a column keeps SQLite from using an index for it. */
+  private source(where: SQL, bounds: SQL, page: SQL): SQL {
+    const {
+      experimentIds: ids,
+      condition,
+      subject: { table },
+    } = this;
+    if (ids === undefined) return sql`${table} t WHERE ${where}`;
+    // SQLite would otherwise walk the whole experiment, since that index has the order.
+    if (condition.index === "global")
+      return sql`${table} t WHERE +t.experiment_id IN ${list(ids)} AND ${where}`;
+    // Of several bounds on the start, SQLite uses any one, so only the tightest is left for it.
+    const within = condition.index ? where : sql`${START} BETWEEN ${bounds} AND +(${where})`;
+    if (ids.length === 1) return sql`${table} t WHERE t.experiment_id = ${ids[0]} AND ${within}`;
+    // Each experiment gives its own first rows from the index, so a page never sorts them all.
+    return sql`${list(ids)} experiment CROSS JOIN ${table} t ON t.rowid IN (
+      SELECT t.rowid FROM ${table} t WHERE t.experiment_id = experiment.value AND ${within} ${page})`;
+  }
+}
+
+function asPage(candidates: Candidate[], limit: number, otherwise?: Position): Candidates {
+  return { candidates, next: candidates[limit - 1]?.position ?? otherwise };
+}

@@ -1,0 +1,30 @@
+import { sql } from "drizzle-orm";
+import { type Filter, numberOf, type Word } from "../../../search/syntax.ts";
+import type { Compiler } from "./compile.ts";
+import type { StartRange } from "./slices.ts";
+
+/** Fields must use this very object, by which a search knows that it can walk the index. */
+export const START = sql`t.start_ms`;
+
+/** The starts that a filter leaves possible, and whether it asks nothing else. */
+export function startRangeOf(compiler: Compiler, filter: Filter): StartRange & { isAll: boolean } {
+  const range = { fromMs: -Number.MAX_SAFE_INTEGER, toMs: Number.MAX_SAFE_INTEGER, isAll: true };
+  for (const part of conjuncts(filter)) {
+    const isBound =
+      part.kind === "comparison" &&
+      /^[<>=]+$/.test(part.operator) &&
+      compiler.field(part.field).sql === START;
+    if (!isBound) {
+      range.isAll = false;
+      continue;
+    }
+    const ms = numberOf(part.values[0] as Word);
+    if (!part.operator.startsWith("<")) range.fromMs = Math.max(range.fromMs, Math.ceil(ms));
+    if (!part.operator.startsWith(">")) range.toMs = Math.min(range.toMs, Math.floor(ms));
+  }
+  return range;
+}
+
+function conjuncts(filter: Filter): Filter[] {
+  return filter.kind === "and" ? filter.parts.flatMap(conjuncts) : [filter];
+}

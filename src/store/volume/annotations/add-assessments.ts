@@ -1,0 +1,136 @@
+import type { SQL } from "drizzle-orm";
+import { sql } from "drizzle-orm";
+import type { Assessment, ChainedAssessment, NewAssessment } from "../../../model/assessment.ts";
+import { assessmentNotFound } from "../../../model/assessment.ts";
+import { Fault } from "../../../model/fault.ts";
+import { limits } from "../../../model/limits.ts";
+import { bytesIn } from "../../sql/bound.ts";
+import { Columns } from "../../sql/columns.ts";
+import type { Volume } from "../../sql/database.ts";
+import { editTraces } from "../traces/edit.ts";
+import { ASSESSMENT_KEYS, explainAssessmentSize, selectAssessment } from "./assessments.ts";
+import { assessments } from "./tables.ts";
+import {
+  bindAsSeenBy,
+  EARLY_COLUMNS,
+  earlyValues,
+  isReachable,
+  lacksRoom,
+  tooManyEarly,
+} from "./waiting.ts";
+
+/** How many assessments of a key may wait for their traces, and how many bytes of them a trace may have. */
+export interface Allowance {
+  earlyItems: number;
+  bytesOfTrace: number;
+}
+
+const columns = new Columns(assessments, ASSESSMENT_KEYS);
+
+/** What must be equal for an assessment to be a retry of the one that is stored under its ID. */
+const SAID_KEYS = ["overrides", "spanId", "name", "kind", "value", "rationale"] as const;
+const saidColumns = new Columns(assessments, SAID_KEYS);
+
+/** The 400 bytes stand for what an assessment weighs in an answer beyond its texts. */
+function weightOf(row: string): SQL {
+  return sql`400 + ${bytesIn(...["value", "metadata", "rationale", "error"].map((name) => `${row}.${name}`))}`;
+}
+
+/**
+ * Defines `judged`: the rows, each with the `obstacle` that keeps it out, if any. A trace has room for
+ * all of its new ones or for none. Its stored ones are weighed once, for the first of its rows.
+ */
+function withJudged(volume: Volume, rows: SQL, { earlyItems, bytesOfTrace }: Allowance): SQL {
+  const storedWeight = sql`(SELECT total(${weightOf("stored")}) FROM assessments stored WHERE trace_id = sent.trace_id)`;
+  return sql`WITH numbered AS (SELECT *, row_number() OVER (PARTITION BY trace_hex) AS nth FROM ${rows}),
+    judged AS MATERIALIZED (SELECT sent.*, CASE
+      WHEN a.id NOTNULL THEN iif(${isReachable(volume, sql`a`)}
+        AND (${saidColumns.names("a")}) IS (${saidColumns.names("sent")}), NULL, 'idTaken')
+      WHEN sent.overrides NOTNULL AND NOT EXISTS (SELECT 1 FROM assessments
+        WHERE trace_id = sent.trace_id AND id = sent.overrides AND ${isReachable(volume, sql`assessments`)})
+        THEN 'nothingToOverride'
+      WHEN ${lacksRoom(volume, sql`assessments`, sql`a.id IS NULL`, earlyItems)} THEN 'noRoom'
+      WHEN sum(iif(a.id IS NULL, ${weightOf("sent")}, 0) + iif(nth = 1, ${storedWeight}, 0))
+        OVER (PARTITION BY trace_hex) > ${bytesOfTrace} THEN 'traceFull' END AS obstacle
+    FROM numbered sent LEFT JOIN assessments a ON a.trace_id = sent.trace_id AND a.id = sent.id)`;
+}
+
+export interface InsertOptions {
+  allowance?: Allowance;
+  /** Whether one that is refused keeps the others out too. */
+  isAllOrNone?: boolean;
+  readsBack?: boolean;
+}
+
+export type Refusal = Pick<NewAssessment, "traceId" | "id" | "overrides"> & {
+  reason: "idTaken" | "nothingToOverride" | "noRoom" | "traceFull";
+};
+
+export interface Outcome {
+  refused: Refusal[];
+  /** If it was asked for: the first as it is stored, which for a retry is as it first came. */
+  stored: Assessment | undefined;
+}
+
+export function explainRefusal({ reason, traceId, id, overrides }: Refusal): Fault {
+  if (reason === "nothingToOverride") return assessmentNotFound(traceId, overrides ?? "");
+  if (reason === "traceFull") {
+    return new Fault(
+      "tooLarge",
+      `Trace tr-${traceId} has as many assessments as this key may add.`,
+    );
+  }
+  return new Fault("exists", `Another assessment of tr-${traceId} has the ID '${id}'.`);
+}
+
+/** Those that have the ID of an earlier one in the list, and say something else. */
+function findClashes(all: NewAssessment[]): Refusal[] {
+  const groups = Map.groupBy(all, ({ traceId, id }) => traceId + id);
+  return [...groups.values()].flatMap(([first, ...others]) =>
+    others
+      .filter((other) => SAID_KEYS.some((key) => other[key] !== first?.[key]))
+      .map((other): Refusal => ({ ...other, reason: "idTaken" })),
+  );
+}
+
+/** It is safe to repeat. An assessment that comes before its trace waits for it. */
+export async function insertAssessments(
+  volume: Volume,
+  all: NewAssessment[],
+  { allowance = limits.allowance, isAllOrNone = false, readsBack = false }: InsertOptions = {},
+): Promise<Outcome> {
+  const outcome: Outcome = { refused: findClashes(all), stored: undefined };
+  const traceIds = all.map(({ traceId }) => traceId);
+  for (const rows of bindAsSeenBy(volume, columns, all)) {
+    if (isAllOrNone && outcome.refused.length > 0) break;
+    const { traceId, id } = all[0] as NewAssessment;
+    const judged = withJudged(volume, rows, allowance);
+    await volume.checkRoom();
+    const { refused, stored } = await editTraces(volume, "assessments.add", traceIds, {
+      refused: sql<Refusal>`${judged} SELECT trace_hex AS traceId, id, overrides, obstacle AS reason
+        FROM judged WHERE obstacle NOTNULL ORDER BY position`,
+      insert: sql`${judged} INSERT INTO assessments (trace_id, chain, ${EARLY_COLUMNS}, ${columns.names()})
+        SELECT sent.trace_id, coalesce(overridden.chain, lower(hex(randomblob(8)))), ${earlyValues(volume)}, ${columns.names("sent")}
+        FROM judged sent LEFT JOIN assessments overridden ON overridden.trace_id = sent.trace_id AND overridden.id = sent.overrides
+        WHERE ${isAllOrNone ? sql`NOT EXISTS (SELECT 1 FROM judged WHERE obstacle NOTNULL)` : sql`obstacle IS NULL`}
+        ORDER BY position ON CONFLICT DO NOTHING`,
+      stored: readsBack ? [selectAssessment(volume, traceId, id)] : [],
+    }).catch(explainAssessmentSize);
+    if (refused.some(({ reason }) => reason === "noRoom")) throw tooManyEarly("assessments");
+    outcome.refused.push(...refused);
+    outcome.stored = stored[0];
+  }
+  return outcome;
+}
+
+const chainedColumns = new Columns(assessments, ["traceId", "chain", ...ASSESSMENT_KEYS]);
+
+/** The steps that store what a restore has read. Each keeps its chain, since deletions may have cut it. */
+export function restoreAssessments(all: ChainedAssessment[]): SQL[] {
+  return chainedColumns
+    .bind(all)
+    .map(
+      (rows) =>
+        sql`INSERT OR IGNORE INTO assessments (${chainedColumns.names()}) SELECT * FROM ${rows}`,
+    );
+}

@@ -1,0 +1,82 @@
+import type { SQL } from "drizzle-orm";
+import { eq, sql } from "drizzle-orm";
+import { IS_UNSAVED } from "../../ledger/records.ts";
+import { list } from "../../sql/bound.ts";
+import type { Volume } from "../../sql/database.ts";
+import { orm } from "../../sql/steps.ts";
+import { tombstones } from "./tables.ts";
+
+// A tombstone tells a restore to pass over some traces in some packs. It names the packs, so that a
+// trace which is sent again after its deletion is not passed over too.
+
+export const TOMBSTONES = "deleted/";
+
+/** Its `traceIds` and `families` are JSON arrays. */
+export type Tombstone = Omit<typeof tombstones.$inferSelect, "state" | "createdMs">;
+
+/** `holders` selects the `family` and `archive_url` of the packs. Each archive gets a tombstone. */
+export function insertTombstones(traceIds: SQL, holders: SQL): SQL {
+  return sql`INSERT INTO tombstones (path, archive_url, families, trace_ids, state, created_ms)
+    SELECT ${TOMBSTONES} || lower(hex(randomblob(16))) || '.json', archive_url, json_group_array(family),
+      (SELECT json_group_array(value) FROM ${traceIds}), 'unsaved', ${Date.now()}
+    FROM (${holders}) GROUP BY archive_url`;
+}
+
+function listTombstones(volume: Volume, where: SQL, limit: number): Promise<Tombstone[]> {
+  return volume.query("tombstones.list", orm.select().from(tombstones).where(where).limit(limit));
+}
+
+export function listUnsavedTombstones(volume: Volume, limit: number): Promise<Tombstone[]> {
+  return listTombstones(volume, eq(tombstones.state, "unsaved"), limit);
+}
+
+/**
+ * A tombstone is spent when its packs have all been written again, and their earlier versions are gone.
+ * Each is listed once more when it is old, since a slow request may have saved it after its removal.
+ */
+export function listSpentTombstones(
+  volume: Volume,
+  oldBeforeMs: number,
+  limit: number,
+): Promise<Tombstone[]> {
+  const isSpent = sql`(state <> 'removed' OR created_ms < ${oldBeforeMs}) AND NOT EXISTS (
+    SELECT 1 FROM json_each(families) pack
+    WHERE EXISTS (SELECT 1 FROM records WHERE family = pack.value AND ${IS_UNSAVED})
+      OR EXISTS (SELECT 1 FROM objects WHERE family = pack.value AND state <> 'live'))`;
+  return listTombstones(volume, isSpent, limit);
+}
+
+/** Those that were made before `forgetBeforeMs` lose their rows instead. */
+export async function markTombstones(
+  volume: Volume,
+  marked: Tombstone[],
+  state: "saved" | "removed",
+  forgetBeforeMs = 0,
+): Promise<void> {
+  if (marked.length === 0) return;
+  const isMarked = sql`path IN ${list(marked.map(({ path }) => path))}`;
+  await volume.transact("tombstones.mark", {
+    forget: sql`DELETE FROM tombstones WHERE ${isMarked} AND created_ms < ${forgetBeforeMs}`,
+    mark: orm.update(tombstones).set({ state }).where(isMarked),
+  });
+}
+
+export async function adoptTombstone(volume: Volume, found: Tombstone): Promise<void> {
+  await volume.query(
+    "tombstones.adopt",
+    orm
+      .insert(tombstones)
+      .values({ ...found, state: "saved", createdMs: 0 })
+      .onConflictDoNothing(),
+  );
+}
+
+/** The IDs of the traces that are deleted from this pack. */
+export async function listBuried(volume: Volume, family: string): Promise<Set<string>> {
+  const found = await listTombstones(
+    volume,
+    sql`${family} IN (SELECT value FROM json_each(families))`,
+    Number.MAX_SAFE_INTEGER,
+  );
+  return new Set(found.flatMap(({ traceIds }) => JSON.parse(traceIds)));
+}

@@ -1,0 +1,93 @@
+import type { SQL } from "drizzle-orm";
+import { sql } from "drizzle-orm";
+import type { CostKey } from "../../../model/cost.ts";
+import { COST_KEYS, COST_NAMES, PICO } from "../../../model/cost.ts";
+import type { UsageKey } from "../../../model/usage.ts";
+import { USAGE_KEYS, USAGE_NAMES } from "../../../model/usage.ts";
+import type { ContentTest } from "../../../search/content.ts";
+import { attributeTest, eventTest, textTest } from "../../../search/content.ts";
+import type { Comparison } from "../../../search/syntax.ts";
+import { numberOf } from "../../../search/syntax.ts";
+import { LOG_LEVELS } from "../../../translate/log-level.ts";
+import type { ChildRows, Condition } from "../../sql/search/condition.ts";
+import { byContent } from "../../sql/search/condition.ts";
+import type { Field } from "../../sql/search/field.ts";
+import { asTotal, numberField, splitName, textField } from "../../sql/search/field.ts";
+import { mayHoldPhrases } from "../content/read.ts";
+import { spans } from "../traces/tables.ts";
+
+export const SPANS: ChildRows = { rows: sql`spans s WHERE s.trace_key = t.key` };
+
+/** A call that names no model is billed under its ancestor's, and is found under it too. */
+export const SPAN_SQL = {
+  name: sql`s.name`,
+  type: sql`s.type`,
+  status: sql`(CASE s.status WHEN 1 THEN 'OK' WHEN 2 THEN 'ERROR' ELSE 'UNSET' END)`,
+  model: sql`coalesce(s.model, s.inherited_model)`,
+  provider: sql`coalesce(s.provider, s.inherited_provider)`,
+  durationNs: sql`(s.end_ns - s.start_ns)`,
+};
+
+export function spanFigure(key: UsageKey | CostKey): SQL {
+  return sql.raw(`s.${spans[key].name}`);
+}
+
+function contentField(testOf: (comparison: Comparison) => ContentTest, may = sql`1`): Field {
+  const compare = (comparison: Comparison): Condition => {
+    const test = testOf(comparison);
+    return byContent(test, may, mayHoldPhrases(test.phrases));
+  };
+  return { compare };
+}
+
+function attribute(key: string): Field {
+  return contentField((comparison) => attributeTest(key, comparison));
+}
+
+/** The index has the name of a span's first event, which is enough to order by and to test for null. */
+const EVENT: Field = {
+  sql: sql`s.first_event`,
+  compare: (comparison) =>
+    comparison.values.length === 0
+      ? undefined
+      : contentField(eventTest, sql`s.first_event IS NOT NULL`).compare?.(comparison),
+};
+
+const FIELDS = new Map<string, Field>([
+  ["name", textField(SPAN_SQL.name)],
+  ["type", textField(SPAN_SQL.type)],
+  ["status", textField(SPAN_SQL.status)],
+  ["model", asTotal(textField(SPAN_SQL.model))],
+  ["provider", asTotal(textField(SPAN_SQL.provider))],
+  ["duration", numberField(SPAN_SQL.durationNs, 1e6)],
+  [
+    "log_level",
+    {
+      sql: sql`s.log_level`,
+      number: (value) => LOG_LEVELS.get(value.text.toUpperCase()) ?? numberOf(value),
+    },
+  ],
+  ["event", EVENT],
+  ["service", attribute("service.name")],
+  ["content", contentField(textTest)],
+  ...USAGE_KEYS.map((key) => [USAGE_NAMES[key], numberField(spanFigure(key))] as const),
+  ...COST_KEYS.map(
+    (key) => [COST_NAMES[key], asTotal(numberField(spanFigure(key), PICO))] as const,
+  ),
+]);
+
+const ALIASES = new Map([
+  ["duration_ms", "duration"],
+  ["event.name", "event"],
+  ["event_name", "event"],
+  ["text", "content"],
+  ["tokens", "total_tokens"],
+  ["cost", "total_cost"],
+]);
+
+export function findSpanField(name: string): Field | undefined {
+  const [prefix, key] = splitName(name);
+  const isAttribute = prefix === "attributes" && key !== "";
+  const field = isAttribute ? attribute(key) : FIELDS.get(ALIASES.get(name) ?? name);
+  return field && { ...field, children: SPANS };
+}

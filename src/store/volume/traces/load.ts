@@ -1,0 +1,121 @@
+import type { SQL } from "drizzle-orm";
+import { getTableColumns, sql } from "drizzle-orm";
+import type { StoredTrace } from "../../../model/trace.ts";
+import { inOrderOf, STATED } from "../../../model/trace.ts";
+import { list } from "../../sql/bound.ts";
+import { Columns } from "../../sql/columns.ts";
+import type { Volume } from "../../sql/database.ts";
+import type { Decoded, Row } from "../../sql/steps.ts";
+import { decoded } from "../../sql/steps.ts";
+import { ASSESSMENT_RESULT, decodeAssessments } from "../annotations/assessments.ts";
+import { labelColumns } from "../annotations/labels.ts";
+import { hasTraceId } from "./edit.ts";
+import { traces } from "./tables.ts";
+import { inGroups, TooHeavy, traceWeight } from "./weights.ts";
+
+/** These are `StoredTrace`'s fields. Each of the others serves only a write or an index. */
+const {
+  stage: _stage,
+  leadRank: _lead,
+  sessionRank: _session,
+  userRank: _user,
+  ...LOADED
+} = getTableColumns(traces);
+const traceColumns = new Columns(traces, Object.keys(LOADED) as (keyof typeof LOADED)[]);
+
+const NO_ASSESSMENT = sql`NULL, NULL, NULL, NULL, NULL`;
+
+/** One statement gives the rows of three tables, in the columns that an assessment needs. */
+function selectParts(packedTrace: SQL, fits = sql`true`): SQL {
+  return sql`
+    SELECT chosen.*, 'assessment' AS part, ${ASSESSMENT_RESULT}
+    FROM chosen CROSS JOIN assessments a ON a.trace_id = unhex(chosen.id) WHERE ${fits}
+    UNION ALL SELECT chosen.*, 'label', ${labelColumns.pack("l")}, ${NO_ASSESSMENT}
+    FROM chosen CROSS JOIN labels l ON l.trace_id = unhex(chosen.id) WHERE ${fits}
+    UNION ALL SELECT chosen.*, 'trace', iif(${fits}, ${packedTrace}, NULL), ${NO_ASSESSMENT}
+    FROM chosen CROSS JOIN traces t ON t.trace_id = unhex(chosen.id)`;
+}
+
+const WHOLE = selectParts(traceColumns.pack("t"));
+const WHOLE_IF_LIGHT = selectParts(traceColumns.pack("t"), sql`(SELECT fits FROM verdict)`);
+const FOR_MANIFEST = selectParts(
+  traceColumns.pack("t", {
+    requestPreview: `t.stated & ${STATED.requestPreview}`,
+    responsePreview: `t.stated & ${STATED.responsePreview}`,
+  }),
+);
+
+/**
+ * Adds the rows that `decodeTraces` reads to a query that selects each trace's `id` in hex. The query's
+ * own columns stay in every row. With `maxWeight` they have a `weight` too: see `weights.ts`.
+ */
+export function withTraceRows(chosen: SQL, maxWeight?: number, parts = WHOLE): SQL {
+  if (maxWeight === undefined) return sql`WITH chosen AS MATERIALIZED (${chosen}) ${parts}`;
+  return sql`WITH listed AS MATERIALIZED (${chosen}),
+    chosen AS MATERIALIZED (SELECT *, ${traceWeight(sql`unhex(listed.id)`)} AS weight FROM listed),
+    verdict AS MATERIALIZED (SELECT total(weight) <= ${maxWeight} AS fits FROM chosen)
+    ${WHOLE_IF_LIGHT}`;
+}
+
+/** Throws `TooHeavy` if the query gave only the traces' weights. */
+export function decodeTraces(rows: Row[]): StoredTrace[] {
+  const {
+    trace: own = [],
+    assessment = [],
+    label = [],
+  } = Object.groupBy(rows, (row) => row.part as string);
+  if (own[0]?.packed === null) {
+    throw new TooHeavy(
+      new Map(own.map((row) => [String(row.id).toLowerCase(), Number(row.weight)])),
+    );
+  }
+  const assessments = Map.groupBy(decodeAssessments(assessment), ({ traceId }) => traceId);
+  const labels = Map.groupBy(label.map(labelColumns.unpack), ({ traceId }) => traceId);
+  return own.map(traceColumns.unpack).map((trace) =>
+    Object.assign(trace, {
+      assessments: assessments.get(trace.traceId) ?? [],
+      labels: labels.get(trace.traceId) ?? [],
+    }),
+  );
+}
+
+const CHOOSE = sql`SELECT hex(t.trace_id) AS id FROM traces t WHERE`;
+
+/** Gives them in the order asked for, without those that do not exist or are out of the key's reach. */
+export function selectTracesById(
+  volume: Volume,
+  traceIds: string[],
+  maxWeight?: number,
+): Decoded<StoredTrace[]> {
+  const chosen = sql`${CHOOSE} ${hasTraceId(traceIds)} AND ${volume.reaches(sql`t.experiment_id`)}`;
+  return decoded(withTraceRows(chosen, maxWeight), (rows) =>
+    inOrderOf(traceIds, decodeTraces(rows)),
+  );
+}
+
+/** These lack the previews that come from spans, which a manifest does not hold. */
+export function selectForManifest(keys: number[]): Decoded<StoredTrace[]> {
+  return decoded(
+    withTraceRows(sql`${CHOOSE} t.key IN ${list(keys)}`, undefined, FOR_MANIFEST),
+    decodeTraces,
+  );
+}
+
+export function loadForManifest(volume: Volume, keys: number[]): Promise<StoredTrace[]> {
+  return volume.query("traces.loadForManifest", selectForManifest(keys));
+}
+
+/** Like `selectTracesById`, in as many groups as the traces' weight asks for. */
+export function loadTraceGroups(
+  volume: Volume,
+  traceIds: string[],
+): AsyncGenerator<{ traceIds: string[]; loaded: StoredTrace[] }> {
+  return inGroups(volume, traceIds, (ids, maxWeight) =>
+    volume.query("traces.load", selectTracesById(volume, ids, maxWeight)),
+  );
+}
+
+/** Its totals may be stale. */
+export async function loadTrace(volume: Volume, traceId: string): Promise<StoredTrace | undefined> {
+  return (await loadTraceGroups(volume, [traceId]).next()).value?.loaded[0];
+}

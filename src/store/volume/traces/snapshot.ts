@@ -1,0 +1,147 @@
+import { sql } from "drizzle-orm";
+import { COST_KEYS } from "../../../model/cost.ts";
+import { KiB, limits } from "../../../model/limits.ts";
+import type { ContentRef, SpanRef } from "../../../model/span.ts";
+import type { StoredTrace } from "../../../model/trace.ts";
+import { Columns } from "../../sql/columns.ts";
+import type { Volume } from "../../sql/database.ts";
+import { decoded } from "../../sql/steps.ts";
+import { selectContents } from "../content/read.ts";
+import type { StoredPack } from "../packs/packs.ts";
+import { selectPacksOf } from "../packs/packs.ts";
+import { hasTraceId } from "./edit.ts";
+import { selectTracesById } from "./load.ts";
+import { spans, traces } from "./tables.ts";
+
+/** Content up to this size comes with the snapshot, so that an ordinary trace takes one D1 call. */
+const PRELOAD_BYTES = 256 * KiB;
+/** D1 runs one query at a time, and gives this many rows in some tens of milliseconds. */
+const SPANS_PER_CALL = 8000;
+const ORDINARY_SPANS = 2000;
+
+/** A trace, and where its spans are. */
+export interface Snapshot {
+  trace: StoredTrace;
+  /** Roots come first, and then the others by start. `loadSnapshots` leaves those of a large trace out. */
+  spans: SpanRef[];
+  contents: ContentRef[];
+  packs: Map<number, StoredPack>;
+}
+
+export const REF_KEYS = ["traceKey", "spanId", "revision", "size", ...COST_KEYS] as const;
+const refColumns = new Columns(spans, [...REF_KEYS, "parentId", "startNs"]);
+const SELECT_REFS = sql`SELECT ${refColumns.pack("s")} AS packed`;
+
+type OrderedRef = ReturnType<typeof refColumns.unpack>;
+
+function inReadingOrder(a: OrderedRef, b: OrderedRef): number {
+  const rootsFirst = Number(a.parentId !== null) - Number(b.parentId !== null);
+  if (rootsFirst !== 0) return rootsFirst;
+  return (a.startNs === b.startNs ? a.spanId < b.spanId : a.startNs < b.startNs) ? -1 : 1;
+}
+
+/** `refs` are span rows that were loaded before. Without them, those of ordinary traces are loaded here. */
+async function load(
+  volume: Volume,
+  traceIds: string[],
+  maxWeight?: number,
+  refs?: OrderedRef[],
+): Promise<Snapshot[]> {
+  const wanted = hasTraceId(traceIds);
+  const withSpans = refs ? wanted : sql`${wanted} AND t.span_count <= ${ORDINARY_SPANS}`;
+  const found = await volume.transact("traces.loadSnapshots", {
+    spans: refs
+      ? []
+      : [
+          sql`${SELECT_REFS} FROM traces t CROSS JOIN spans s ON s.trace_key = t.key WHERE ${withSpans}`,
+        ],
+    contents: selectContents(withSpans, sql`t.content_bytes <= ${PRELOAD_BYTES}`),
+    packs: selectPacksOf(wanted),
+    traces: selectTracesById(volume, traceIds, maxWeight),
+  });
+  const spansByTrace = Map.groupBy(
+    refs ?? found.spans.map(refColumns.unpack),
+    (span) => span.traceKey,
+  );
+  const contentsByTrace = Map.groupBy(found.contents, (content) => content.traceKey);
+  return found.traces.map((trace) => ({
+    trace,
+    spans: spansByTrace.get(trace.key)?.sort(inReadingOrder) ?? [],
+    contents: contentsByTrace.get(trace.key) ?? [],
+    packs: found.packs,
+  }));
+}
+
+/** Gives the traces that exist as of one moment, in the order asked for. `maxWeight` is for `inGroups`. */
+export function loadSnapshots(
+  volume: Volume,
+  traceIds: string[],
+  maxWeight?: number,
+): Promise<Snapshot[]> {
+  return load(volume, traceIds, maxWeight);
+}
+
+/** For a trace of any size. Gives undefined if it has been deleted, or has grown past all limits. */
+export async function loadWholeSnapshot(
+  volume: Volume,
+  { key, traceId, spanCount }: StoredTrace,
+): Promise<Snapshot | undefined> {
+  const [ordinary] = spanCount <= ORDINARY_SPANS ? await load(volume, [traceId]) : [];
+  if (ordinary?.spans.length) return ordinary;
+
+  const refs: OrderedRef[] = [];
+  for (let isFull = true; isFull; ) {
+    // The margin is for spans that arrive meanwhile.
+    if (refs.length > 2 * limits.readableSpans) return undefined;
+    const next = sql`${SELECT_REFS} FROM spans s WHERE trace_key = ${key}
+      AND span_id > unhex(${refs.at(-1)?.spanId ?? ""}) ORDER BY span_id LIMIT ${SPANS_PER_CALL}`;
+    const rows = await volume.query("spans.loadRefs", next);
+    for (const row of rows) refs.push(refColumns.unpack(row));
+    isFull = rows.length === SPANS_PER_CALL;
+  }
+  // The places are loaded after the spans, so that there is one for every revision that a span names.
+  return (await load(volume, [traceId], undefined, refs)).find(({ spans: own }) => own.length > 0);
+}
+
+const placeColumns = new Columns(traces, ["key", "traceId", "contentBytes", "ranges"]);
+
+/** Where the content is of those traces that have up to `maxBytes`. Up to `inlineBytes`, it comes along. */
+export function loadWhereabouts(
+  volume: Volume,
+  traceIds: string[],
+  { maxBytes, inlineBytes }: { maxBytes: number; inlineBytes: number },
+): Promise<
+  { traces: ReturnType<typeof placeColumns.decode>[] } & Pick<Snapshot, "contents" | "packs">
+> {
+  const where = sql`${hasTraceId(traceIds)} AND t.content_bytes <= ${maxBytes}`;
+  return volume.transact("traces.loadWhereabouts", {
+    traces: decoded(sql`SELECT ${placeColumns.select("t")} FROM traces t WHERE ${where}`, (rows) =>
+      rows.map(placeColumns.decode),
+    ),
+    contents: selectContents(where, sql`t.content_bytes <= ${inlineBytes}`),
+    packs: selectPacksOf(hasTraceId(traceIds)),
+  });
+}
+
+const copyColumns = new Columns(spans, ["spanId", "endNs", "fidelity"]);
+
+/** A trace's experiment, if it exists, and the end and fidelity of the stored copy of each of its spans. */
+export async function loadStoredCopies(
+  volume: Volume,
+  traceId: string,
+): Promise<{
+  experimentId: number | undefined;
+  copies: Map<string, { endNs: bigint; fidelity: number }>;
+}> {
+  const { owners, rows } = await volume.transact("spans.loadCopies", {
+    owners: sql<{
+      id: number;
+    }>`SELECT experiment_id AS id FROM traces t WHERE ${hasTraceId([traceId])}`,
+    rows: sql`SELECT ${copyColumns.select("s")} FROM traces t CROSS JOIN spans s ON s.trace_key = t.key
+      WHERE ${hasTraceId([traceId])} LIMIT ${limits.readableSpans}`,
+  });
+  return {
+    experimentId: owners[0]?.id,
+    copies: new Map(rows.map(copyColumns.decode).map((copy) => [copy.spanId, copy])),
+  };
+}

@@ -1,0 +1,143 @@
+import type { SQL } from "drizzle-orm";
+import { sql } from "drizzle-orm";
+import { COST_KEYS } from "../../../model/cost.ts";
+import type { StoredTrace, Totals } from "../../../model/trace.ts";
+import { USAGE_KEYS } from "../../../model/usage.ts";
+import type { RollUpSpan } from "../../../translate/roll-up.ts";
+import { SHARE_KEYS } from "../../../translate/roll-up.ts";
+import { list } from "../../sql/bound.ts";
+import { Columns } from "../../sql/columns.ts";
+import type { Volume } from "../../sql/database.ts";
+import { touchTraces } from "./edit.ts";
+import { spans, traces } from "./tables.ts";
+
+export const TOTALS_KEYS = [
+  "spanCount",
+  "hasOrphans",
+  "unpricedCalls",
+  "unattributedTokens",
+  ...USAGE_KEYS,
+  ...COST_KEYS,
+] as const;
+
+/** The columns of a span that a roll-up reads, besides its IDs and times. */
+export const CALL_KEYS = [
+  "name",
+  "type",
+  "model",
+  "provider",
+  "responseHash",
+  "costIsStated",
+  ...USAGE_KEYS,
+  ...SHARE_KEYS,
+] as const;
+
+const totalsColumns = new Columns(traces, TOTALS_KEYS);
+const rollUpColumns = new Columns(spans, [
+  "traceKey",
+  "spanId",
+  "parentId",
+  "startNs",
+  "endNs",
+  ...CALL_KEYS,
+]);
+const shareColumns = new Columns(spans, SHARE_KEYS);
+
+/** The condition is spelled as in the index, or SQLite could not use that. */
+function staleTraces(experimentIds: number[]): SQL {
+  return sql`traces INDEXED BY traces_stale WHERE experiment_id IN ${list(experimentIds)} AND totals_revision < revision`;
+}
+
+/** A view whose calls abort while any totals in these experiments are stale. */
+export function expectingFresh(volume: Volume, experimentIds: number[]): Volume {
+  return volume.abortingIf(sql`EXISTS (SELECT 1 FROM ${staleTraces(experimentIds)})`);
+}
+
+export type SizedTrace = Pick<StoredTrace, "key" | "spanCount">;
+
+export function listStale(
+  volume: Volume,
+  experimentIds: number[],
+  limit: number,
+): Promise<SizedTrace[]> {
+  return volume.query(
+    "totals.listStale",
+    sql<SizedTrace>`SELECT key, span_count AS spanCount FROM ${staleTraces(experimentIds)} LIMIT ${limit}`,
+  );
+}
+
+export async function loadCountedSpans(volume: Volume, traceKey: number): Promise<RollUpSpan[]> {
+  const counted = sql`SELECT ${rollUpColumns.select("s")} FROM spans s
+    WHERE trace_key = ${traceKey} AND counted ORDER BY start_ns, span_id`;
+  return (await volume.query("spans.loadCounted", counted)).map(rollUpColumns.decode);
+}
+
+/** What the totals of a trace are computed from, as of one revision. */
+export interface TotalsSource
+  extends Pick<StoredTrace, "key" | "revision" | "spanCount" | "hasOrphans"> {
+  /** Only the spans that have usage or a cost, and their ancestors. */
+  spans: RollUpSpan[];
+}
+
+export async function loadTotalsSources(volume: Volume, keys: number[]): Promise<TotalsSource[]> {
+  const { shapes, needed } = await volume.transact("totals.loadSources", {
+    shapes: sql<Omit<TotalsSource, "spans">>`
+      SELECT t.key, t.revision, (SELECT count(*) FROM spans WHERE trace_key = t.key) AS spanCount,
+        EXISTS (SELECT 1 FROM spans child WHERE trace_key = t.key AND parent_id IS NOT NULL AND NOT EXISTS (
+          SELECT 1 FROM spans WHERE trace_key = t.key AND span_id = child.parent_id)) AS hasOrphans
+      FROM traces t WHERE t.key IN ${list(keys)}`,
+    needed: sql`
+      WITH RECURSIVE needed (trace_key, span_id) AS (
+        SELECT trace_key, span_id FROM spans
+        WHERE trace_key IN ${list(keys)} AND coalesce(total_tokens, total_picodollars) IS NOT NULL
+        UNION SELECT trace_key, parent_id FROM needed CROSS JOIN spans USING (trace_key, span_id)
+        WHERE parent_id IS NOT NULL)
+      SELECT ${rollUpColumns.select("s")}, s.revision <= t.archived_revision AS isArchived
+      FROM needed CROSS JOIN spans s USING (trace_key, span_id) CROSS JOIN traces t ON t.key = s.trace_key`,
+  });
+  const byTrace = Map.groupBy(needed.map(rollUpColumns.decode), (span) => span.traceKey);
+  return shapes.map((shape) => ({
+    ...shape,
+    hasOrphans: Boolean(shape.hasOrphans),
+    spans: byTrace.get(shape.key) ?? [],
+  }));
+}
+
+export interface NewTotals extends Totals {
+  key: number;
+  /** The revision that they were computed from. */
+  revision: number;
+  /** The spans whose share in the totals has changed. */
+  changed: RollUpSpan[];
+}
+
+/** Only saves where the revision has not moved, or slow totals would overwrite those of a later write. */
+export async function saveTotals(volume: Volume, results: NewTotals[]): Promise<void> {
+  const source = {
+    key: (row: { key: number }) => row.key,
+    source_revision: (row: { revision: number }) => row.revision,
+  };
+  const shares = results.flatMap(({ key, revision, changed }) =>
+    changed.map((span) => ({ ...span, key, revision })),
+  );
+  // A manifest holds the costs of its spans.
+  const repriced = results
+    .filter(({ changed }) => changed.some(({ isArchived }) => isArchived))
+    .map(({ key }) => key);
+  await volume.repeatable().transact("totals.save", {
+    touch: repriced.length > 0 ? touchTraces(volume, sql`t.key IN ${list(repriced)}`) : [],
+    shares: shareColumns.bind(shares, { ...source, span_hex: (span) => span.spanId }).map(
+      (
+        sent,
+      ) => sql`UPDATE spans SET (${shareColumns.names()}) = (${shareColumns.names("sent")}) FROM ${sent} sent
+        WHERE trace_key = sent.key AND span_id = unhex(sent.span_hex)
+          AND (SELECT revision FROM traces WHERE key = trace_key) = sent.source_revision`,
+    ),
+    totals: totalsColumns.bind(results, source).map(
+      (
+        sent,
+      ) => sql`UPDATE traces SET totals_revision = revision, (${totalsColumns.names()}) = (${totalsColumns.names("sent")})
+        FROM ${sent} sent WHERE traces.key = sent.key AND revision = sent.source_revision`,
+    ),
+  });
+}

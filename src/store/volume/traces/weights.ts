@@ -1,0 +1,61 @@
+import type { SQL } from "drizzle-orm";
+import { sql } from "drizzle-orm";
+import { KiB, limits } from "../../../model/limits.ts";
+import { chunksWithin, sumOf } from "../../../model/lists.ts";
+import { bytesIn } from "../../sql/bound.ts";
+import type { Volume } from "../../sql/database.ts";
+
+// A trace's assessments, tags and metadata can be nothing or many megabytes. A query for traces is
+// therefore told how many bytes it may give. If they weigh more, it gives only their weights, and
+// they are then loaded a few at a time. Ordinary traces still take a single call.
+
+/** Rows are in memory as D1's result, as objects and as the text of the answer. */
+export const COPIES_OF_ROWS = 3;
+/** What a trace's previews and other columns of bounded size usually weigh. */
+const FIXED_BYTES = 2.5 * KiB;
+
+/** The weight of the trace with this ID. The numbers stand for the other columns of a row. */
+export function traceWeight(traceId: SQL): SQL {
+  return sql`(SELECT ${bytesIn("tags", "stated_tags", "metadata")} FROM traces WHERE trace_id = ${traceId})
+    + (SELECT total(400 + ${bytesIn("value", "error", "rationale", "metadata")}) FROM assessments WHERE trace_id = ${traceId})
+    + (SELECT total(100 + ${bytesIn("key", "value")}) FROM labels WHERE trace_id = ${traceId})`;
+}
+
+/** Thrown where traces came as their weights alone. */
+export class TooHeavy extends Error {
+  constructor(readonly weights: Map<string, number>) {
+    super("The traces weigh more than the query was allowed to give.");
+  }
+}
+
+/** What this many ordinary traces may weigh. */
+export function usualWeight(count: number): number {
+  return 64 * KiB + count * 4 * KiB;
+}
+
+export function memoryFor(count: number, weight: number): number {
+  return COPIES_OF_ROWS * (count * FIXED_BYTES + weight);
+}
+
+/**
+ * Loads the traces in their order, in as many groups as their weight asks for. The memory for a
+ * group is held until the next is loaded, so the caller must not keep the earlier ones.
+ */
+export async function* inGroups<T>(
+  { connection: { lease } }: Volume,
+  traceIds: string[],
+  load: (traceIds: string[], maxWeight?: number) => Promise<T>,
+): AsyncGenerator<{ traceIds: string[]; loaded: T }> {
+  const maxWeight = usualWeight(traceIds.length);
+  await lease.hold("rows", memoryFor(traceIds.length, maxWeight));
+  const loaded = await load(traceIds, maxWeight).catch((error) =>
+    error instanceof TooHeavy ? error : Promise.reject(error),
+  );
+  if (!(loaded instanceof TooHeavy)) return yield { traceIds, loaded };
+
+  const weigh = (traceId: string): number => loaded.weights.get(traceId) ?? 0;
+  for (const group of chunksWithin(traceIds, limits.pageBytes, weigh)) {
+    await lease.hold("rows", memoryFor(group.length, sumOf(group, weigh)));
+    yield { traceIds: group, loaded: await load(group) };
+  }
+}

@@ -1,0 +1,216 @@
+import type { SQL } from "drizzle-orm";
+import { sql } from "drizzle-orm";
+import type { PackRange } from "../../../model/stored-object.ts";
+import { BELIEVABLE_MS } from "../../../model/time.ts";
+import { boundRows, commaList } from "../../sql/bound.ts";
+import { Columns } from "../../sql/columns.ts";
+import type { Volume } from "../../sql/database.ts";
+import { dropMisplaced } from "../annotations/waiting.ts";
+import { contentId } from "../content/read.ts";
+import type { ContentWrite } from "../content/write.ts";
+import { prepareContents } from "../content/write.ts";
+import { isStated } from "./stated.ts";
+import { spans, traces } from "./tables.ts";
+import { CALL_KEYS, TOTALS_KEYS } from "./totals.ts";
+
+const LEAD_KEYS = [
+  "leadRank",
+  "state",
+  "name",
+  "tags",
+  "requestPreview",
+  "responsePreview",
+] as const;
+const SESSION_KEYS = ["sessionRank", "session"] as const;
+const USER_KEYS = ["userRank", "user"] as const;
+
+const TRACE_KEYS = [
+  "traceId",
+  "contentBytes",
+  "startMs",
+  "endMs",
+  ...TOTALS_KEYS,
+  ...LEAD_KEYS,
+  ...SESSION_KEYS,
+  ...USER_KEYS,
+] as const;
+
+const RANK_KEYS = [
+  "spanId",
+  "parentId",
+  "startNs",
+  "endNs",
+  "fidelity",
+  "size",
+  "checksum",
+] as const;
+const SPAN_KEYS = [...RANK_KEYS, "status", "logLevel", "firstEvent", ...CALL_KEYS] as const;
+
+export type TraceRow = Pick<typeof traces.$inferSelect, (typeof TRACE_KEYS)[number]>;
+export type SpanRow = Pick<typeof spans.$inferSelect, (typeof SPAN_KEYS)[number]> & {
+  traceId: string;
+};
+
+/** What one request brings for one trace. */
+export interface TraceWrite extends ContentWrite {
+  /** The trace as it would be if these spans were all of it. */
+  trace: TraceRow;
+  /** The best copy of each span. */
+  spans: SpanRow[];
+  /** Set by a restore. */
+  place?: ArchivePlace;
+}
+
+/** Where the archive holds a write's content already, and when that first came. */
+export type ArchivePlace = PackRange & { receivedMs: number };
+
+export interface WrittenTrace {
+  key: number;
+  revision: number;
+  spanCount: number;
+  leadRank: string;
+}
+
+const traceColumns = new Columns(traces, TRACE_KEYS);
+const rankColumns = new Columns(spans, RANK_KEYS);
+
+/** Assigns these columns from the write where the condition holds, unless a client has stated them. */
+function takeIf(condition: SQL, keys: readonly (typeof TRACE_KEYS)[number][]): SQL {
+  return new Columns(traces, keys).each(
+    (name, key) =>
+      sql`${name} = iif((${condition}) AND NOT ${isStated(key)}, excluded.${name}, ${name})`,
+  );
+}
+
+function isLower(rank: SQL): SQL {
+  return sql`excluded.${rank} NOTNULL AND (${rank} IS NULL OR excluded.${rank} < ${rank})`;
+}
+
+/** A believable time beats any other, and any time beats none. `sign` is minus if earlier is better. */
+function isBetterTime(name: SQL, sign: SQL): SQL {
+  const order = (ms: SQL): SQL =>
+    sql`(${ms} BETWEEN ${BELIEVABLE_MS.from} AND ${BELIEVABLE_MS.to}, ${ms} > 0, ${sign}${ms})`;
+  return sql`${order(sql`excluded.${name}`)} > ${order(name)}`;
+}
+
+/**
+ * When a write's values take the place of the stored ones. Each rule is commutative and idempotent,
+ * so the order of writes cannot show. A copy of a span that loses counts here too.
+ */
+const MERGES = [
+  { condition: isBetterTime(sql`start_ms`, sql`-`), keys: ["startMs"] },
+  { condition: isBetterTime(sql`end_ms`, sql`+`), keys: ["endMs"] },
+  { condition: isLower(sql`lead_rank`), keys: LEAD_KEYS },
+  { condition: isLower(sql`session_rank`), keys: SESSION_KEYS },
+  { condition: isLower(sql`user_rank`), keys: USER_KEYS },
+] as const;
+
+/** The order of `rankOf` in model/rank.ts, for copies of one span. Here the higher value wins. */
+function precedence(copy: string): SQL {
+  return sql.raw(`(${copy}.parent_id IS NULL, ${copy}.start_ns > 0, -${copy}.start_ns, ${copy}.end_ns,
+    ${copy}.fidelity, ${copy}.size, ${copy}.checksum)`);
+}
+
+/** Whether the trace `sent` is new, or has a span that is new or a better copy of a stored one. */
+const HAS_NEWS = sql`NOT EXISTS (SELECT 1 FROM traces t WHERE t.trace_id = sent.trace_id AND NOT EXISTS (
+  SELECT 1 FROM ${rankColumns.tableFrom(sql`sent.copies`)} copy WHERE NOT EXISTS (
+    SELECT 1 FROM spans s WHERE s.trace_key = t.key AND s.span_id = copy.span_id
+      AND ${precedence("s")} >= ${precedence("copy")})))`;
+
+// A trace at revision 0 has only been announced, so its first spans bring its totals, as on insert.
+// A write that would change nothing leaves the revision alone, and so stores nothing.
+const MERGE_TRACE = sql`ON CONFLICT (trace_id) DO UPDATE SET
+    revision = revision + 1,
+    archived_revision = max(archived_revision, 0),
+    received_ms = max(received_ms, excluded.received_ms),
+    content_bytes = content_bytes + excluded.content_bytes,
+    span_count = span_count + excluded.span_count,
+    totals_revision = max(totals_revision, 1),
+    ${takeIf(
+      sql`revision = 0`,
+      TOTALS_KEYS.filter((key) => key !== "spanCount"),
+    )},
+    ${commaList(MERGES.map(({ condition, keys }) => takeIf(condition, keys)))}
+  WHERE excluded.revision OR ${sql.join(
+    MERGES.map(({ condition, keys }) => sql`(${condition}) AND NOT ${isStated(keys[0])}`),
+    sql` OR `,
+  )}`;
+
+function upsertTraces(
+  experimentId: number,
+  writes: TraceWrite[],
+  nowMs: number,
+): SQL<WrittenTrace>[] {
+  const spansOf = new Map(writes.map(({ trace, spans: own }) => [trace, own]));
+  const copies = (trace: TraceRow): unknown =>
+    spansOf.get(trace)?.map((span) => rankColumns.encode(span));
+  // An existing trace is given its own key, since drawing a new one would write a row. The inserted
+  // revision is 1 for a new trace, and tells `MERGE_TRACE` whether an existing one gets any span.
+  return traceColumns.bind([...spansOf.keys()], { copies }).map(
+    (sent) => sql<WrittenTrace>`
+      INSERT INTO traces (key, experiment_id, received_ms, revision, ${traceColumns.names()})
+      SELECT (SELECT key FROM traces WHERE trace_id = sent.trace_id), ${experimentId}, ${nowMs}, ${HAS_NEWS},
+        ${traceColumns.names("sent")}
+      FROM ${sent} sent WHERE true ${MERGE_TRACE}
+      RETURNING key, revision, span_count AS spanCount, lower(hex(lead_rank)) AS leadRank`,
+  );
+}
+
+const REPLACE_SPAN = sql`ON CONFLICT (trace_key, span_id) DO UPDATE SET revision = excluded.revision,
+  ${new Columns(spans, SPAN_KEYS).each((name) => sql`${name} = excluded.${name}`)}
+  WHERE ${precedence("excluded")} > ${precedence("spans")}`;
+
+function upsertSpans(writes: TraceWrite[]): SQL[] {
+  // The rows are in the table's order, so that each is appended to it.
+  const rows = writes.flatMap((write) =>
+    write.spans.toSorted((a, b) => (a.spanId < b.spanId ? -1 : 1)),
+  );
+  // SQLite takes as long to read a null from JSON as a value, and many columns have only nulls.
+  const columns = new Columns(
+    spans,
+    SPAN_KEYS.filter((key) => rows.some((span) => span[key] !== null)),
+  );
+  return columns.bind(rows, { trace_hex: (span) => span.traceId }).map(
+    (sent) => sql`INSERT INTO spans (trace_key, revision, ${columns.names()})
+      SELECT t.key, t.revision, ${columns.names("sent")}
+      FROM ${sent} sent CROSS JOIN traces t ON t.trace_id = unhex(sent.trace_hex) WHERE true ${REPLACE_SPAN}`,
+  );
+}
+
+/**
+ * Points the revision that this transaction made at its place in the archive, if all the revisions
+ * before it are archived. Otherwise the content goes into D1 as usual, to be archived again.
+ */
+function pointAtArchive(writes: TraceWrite[]): SQL[] {
+  const places = writes.flatMap(({ trace, place }) =>
+    place ? { ...place, traceId: trace.traceId } : [],
+  );
+  if (places.length === 0) return [];
+  const point = sql`UPDATE traces AS t SET archived_revision = revision, received_ms = max(received_ms, place.receivedMs),
+      ranges = json_insert(ranges, '$[#]', json_array(place.packId, place.offset, place.length, revision))
+    FROM ${boundRows(places, "traceId", "packId", "offset", "length", "receivedMs")} place
+    WHERE t.trace_id = unhex(place.traceId) AND t.revision = t.archived_revision + 1
+      AND NOT EXISTS (SELECT 1 FROM contents WHERE id = ${contentId(sql`t.key`, sql`t.revision`)})`;
+  return [point];
+}
+
+/**
+ * Stores content and index rows in one transaction, which is safe to repeat, and gives the traces that
+ * changed. A trace that exists stays in its own experiment.
+ */
+export async function writeTraces(
+  volume: Volume,
+  experimentId: number,
+  writes: TraceWrite[],
+  nowMs: number,
+): Promise<WrittenTrace[]> {
+  await volume.checkRoom();
+  const { written } = await volume.transact("traces.write", {
+    written: upsertTraces(experimentId, writes, nowMs),
+    places: pointAtArchive(writes),
+    contents: await prepareContents(volume, writes, nowMs),
+    spans: upsertSpans(writes),
+    misplaced: dropMisplaced(writes.map(({ trace }) => trace.traceId)),
+  });
+  return written;
+}
