@@ -1,6 +1,9 @@
 import type { Storage } from "../store/storage.ts";
 
-/** A share of an invocation's D1 calls and CPU time. A Worker cannot read its CPU time, so bytes stand for it. */
+/**
+ * A share of an invocation's D1 calls and CPU time. A Worker cannot read its own CPU time, so we count
+ * the bytes that it handles instead.
+ */
 export class Budget {
   private readonly lastCall: number;
   private bytesLeft: number;

@@ -9,7 +9,7 @@ import { type DueTrace, loadUnarchived, loadWinners } from "../store/volume/pack
 
 /** A pack is built in memory, so this bounds its size before compression. */
 const PACK_BYTES = 24 * MiB;
-/** What a span's index row and a content row weigh in memory, which bounds their count. */
+/** The memory of a span's index row or a content row. Counting it limits how many tiny ones are taken. */
 const ROW_BYTES = 600;
 
 export function weighContent(content: ContentRef): number {

@@ -8,11 +8,9 @@ import {
 } from "../store/control/experiments/experiments.ts";
 import { deletePurgedRuns } from "../store/control/runs/runs.ts";
 import { CATALOG } from "../store/ledger/records.ts";
-import type { Control } from "../store/sql/database.ts";
-import type { Storage } from "../store/storage.ts";
+import type { Control, Storage } from "../store/storage.ts";
 import { listUnsavedTombstones, markTombstones } from "../store/volume/packs/tombstones.ts";
-import type { Selection } from "../store/volume/traces/deletion.ts";
-import { deleteTraceRows, listSelected } from "../store/volume/traces/deletion.ts";
+import { deleteTraceRows, listSelected, type Selection } from "../store/volume/traces/deletion.ts";
 import type { Deleted } from "./reports.ts";
 import { RESTORE } from "./restore/progress.ts";
 import { saveRecord } from "./save-record.ts";
@@ -42,7 +40,7 @@ export async function deleteExpired(storage: Storage, selection: Selection): Pro
   return { deleted, more: more || runs === RUNS_PER_PASS };
 }
 
-/** This destroys nothing, so like any other edit it reaches the bucket with the next pass. */
+/** Marking an experiment destroys nothing, so like other edits it reaches the bucket at the next pass. */
 export async function setExperimentDeleted(
   control: Control,
   id: number,
@@ -85,7 +83,7 @@ async function deleteInSteps(
   return { deleted, more };
 }
 
-/** The rows are gone although the answer is a failure, and the caller must know both. */
+/** The rows are deleted even though the request fails, so the message must say both things. */
 function explainUnsaved(done: string): (error: unknown) => never {
   return (error) => {
     if (!(error instanceof Fault)) throw error;

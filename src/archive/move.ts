@@ -19,7 +19,7 @@ export interface Moved {
 
 export const NOTHING_MOVED: Readonly<Moved> = { packs: 0, traces: 0, spans: 0, bytes: 0 };
 
-/** Moves as much of the due traces as one pack takes. `weight` is what it read to do so. */
+/** Moves as much of the due traces as one pack takes. `weight` is how many bytes it read. */
 export async function movePack(
   storage: Storage,
   experimentId: number,
@@ -30,7 +30,8 @@ export async function movePack(
   const family = packFamily(experimentId, nowMs);
   const pack = { family, archiveUrl: archive.url, path: family + PACK_EXTENSION };
   const manifest = { ...pack, path: family + RECORD_EXTENSION };
-  // The upload begins before the traces are read, so that any later edit or deletion knows of it.
+  // The upload is entered in the ledger before the traces are read. An edit or deletion that comes
+  // after the read then finds that entry, and so the outdated manifest is written again or dropped.
   const manifestId = await beginUpload(volume, { kind: "record", ...manifest }, nowMs);
 
   const inputs = await collectForPack(storage, due);

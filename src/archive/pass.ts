@@ -1,10 +1,10 @@
 import { describeForLog } from "../model/fault.ts";
 import { limits, MiB } from "../model/limits.ts";
-import type { Env } from "../model/settings.ts";
 import {
   archiveAfterOf,
   checkSettings,
   deleteAfterMsOf,
+  type Env,
   purgeAfterMsOf,
   type Variables,
 } from "../model/settings.ts";
@@ -15,10 +15,9 @@ import {
   listExperiments,
   markPurged,
 } from "../store/control/experiments/experiments.ts";
+import { State } from "../store/control/state.ts";
 import { listUnsaved } from "../store/ledger/records.ts";
-import { State } from "../store/sql/state.ts";
-import type { Storage } from "../store/storage.ts";
-import { openStorage } from "../store/storage.ts";
+import { openStorage, type Storage } from "../store/storage.ts";
 import { sweepEarly } from "../store/volume/annotations/waiting.ts";
 import { sweepStagedParts } from "../store/volume/content/write.ts";
 import { type Backlog, listBacklogs, listDueTraces } from "../store/volume/packs/backlog.ts";
@@ -45,11 +44,11 @@ const ABANDONED_AFTER_MS = 60 * 60 * 1000;
 
 export interface LastPass {
   startedMs: number;
-  /** Absent while it runs, and if it was killed. */
+  /** This is absent while the pass runs, and if it was killed. */
   outcome?: { finishedMs: number; report: PassReport };
   /** The latest failure, which stands until a pass gets through without one. */
   error?: string | undefined;
-  /** When the first pass started of those that have not finished since. */
+  /** If the latest passes were all killed, this is when the first of them started. */
   unfinishedSinceMs?: number | undefined;
   /** The object after which the next check of the bucket goes on. */
   checkedThroughId?: number;
@@ -129,7 +128,7 @@ class Pass {
   }
 
   private async deleteExpired(): Promise<boolean> {
-    // While a setting is bad, nothing counts as old enough for it.
+    // A setting that is absent or invalid gives no age, and then nothing is old enough to delete.
     const until = (ageMs = Number.POSITIVE_INFINITY): number => Math.max(this.nowMs - ageMs, -1);
     const experiments = await markPurged(this.storage.control, {
       deletedUntilMs: until(purgeAfterMsOf(this.settings)),
@@ -152,7 +151,8 @@ class Pass {
     for (const backlog of await backlogs()) {
       const tags = tagsById.get(backlog.experimentId) ?? [];
       const archiveNow = tags.find(({ key }) => key === ARCHIVE_NOW_TAG);
-      // Archive-now may have been asked for since this pass began, or by a clock that is ahead.
+      // The tag may have been set after this pass began, or by a machine whose clock is ahead. It
+      // must still cover every trace that was there when it was set.
       const nowMs = Math.max(this.nowMs, archiveNow?.setMs ?? 0);
       const cutoffMs = nowMs - dueAgeMs(tags, archiveAfterOf(this.settings));
       if (backlog.oldestMs !== null && backlog.oldestMs <= cutoffMs) {
@@ -164,7 +164,7 @@ class Pass {
       await deleteExperimentTag(control, archiveNow);
     }
 
-    // A crowded database also gives up its oldest content, however young that is.
+    // When the database is nearly full, its oldest content is archived even if it is not due.
     while (volume.sizeBytes > volume.connection.limitBytes * CROWDED_SHARE) {
       if (budget.isSpent) return true;
       const oldest = (await backlogs()).find(({ oldestMs }) => oldestMs !== null);

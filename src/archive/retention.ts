@@ -3,7 +3,7 @@ import { Fault } from "../model/fault.ts";
 import { durationMs } from "../model/time.ts";
 import { ARCHIVE_NOW_TAG, RETENTION_TAG } from "../model/trace-keys.ts";
 
-// When content is due for the archive, as MLflow's experiment tags say it.
+// MLflow's experiment tags say when content is due for the archive. This file reads them.
 
 export const RETENTION_TAGS = [RETENTION_TAG, ARCHIVE_NOW_TAG];
 
@@ -34,7 +34,7 @@ export function retentionOf(tags: Tag[], serverRetention: string | undefined): s
   return parseTag(tag, retention, '{"type": "duration", "value": "7d"}').value;
 }
 
-/** The age from which archive-now wants traces taken; undefined if it is not asked for. */
+/** Gives the age from which the archive-now tag wants traces archived, or undefined without that tag. */
 export function archiveNowAgeMs(tags: Tag[]): number | undefined {
   const tag = tags.find(({ key }) => key === ARCHIVE_NOW_TAG);
   if (tag === undefined) return undefined;

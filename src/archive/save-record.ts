@@ -11,8 +11,7 @@ import { loadWholeRun } from "../store/control/runs/runs.ts";
 import { loadFilesOf } from "../store/ledger/files.ts";
 import { beginUpload, cancelUploads } from "../store/ledger/objects.ts";
 import { CATALOG, commitRecord, loadRecord, type Unsaved } from "../store/ledger/records.ts";
-import type { Control } from "../store/sql/database.ts";
-import type { Storage } from "../store/storage.ts";
+import type { Control, Storage } from "../store/storage.ts";
 import { toExperimentEntry, toPriceEntry, toRunEntry } from "./catalog-entries.ts";
 import { rewritePack } from "./rewrite.ts";
 
@@ -30,7 +29,7 @@ export async function saveRecord(
     archiveUrl: unsaved.archiveUrl ?? archive.url,
     path: versionPath(family, RECORD_EXTENSION),
   };
-  // The upload begins before anything is read, so that any later deletion knows of it.
+  // The upload is entered in the ledger before anything is read, so that a later deletion finds it.
   const id = await beginUpload(db, { kind: "record", family, ...location }, nowMs);
   const { changes = 0, saved = 0 } = (await loadRecord(db, family)) ?? {};
   if (changes > saved && isManifest)

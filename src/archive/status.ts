@@ -1,7 +1,6 @@
 import { describeForLog } from "../model/fault.ts";
 import { sumOf } from "../model/lists.ts";
-import type { Variables } from "../model/settings.ts";
-import { archiveAfterOf, archiveUrlOf, checkSettings } from "../model/settings.ts";
+import { archiveAfterOf, archiveUrlOf, checkSettings, type Variables } from "../model/settings.ts";
 import type { Damage } from "../model/stored-object.ts";
 import { TAGS } from "../model/trace-keys.ts";
 import { listExperiments } from "../store/control/experiments/experiments.ts";

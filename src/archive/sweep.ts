@@ -11,8 +11,9 @@ const MAX_TOMBSTONES = 200;
 const MAX_UNSURE_FAMILIES = 30;
 
 /**
- * Deletes what this database condemned, and never what only a listing of the bucket shows. Gives
- * whether there is more. An object that cannot be deleted holds up no other.
+ * Deletes the objects that this database's ledger has condemned, and gives whether there are more. It
+ * never goes by a listing of the bucket, where an unknown object may be the only copy of some traces.
+ * An object that cannot be deleted holds up no other.
  */
 export async function sweepObjects(storage: Storage, abandonedBeforeMs: number): Promise<boolean> {
   const { ledger, volume, archive } = storage;
@@ -41,8 +42,9 @@ export async function sweepObjects(storage: Storage, abandonedBeforeMs: number):
 }
 
 /**
- * A database that was rolled back has forgotten that an upload took the place of what it calls
- * live. So an upload that nobody settled is kept unless the live objects of its family are there.
+ * If the database was rolled back, an upload that looks abandoned may really have been committed, and
+ * the version that it replaced may be gone. The upload would then be the only copy. So we delete an
+ * upload that was never committed or cancelled only if its family's live objects are in the bucket.
  */
 async function withoutSuspects(storage: Storage, condemned: Condemned[]): Promise<Condemned[]> {
   const isUnsure = ({ isSettled, kind }: Condemned): boolean => !isSettled && kind !== "file";

@@ -3,7 +3,10 @@ import { limits, MiB } from "../model/limits.ts";
 import { decodeGroups } from "../otlp/decode.ts";
 import { scopeSize } from "../otlp/span.ts";
 
-/** Refuses a request of spans or log records that is within its size, but is too much work. */
+/**
+ * Refuses a request of spans or log records that is within the size limit but would be too much work.
+ * The resource and scope are stored again with each trace, so a small body can stand for a lot.
+ */
 export function checkAmount(data: Buffer): void {
   let items = 0;
   let repeatedBytes = 0;

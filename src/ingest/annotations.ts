@@ -1,14 +1,12 @@
 import type { Assessment, AssessmentChange, NewAssessment } from "../model/assessment.ts";
 import { Fault } from "../model/fault.ts";
 import type { Owner } from "../model/stored-object.ts";
-import type { Label, StatedInfo, StoredTrace } from "../model/trace.ts";
-import { link } from "../model/trace.ts";
+import { type Label, link, type StatedInfo, type StoredTrace } from "../model/trace.ts";
 import { METADATA } from "../model/trace-keys.ts";
 import type { Policy } from "../policy/policy.ts";
 import { loadRules } from "../store/control/rules.ts";
 import { writeFile } from "../store/files.ts";
-import type { Volume } from "../store/sql/database.ts";
-import type { Storage } from "../store/storage.ts";
+import type { Storage, Volume } from "../store/storage.ts";
 import type { InsertOptions, Outcome } from "../store/volume/annotations/add-assessments.ts";
 import { insertAssessments } from "../store/volume/annotations/add-assessments.ts";
 import { updateAssessment } from "../store/volume/annotations/assessments.ts";
@@ -18,10 +16,13 @@ import { writeStatedInfo } from "../store/volume/traces/stated.ts";
 import { withRules } from "../store/with-rules.ts";
 import { foreignTrace, writeByOwner } from "./by-owner.ts";
 
-// These take in all that a client says about a trace apart from its spans. Each applies the policy of
-// the trace's experiment.
+// These functions store everything that a client says about a trace apart from its spans. Each one
+// first applies the redaction policy of the trace's experiment.
 
-/** Runs a write with what the policies leave of the items. If nothing tells a trace's experiment, all apply. */
+/**
+ * Redacts the items and then writes them. Feedback may come before its trace, so the experiment can be
+ * unknown. Every experiment's policy then applies, since the trace could turn up in any of them.
+ */
 function underPolicies<T extends { traceId: string }, R>(
   storage: Storage,
   items: T[],
@@ -84,7 +85,7 @@ export async function addLabels(storage: Storage, all: Label[]): Promise<void> {
   checkLabelsStored(await underPolicies(storage, all, apply, writeLabels));
 }
 
-/** Gives the trace as it then is. One that exists stays in its own experiment. */
+/** Gives the trace as it is after the write. A trace that exists already stays in its experiment. */
 export async function addStatedInfo(
   storage: Storage,
   experimentId: number,

@@ -16,7 +16,7 @@ export async function ingestArchived(
 ): Promise<void> {
   const { prices } = await loadRules(control);
   let last: string | undefined;
-  // One write takes a trace once, so a trace's further pieces each get a window of their own.
+  // A trace may appear only once in a write, so each further piece of it starts a new window.
   const weigh = ({ spans }: ArchivedPiece): number => {
     const isFurther = spans[0]?.traceId === last;
     last = spans[0]?.traceId;

@@ -1,9 +1,7 @@
 import { Fault } from "../model/fault.ts";
 import { experimentNotActive } from "../store/control/experiments/experiments.ts";
 import type { Rules } from "../store/control/rules.ts";
-import type { Volume } from "../store/sql/database.ts";
-import { wasAborted } from "../store/sql/errors.ts";
-import type { Storage } from "../store/storage.ts";
+import { type Storage, type Volume, wasAborted } from "../store/storage.ts";
 import { avoidingOwners, expectingOwner, loadOwners } from "../store/volume/traces/owners.ts";
 import { withRules } from "../store/with-rules.ts";
 
@@ -36,8 +34,8 @@ export function writeByOwner<T extends { traceId: string }>(
     const deleted = rules.deletedExperiments;
     const isActive = rules.experiments.has(experimentId) && !deleted.has(experimentId);
 
-    // Asking for the owners takes a call. They matter only to a policy, to a key for one experiment,
-    // or if one is deleted, which the write itself can check.
+    // Looking up the owners takes a call, so we skip it unless there is a policy or the key is limited
+    // to one experiment. The write itself aborts if it meets a trace of a deleted experiment.
     if (isActive && rules.policies.size === 0 && volume.confinedTo === undefined) {
       try {
         await write(

@@ -5,8 +5,7 @@ import { decodeLogRecords, type LogRecord } from "../otlp/logs.ts";
 import { LogsData } from "../otlp/messages.ts";
 import type { Span } from "../otlp/span.ts";
 import { validateRequest } from "../otlp/validate.ts";
-import type { Volume } from "../store/sql/database.ts";
-import type { Storage } from "../store/storage.ts";
+import type { Storage, Volume } from "../store/storage.ts";
 import { findRespondingSpans } from "../store/volume/queries/responses.ts";
 import { asFeedback, EVALUATION_EVENT, type Evaluation } from "../translate/evaluation.ts";
 import { hashResponseId } from "../translate/summary.ts";
@@ -15,11 +14,11 @@ import { checkAmount } from "./amount.ts";
 import { addAssessments } from "./annotations.ts";
 
 const CHUNK_BYTES = 2 * MiB;
-/** What a record's row weighs in a chunk, which bounds the count of tiny ones. */
+/** This is added to each record's size, so that a chunk cannot hold very many tiny records. */
 const ROW_BYTES = 1024;
 
 export interface LogsOutcome {
-  /** Records that are no evaluation. */
+  /** Records that are not evaluations. */
   others: number;
   /** Evaluations without a name, or without a span that could be found. */
   unusable: number;
@@ -67,7 +66,7 @@ function asAssessments(evaluations: Evaluation[], nowMs: number): NewAssessment[
   return evaluations.flatMap((evaluation) => asFeedback(evaluation, nowMs) ?? []);
 }
 
-/** A record outside any trace may still name the response that it judges. */
+/** A record that has no trace ID may name the response that it judges, and so lead to its span. */
 async function withSpans(
   volume: Volume,
   experimentId: number,

@@ -3,28 +3,25 @@ import { chunksWithin } from "../model/lists.ts";
 import { link } from "../model/trace.ts";
 import { decodeSpans } from "../otlp/decode.ts";
 import { TracesData } from "../otlp/messages.ts";
-import type { Span } from "../otlp/span.ts";
-import { scopeSize } from "../otlp/span.ts";
+import { type Span, scopeSize } from "../otlp/span.ts";
 import { validateRequest } from "../otlp/validate.ts";
 import type { Rules } from "../store/control/rules.ts";
-import type { Volume } from "../store/sql/database.ts";
-import type { Storage } from "../store/storage.ts";
+import type { Storage, Volume } from "../store/storage.ts";
 import { insertAssessments } from "../store/volume/annotations/add-assessments.ts";
 import { writeLabels } from "../store/volume/annotations/labels.ts";
 import { writeTraces } from "../store/volume/traces/write.ts";
 import { checkAmount } from "./amount.ts";
-import type { Refused } from "./by-owner.ts";
-import { writeByOwner } from "./by-owner.ts";
+import { type Refused, writeByOwner } from "./by-owner.ts";
 import { evaluationsIn } from "./evaluations.ts";
 import { prepareTraces } from "./prepare.ts";
 import { refreshAfterWrite } from "./totals.ts";
 
 /**
  * A request is stored a window at a time, each in a transaction of its own. That bounds memory and the
- * size of a D1 call. It cannot show in the result, since any split of a trace's spans gives the same.
+ * size of a D1 call. A trace ends up the same however its spans are split.
  */
 export const WINDOW_BYTES = 4 * MiB;
-/** What a span's index row weighs in a window, which bounds the count of tiny spans. */
+/** This is added to each span's size, so that a window cannot hold very many tiny spans. */
 const ROW_BYTES = 512;
 /** The index needs only the start of a long text, so the rest is never decoded. */
 const MAX_TEXT_BYTES = 2 * MiB;

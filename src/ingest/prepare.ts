@@ -19,6 +19,7 @@ import { rollUp, sumUp } from "../translate/roll-up.ts";
 import { costOf, summarizeSpan } from "../translate/summary.ts";
 import { traceTags } from "../translate/trace-tags.ts";
 
+/** One copy of a span. A request may hold several with the same ID, of which the lowest rank wins. */
 interface Copy {
   span: Span;
   row: SpanRow;
@@ -42,7 +43,8 @@ interface Indexed {
 
 /** Turns each trace's spans into its rows and content. */
 export function prepareTraces(traces: Arrived[], prices: PriceList): TraceWrite[] {
-  // One stage at a time for all traces is faster, as each then stays in the processor's caches.
+  // Taking all traces through one stage at a time is faster, since that stage's code and tables then
+  // stay in the processor's caches.
   return traces
     .map((arrived) => index(arrived, prices))
     .map((indexed) => ({ indexed, content: compressContent(indexed.pieces) }))
@@ -126,7 +128,8 @@ function checksumOf(scope: InstrumentationScope): number {
   return checksum;
 }
 
-// Copies that lose count in the next two functions, as they would if each had come in its own request.
+// The next two functions also look at the copies that lose. Had each copy come in a request of its
+// own, it would have left its session and its times on the trace, and the split must not matter.
 
 function firstNamed(
   copies: Copy[],

@@ -2,9 +2,7 @@ import { Fault } from "../model/fault.ts";
 import { chunksWithin, firstWithin } from "../model/lists.ts";
 import type { StoredTrace, Totals } from "../model/trace.ts";
 import { loadRules } from "../store/control/rules.ts";
-import type { Volume } from "../store/sql/database.ts";
-import { DatabaseFull, wasAborted } from "../store/sql/errors.ts";
-import type { Storage } from "../store/storage.ts";
+import { DatabaseFull, type Storage, type Volume, wasAborted } from "../store/storage.ts";
 import {
   expectingFresh,
   listStale,
@@ -15,8 +13,9 @@ import type { WrittenTrace } from "../store/volume/traces/write.ts";
 import type { PriceList } from "../translate/pricing.ts";
 import { rollUp } from "../translate/roll-up.ts";
 
-// A new trace is stored with its totals. A later write only marks them stale, and they are then
-// recomputed from the span rows, never added to, so repeats and late parents cannot count twice.
+// A new trace is stored with its totals. A later write to it only marks them as stale. We then compute
+// them again from the span rows rather than add to them, so that a repeated span, or a parent that
+// arrives after its children, cannot make a model call count twice.
 
 /** Recomputing a larger trace on every write would take quadratic time. */
 const SMALL_TRACE_SPANS = 200;
@@ -24,7 +23,10 @@ const SPANS_PER_CALL = 20_000;
 const STALE_PER_QUERY = 20_000;
 const CALLS_PER_QUERY = 25;
 
-/** Recomputes the totals of small traces, and of those that have just got their root. Others wait for a read. */
+/**
+ * Recomputes the totals of small traces, and of those whose root has just arrived. The totals of any
+ * other trace stay stale until it is read or archived.
+ */
 export async function refreshAfterWrite(
   volume: Volume,
   written: WrittenTrace[],
@@ -61,8 +63,8 @@ export async function refreshStale(
 }
 
 /**
- * Runs a query whose SQL reads the totals of these experiments. They are seldom stale, so its own
- * calls check that, and it is run again if they were.
+ * Runs a query whose SQL reads the totals of these experiments' traces. Totals are seldom stale, so we
+ * do not spend a call on asking. The query aborts if any are, and is run again once they are fresh.
  */
 export async function withFreshTotals<T>(
   storage: Storage,
@@ -105,7 +107,7 @@ async function recompute(
     const { totals, changed } = rollUp(spans, prices);
     return { key, revision, totals: { ...shape, ...totals }, changed };
   });
-  // A full database must still be read. The totals then stay stale there.
+  // Reads must go on working when the database is full, so the new totals then go unsaved.
   await saveTotals(
     volume,
     results.map(({ totals, ...rest }) => ({ ...totals, ...rest })),

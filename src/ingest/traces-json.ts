@@ -21,16 +21,17 @@ export async function ingestTracesJson(
   if ((stored.experimentId ?? experimentId) !== experimentId) {
     throw ownerNotFound({ experimentId, id: `tr-${traceId}` });
   }
-  // Python uploads a whole trace even if only its last spans are missing, so most copies would lose.
+  // MLflow's Python SDK uploads a whole trace even if only its last spans are missing. Most of those
+  // spans are stored already in a more exact form, and storing them again would only cost rows.
   const wouldLose = (span: Span): boolean => {
     const copy = stored.copies.get(span.spanId);
     return copy?.endNs === span.endNs && copy.fidelity > fidelityOf(span);
   };
-  const news = [...decodeSpans(data)].filter((span) => !wouldLose(span));
+  const unseen = [...decodeSpans(data)].filter((span) => !wouldLose(span));
   const { withoutId, foreign, ofDeleted } = await ingest(
     storage,
     { experimentId },
-    Buffer.concat(encodeSpans(news)),
+    Buffer.concat(encodeSpans(unseen)),
   );
   if (foreign + ofDeleted > 0) throw foreignTrace(traceId);
   if (withoutId > 0) {

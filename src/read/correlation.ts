@@ -6,8 +6,9 @@ import type { Storage } from "../store/storage.ts";
 import { TraceFinder } from "./search.ts";
 import type { Unreadable } from "./traces.ts";
 
-/** The rows of a search that finds as many traces as it may, and then one of the IDs that are kept. */
+/** The memory that a search takes while it finds as many traces as a correlation allows. */
 const FINDING_BYTES = 16 * MiB;
+/** The memory of each trace ID that is kept for the count. */
 const ID_BYTES = 80;
 
 interface Counts {
@@ -17,7 +18,10 @@ interface Counts {
   both: number;
 }
 
-/** How much two filters go together among the traces of a third, which both include. */
+/**
+ * Measures how often two filters match the same traces, among those that a base filter matches. The
+ * caller has already added the base filter's conditions to the other two.
+ */
 export async function correlate(
   storage: Storage,
   experimentIds: number[],

@@ -5,7 +5,8 @@ import type { Storage } from "../store/storage.ts";
 
 /**
  * Records that an object is missing or damaged, so that the status names it, and gives the fault
- * for its reader. Undefined if a pass has replaced the object, and the reader should look again.
+ * for its reader. If a pass has merely replaced the object, it gives undefined, and the reader should
+ * look the object up again.
  */
 export async function reportDamage(
   { ledger, archive }: Storage,
@@ -20,7 +21,7 @@ export async function reportDamage(
   return new Fault("lost", archive.explain(object, damage));
 }
 
-/** Undefined for an object that came back with all its bytes. */
+/** Gives undefined for an object that came back with all its bytes. */
 export function damageOf(bytes: Buffer | undefined, expectedSize: number): Damage | undefined {
   if (bytes === undefined) return { kind: "missing" };
   return bytes.length === expectedSize ? undefined : { kind: "damaged" };

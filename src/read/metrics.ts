@@ -11,9 +11,9 @@ import {
 
 export const AGGREGATIONS = ["COUNT", "SUM", "AVG", "MIN", "MAX", "PERCENTILE"] as const;
 
-/** What is held for a slice that lists its values, before their number is known. */
+/** The memory that is reserved for one slice's list of values, before their number is known. */
 const LISTED_VALUES_BYTES = 2 * MiB;
-/** What a group, and each distinct value in it, weigh while they are tallied. */
+/** The memory that a group, and each distinct value in it, take while they are tallied. */
 const GROUP_BYTES = 500;
 const VALUE_BYTES = 50;
 
@@ -29,7 +29,7 @@ export interface Point {
 }
 
 interface Tally extends Omit<Cell, "values"> {
-  /** How often each value occurs, where the query goes by value. */
+  /** How often each value occurs. Only a percentile or a count of distinct values fills this. */
   occurrences: Map<number, number>;
 }
 

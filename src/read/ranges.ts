@@ -15,7 +15,7 @@ export interface RangeSource {
   get(pack: StoredPack, range: ByteRange): Promise<Buffer | undefined>;
 }
 
-/** For several readers that will each want some of these ranges, so that neighbours share a GET. */
+/** Makes a source for readers that will each want some of these ranges. Neighbours share one GET. */
 export function sharingGets(
   archive: RangeSource,
   packs: Map<number, StoredPack>,

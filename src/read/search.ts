@@ -4,10 +4,9 @@ import { KiB, MiB } from "../model/limits.ts";
 import { chunksOf } from "../model/lists.ts";
 import { inOrderOf, type StoredTrace } from "../model/trace.ts";
 import { TracesData } from "../otlp/messages.ts";
-import type { Volume } from "../store/sql/database.ts";
 import type { Judge } from "../store/sql/search/condition.ts";
 import { type Candidate, type Question, Search } from "../store/sql/search/search.ts";
-import type { Storage } from "../store/storage.ts";
+import type { Storage, Volume } from "../store/storage.ts";
 import { TraceCompanion } from "../store/volume/queries/trace-companion.ts";
 import { TRACES } from "../store/volume/queries/trace-fields.ts";
 import { loadTraceGroups } from "../store/volume/traces/load.ts";
@@ -16,8 +15,9 @@ import { sieve } from "./sieve.ts";
 import { type OpenTrace, readTraces, type Unreadable } from "./traces.ts";
 
 /**
- * What one request may read, from D1 and the archive alike, in bytes before compression. With the
- * weights below, it keeps the request within an invocation's calls and CPU.
+ * How many bytes one request may read from D1 and the archive, before compression. The weights below
+ * charge for each trace too, and charge more for decoding it than for sieving it. Together they keep
+ * the request within an invocation's calls and CPU time.
  */
 const BUDGET = 512 * MiB;
 const SIEVED_TRACE_WEIGHT = 32 * KiB;
@@ -43,7 +43,8 @@ export class TraceFinder {
   ): Promise<Page> {
     const { volume, lease } = this.storage;
     const search = new Search(TRACES, question, companion);
-    // Any other search may take long, and brings no traces along.
+    // Only a search that SQL decides alone loads its traces as it finds them. Any other may take
+    // long, and should not hold that memory meanwhile.
     if (companion && search.isExact) await lease.hold("page", companion.mostMemory);
     const decide: Decide = (candidates) => this.decide(search, candidates);
     const find = (view: Volume): Promise<Page> =>
@@ -53,7 +54,7 @@ export class TraceFinder {
       : find(volume);
   }
 
-  /** A page with its traces, which mostly come in the call that finds them. */
+  /** Gives a page with its traces. Usually the call that finds them also loads them. */
   async list(
     question: TraceQuestion,
     page: PageRequest,
@@ -67,7 +68,7 @@ export class TraceFinder {
     const missing = ids.filter((id) => !found.has(id));
     const group =
       missing.length > 0 ? (await loadTraceGroups(volume, missing).next()).value : undefined;
-    // If the rest are too heavy for one group, the page ends with the first.
+    // If the missing traces are too large to load at once, the page ends where the first group does.
     const firstLeft = missing[group?.traceIds.length ?? 0];
     const count = firstLeft === undefined ? ids.length : ids.indexOf(firstLeft);
     const traces = inOrderOf(ids.slice(0, count), [...found.values(), ...(group?.loaded ?? [])]);
@@ -75,7 +76,7 @@ export class TraceFinder {
     return { traces, next: count < ids.length ? positions[count - 1] : next };
   }
 
-  /** Each pack that turns out to be lost takes a call, whatever its size. */
+  /** Calls are counted too, because reporting a lost pack takes a call and reads no bytes. */
   private get isSpent(): boolean {
     return this.spent >= BUDGET || this.storage.volume.calls >= MAX_CALLS;
   }
@@ -110,7 +111,7 @@ export class TraceFinder {
     }
   }
 
-  /** The traces whose stored bytes show that no span meets any condition on content. */
+  /** Gives the traces whose stored bytes show that none of their spans meets a condition on content. */
   private async ruleOut({ contentTests: tests }: Search, traceIds: string[]): Promise<Set<string>> {
     if (traceIds.length === 0 || tests.some((test) => test.mayHold === undefined)) return new Set();
     const mayHold = (data: Buffer): boolean =>

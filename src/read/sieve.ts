@@ -10,7 +10,7 @@ import { readRanges } from "./ranges.ts";
 /** A larger trace is left to the reader that takes it a window at a time. */
 const MAX_TRACE_BYTES = 2 * MiB;
 const INLINE_BYTES = 64 * KiB;
-/** One fetch from D1 or the bucket, and one trace of it decompressed. */
+/** The memory for one fetch from D1 or the bucket, and for one of its traces once decompressed. */
 const MAX_READING_BYTES = 6 * MiB;
 
 /**
@@ -31,7 +31,7 @@ export async function sieve(
   const bytes = sumOf(traces, (trace) => trace.contentBytes);
   const inlineBytes = sumOf(contents, ({ hex }) => hex?.length ?? 0);
   await lease.hold("snapshots", inlineBytes + Math.min(2 * bytes, MAX_READING_BYTES));
-  // Content that has moved meanwhile, or is lost, rules nothing out.
+  // If content has moved meanwhile or is lost, its trace is kept for the full reader to judge.
   const kept = new Set<number>();
   for await (const [{ traceKey, codec }, data] of fetchContents(volume, contents)) {
     const whole = data && decompressIfSound(codec, data);

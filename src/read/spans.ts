@@ -18,7 +18,7 @@ const WINDOW_BYTES = 4 * MiB;
 /** What a decoded span weighs beyond its bytes. */
 const SPAN_OVERHEAD_BYTES = 1024;
 
-/** As bytes, as values and as the text of the answer. */
+/** A span that is being read is in memory as bytes, as decoded values and as the answer's text. */
 const COPIES_IN_MEMORY = 3;
 
 export interface StoredSpan {
@@ -38,7 +38,10 @@ function windowsOf({ spans }: Snapshot): Generator<SpanRef[]> {
   return chunksWithin(spans, WINDOW_BYTES, weighSpan);
 }
 
-/** Holds the memory for the largest window at the start, while a refusal can still be a status. */
+/**
+ * Reserves the memory for the largest window before the first is read. Once the response has begun,
+ * it would be too late to refuse the request with a 503.
+ */
 export async function* readInWindows(
   storage: Storage,
   snapshot: Snapshot,
@@ -48,8 +51,8 @@ export async function* readInWindows(
 }
 
 /**
- * The winning copy of each span, roots first and then by start, from D1 and the archive alike. The
- * caller holds the memory.
+ * Gives the winning copy of each span, whether it is in D1 or the archive. Roots come first, and the
+ * rest in order of their start. The caller must have reserved the memory.
  */
 export async function* readSpans(
   storage: Storage,
@@ -77,13 +80,13 @@ export async function* readSpans(
         refs.map((ref) => current.get(ref.spanId) ?? ref),
       );
     }
-    // An error, never a trace with fewer spans: the caller could not tell.
+    // We fail rather than give fewer spans, because a client could not tell that some were missing.
     if (!Array.isArray(window)) throw window;
     yield window;
   }
 }
 
-/** Gives a fault, and does not throw it, where reading the location again may help. */
+/** Returns a fault, instead of throwing it, where it may help to look the spans' location up again. */
 async function readWindow(
   storage: Storage,
   source: RangeSource,
@@ -99,7 +102,7 @@ async function readWindow(
       const revision = wanted.get(spanId)?.revision ?? 0;
       return revision >= first && revision <= last;
     });
-    // A few spans must not keep a large buffer alive.
+    // A decoded span points into its buffer, so a few spans are copied out to let a large one be freed.
     if (data.length > 2 * sumOf(spans, (span) => span.bytes.length + SPAN_OVERHEAD_BYTES)) {
       spans = [...decodeSpans(Buffer.concat(encodeSpans(spans)))];
     }

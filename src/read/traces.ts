@@ -14,14 +14,18 @@ import { inGroups } from "../store/volume/traces/weights.ts";
 import { type RangeSource, sharingGets } from "./ranges.ts";
 import { memoryToRead, readInWindows, readSpans, type StoredSpan, weighSpan } from "./spans.ts";
 
-// Ordinary traces are read together: one D1 call for a group, and one GET for neighbours in a pack.
+// A trace of up to `ORDINARY_BYTES` is read together with others. A group of them takes one D1 call,
+// and those that lie near each other in a pack share one GET.
 const TRACES_PER_GROUP = 16;
 const ORDINARY_BYTES = MiB / 2;
-/** What is held for a trace's span rows and content until their size is known. */
+/** The memory that is reserved for a trace's span rows and content until their size is known. */
 const UNSEEN_SNAPSHOT_BYTES = 384 * KiB;
 const SPAN_REF_BYTES = 250;
 
-/** MLflow's clients send a trace's last spans and its info at once, and do not retry a read. */
+/**
+ * MLflow's clients send a trace's last spans and its info at the same time, and do not retry a read.
+ * So a read that finds the info but not yet the spans looks again after each of these pauses.
+ */
 const PAUSES_MS = [25, 50, 100, 200, 400, 600, 800, 800];
 
 export interface OpenTrace {
@@ -57,7 +61,7 @@ export async function loadFreshTrace(storage: Storage, traceId: string): Promise
   throw traceNotFound(`tr-${traceId}`);
 }
 
-/** Gives them in the order asked for, without the traces that do not exist. */
+/** Gives traces with their spans, in the order asked for, without the traces that do not exist. */
 export async function* readTraces(
   storage: Storage,
   traceIds: string[],
@@ -137,7 +141,7 @@ async function open(storage: Storage, snapshot: Snapshot, source: RangeSource): 
   return { trace, windows: await windows.catch(failingIfUnreadable) };
 }
 
-/** The other traces of a group must still be given, so the fault waits for this one's reader. */
+/** One unreadable trace must not fail its group, so its fault is thrown only when its spans are read. */
 function failingIfUnreadable(error: unknown): OpenTrace["windows"] {
   if (isUnreadable(error)) return failing(error);
   throw error;

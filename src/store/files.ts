@@ -1,7 +1,5 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
-import type { Owner, StoredFile } from "../model/stored-object.ts";
-import { fileFamily, ownerNotFound } from "../model/stored-object.ts";
+import { type SQL, sql } from "drizzle-orm";
+import { fileFamily, type Owner, ownerNotFound, type StoredFile } from "../model/stored-object.ts";
 import { touchRuns } from "./control/runs/runs.ts";
 import { condemnFiles, selectFiles } from "./ledger/files.ts";
 import { beginUpload, commitUploads } from "./ledger/objects.ts";

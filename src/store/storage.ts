@@ -1,9 +1,11 @@
 import { Archive } from "../bucket/archive.ts";
 import { Lease } from "../memory/lease.ts";
-import type { Env } from "../model/settings.ts";
-import { D1_LIMIT_BYTES, databaseLimitOf } from "../model/settings.ts";
-import type { Caller, Control, Volume } from "./sql/database.ts";
-import { Database } from "./sql/database.ts";
+import { D1_LIMIT_BYTES, databaseLimitOf, type Env } from "../model/settings.ts";
+import { type Caller, type Control, Database, type Volume } from "./sql/database.ts";
+
+// Code outside the store passes databases around and tells their errors apart, but writes no SQL.
+export { DatabaseFull, wasAborted } from "./sql/errors.ts";
+export type { Control, Database, Volume };
 
 /** Everything that one invocation reads and writes, and the memory that it holds for that. */
 export interface Storage {

@@ -1,6 +1,5 @@
 import { sql } from "drizzle-orm";
-import type { Rules } from "./control/rules.ts";
-import { lastSeenRules, loadRules } from "./control/rules.ts";
+import { lastSeenRules, loadRules, type Rules } from "./control/rules.ts";
 import type { Volume } from "./sql/database.ts";
 import { wasAborted } from "./sql/errors.ts";
 import { RULES_VERSION } from "./sql/state.ts";

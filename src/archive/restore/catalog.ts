@@ -69,7 +69,10 @@ export function restoreRun(found: Found): Promise<void> {
   });
 }
 
-/** `apply` stores the latest version, unless the database knows a later, and gives its files. */
+/**
+ * Calls `apply` with the record's latest version, unless the database already has that or a later one.
+ * `apply` stores it, and gives the files that it names.
+ */
 async function restoreRecord<T extends { changes: number }>(
   found: Found,
   shape: z.ZodType<T>,

@@ -70,8 +70,8 @@ export async function restorePack(found: Found): Promise<void> {
   );
   const wasEditedSince = await applyEdits(found, body.experiment.id, [...read]);
 
-  // The next pass cuts out deleted traces, and copies of what another pack gave. A pack that is damaged
-  // is left as it is, since that would cut out what could not be read.
+  // A pack that holds deleted traces, or copies of spans from another pack, is marked as outdated, and
+  // the next pass cuts those out. A damaged pack is not marked, or it would lose what was unreadable.
   const usedBytes = await finishPack(
     volume,
     packId,
@@ -86,7 +86,10 @@ export async function restorePack(found: Found): Promise<void> {
   progress.traces += read.size;
 }
 
-/** Gives whether it is purged. The catalog lacks an experiment whose first pass died. */
+/**
+ * Creates the manifest's experiment if the catalog lacked it, which happens when a pass dies between
+ * the two. Gives whether the experiment is purged.
+ */
 async function ensureExperiment({ control }: Found, { experiment }: Manifest): Promise<boolean> {
   const [known] = await loadExperiments(control, [experiment.id]);
   if (known !== undefined && (known.id === 0 || known.createdMs === experiment.created_ms)) {

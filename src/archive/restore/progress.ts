@@ -1,4 +1,4 @@
-import { State } from "../../store/sql/state.ts";
+import { State } from "../../store/control/state.ts";
 
 export interface Progress {
   from: string;

@@ -15,7 +15,7 @@ import { type Progress, RESTORE } from "./progress.ts";
 const BUDGET = { calls: 700, bytes: 96 * MiB };
 const MAX_PROBLEMS = 100;
 
-/** Each stage may rely on those before it. Packs are under their experiments' IDs, with no other prefix. */
+/** Each stage may rely on those before it. A pack's path starts with its experiment's ID, so has no prefix. */
 const STAGES: { prefix: string; family: RegExp; restore(found: Found): Promise<void> }[] = [
   { prefix: TOMBSTONES, family: /./, restore: restoreTombstone },
   { prefix: CATALOG.experiments, family: /./, restore: restoreExperiment },

@@ -1,5 +1,4 @@
-import type { SQL } from "drizzle-orm";
-import { getTableColumns, sql } from "drizzle-orm";
+import { getTableColumns, type SQL, sql } from "drizzle-orm";
 import { Fault } from "../../model/fault.ts";
 import { limits } from "../../model/limits.ts";
 import type { CustomPrice } from "../../translate/pricing.ts";

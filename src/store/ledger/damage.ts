@@ -1,10 +1,8 @@
-import type { SQL } from "drizzle-orm";
-import { and, eq, sql } from "drizzle-orm";
+import { and, eq, type SQL, sql } from "drizzle-orm";
 import type { Damage, LiveObject } from "../../model/stored-object.ts";
 import { list } from "../sql/bound.ts";
 import type { Database } from "../sql/database.ts";
-import type { Decoded, Row } from "../sql/steps.ts";
-import { decoded, orm } from "../sql/steps.ts";
+import { type Decoded, decoded, orm, type Row } from "../sql/steps.ts";
 import { IS_UNSAVED, touchRecords } from "./records.ts";
 import { objects } from "./tables.ts";
 

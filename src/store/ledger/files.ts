@@ -1,10 +1,8 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import type { StoredFile } from "../../model/stored-object.ts";
 import { list } from "../sql/bound.ts";
 import type { Database } from "../sql/database.ts";
-import type { Decoded } from "../sql/steps.ts";
-import { decoded } from "../sql/steps.ts";
+import { type Decoded, decoded } from "../sql/steps.ts";
 import { asLiveObjects, LIVE_OBJECT } from "./damage.ts";
 
 // A file is an object whose family is `<owner's ID>/<name>`.

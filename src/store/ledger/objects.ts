@@ -1,12 +1,10 @@
-import type { SQL } from "drizzle-orm";
-import { eq, inArray, sql } from "drizzle-orm";
+import { eq, inArray, type SQL, sql } from "drizzle-orm";
 import type { ObjectLocation } from "../../model/stored-object.ts";
 import { boundRows, list } from "../sql/bound.ts";
 import { Columns } from "../sql/columns.ts";
 import type { Database, Volume } from "../sql/database.ts";
 import { abortIf, wasAborted } from "../sql/errors.ts";
-import type { Step } from "../sql/steps.ts";
-import { orm } from "../sql/steps.ts";
+import { orm, type Step } from "../sql/steps.ts";
 import { objects } from "./tables.ts";
 
 // The ledger lists every object that a database has put in the bucket. An object's row is `pending`

@@ -1,9 +1,7 @@
-import type { SQL } from "drizzle-orm";
-import { eq, sql } from "drizzle-orm";
+import { eq, type SQL, sql } from "drizzle-orm";
 import type { Database } from "../sql/database.ts";
 import { orm } from "../sql/steps.ts";
-import type { Adopted, Commit, Upload } from "./objects.ts";
-import { adoptObjects, commitUploads } from "./objects.ts";
+import { type Adopted, adoptObjects, type Commit, commitUploads, type Upload } from "./objects.ts";
 import { records } from "./tables.ts";
 
 // A record is a JSON object in the bucket that mirrors rows of D1: a pack's manifest, an experiment,

@@ -1,5 +1,4 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { chunksWithin } from "../../model/lists.ts";
 
 // D1 binds only 100 values to a statement. So a list, or many rows, are bound as one JSON array, and

@@ -1,5 +1,4 @@
-import type { SQL } from "drizzle-orm";
-import { type Column, getTableColumns, sql, type Table } from "drizzle-orm";
+import { type Column, getTableColumns, type SQL, sql, type Table } from "drizzle-orm";
 import { chunksOf } from "../../model/lists.ts";
 import { commaList, jsonBatches, tableFrom } from "./bound.ts";
 import type { Row } from "./steps.ts";

@@ -1,5 +1,4 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import type { Lease } from "../../memory/lease.ts";
 import { KiB } from "../../model/limits.ts";
 import { sumOf } from "../../model/lists.ts";

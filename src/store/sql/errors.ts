@@ -1,5 +1,4 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { Fault } from "../../model/fault.ts";
 import { limits } from "../../model/limits.ts";
 

@@ -1,5 +1,4 @@
-import type { SQL } from "drizzle-orm";
-import { and, eq, inArray, sql } from "drizzle-orm";
+import { and, eq, inArray, type SQL, sql } from "drizzle-orm";
 import { Fault } from "../../../model/fault.ts";
 import { limits } from "../../../model/limits.ts";
 import { inOrder } from "../../../model/lists.ts";

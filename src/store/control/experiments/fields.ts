@@ -1,7 +1,6 @@
 import { sql } from "drizzle-orm";
 import { bytesIn } from "../../sql/bound.ts";
-import type { Field } from "../../sql/search/field.ts";
-import { numberField, splitName, textField } from "../../sql/search/field.ts";
+import { type Field, numberField, splitName, textField } from "../../sql/search/field.ts";
 import type { Subject } from "../../sql/search/search.ts";
 
 const ID = sql`t.id`;

@@ -5,8 +5,7 @@ import { explain } from "../../sql/errors.ts";
 import { RAISE_RULES_VERSION } from "../../sql/state.ts";
 import { orm } from "../../sql/steps.ts";
 import { experiments } from "../tables.ts";
-import type { Experiment } from "./experiments.ts";
-import { insertTags, touchExperiments } from "./experiments.ts";
+import { type Experiment, insertTags, touchExperiments } from "./experiments.ts";
 
 /**
  * Stores an experiment that a restore has read. It is safe to repeat. If another experiment has its ID

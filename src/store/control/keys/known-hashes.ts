@@ -1,6 +1,5 @@
 import { Fault } from "../../../model/fault.ts";
-import type { Control } from "../../sql/database.ts";
-import { keptForEachDatabase } from "../../sql/database.ts";
+import { type Control, keptForEachDatabase } from "../../sql/database.ts";
 import { orm } from "../../sql/steps.ts";
 import { apiKeys } from "../tables.ts";
 

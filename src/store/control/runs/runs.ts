@@ -1,5 +1,4 @@
-import type { SQL } from "drizzle-orm";
-import { eq, getTableColumns, sql } from "drizzle-orm";
+import { eq, getTableColumns, type SQL, sql } from "drizzle-orm";
 import { Fault } from "../../../model/fault.ts";
 import { limits } from "../../../model/limits.ts";
 import { inOrder } from "../../../model/lists.ts";
@@ -11,8 +10,7 @@ import { boundRows, list } from "../../sql/bound.ts";
 import { Columns } from "../../sql/columns.ts";
 import type { Control } from "../../sql/database.ts";
 import { explain, explainSize } from "../../sql/errors.ts";
-import type { Decoded } from "../../sql/steps.ts";
-import { decoded, orm } from "../../sql/steps.ts";
+import { type Decoded, decoded, orm } from "../../sql/steps.ts";
 import { experimentIdIf, explainNoExperiment } from "../experiments/experiments.ts";
 import { runs } from "./tables.ts";
 

@@ -1,7 +1,6 @@
 import { type Comparison, type Filter, invalidAt, type Word } from "../../../search/syntax.ts";
 import { anyIn, type ChildRows, type Condition, combine, negate } from "./condition.ts";
-import type { Field, FieldSet } from "./field.ts";
-import { compareField } from "./field.ts";
+import { compareField, type Field, type FieldSet } from "./field.ts";
 
 /** Turns filters into conditions on one kind of row. */
 export class Compiler {

@@ -1,18 +1,17 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { compilePattern, longestRun } from "../../../search/patterns.ts";
-import type { Comparison, Word } from "../../../search/syntax.ts";
 import {
+  type Comparison,
   invalidAt,
   isAmong,
   NULL_TESTS,
   numberOf,
   ORDERING,
   PATTERNS,
+  type Word,
 } from "../../../search/syntax.ts";
 import { list } from "../bound.ts";
-import type { ChildRows, Condition } from "./condition.ts";
-import { byText, exactly } from "./condition.ts";
+import { byText, type ChildRows, type Condition, exactly } from "./condition.ts";
 
 /** Something that can be filtered on and, if it has `sql`, ordered by. */
 export interface Field {

@@ -1,5 +1,4 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { invalidAt, type Ordering } from "../../../search/syntax.ts";
 import { commaList } from "../bound.ts";
 import type { Compiler } from "./compile.ts";

@@ -1,5 +1,4 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { Fault } from "../../../model/fault.ts";
 import type { ContentTest } from "../../../search/content.ts";
 import type { Filter, Ordering } from "../../../search/syntax.ts";
@@ -7,13 +6,10 @@ import { commaList, list } from "../bound.ts";
 import type { Database } from "../database.ts";
 import type { Row } from "../steps.ts";
 import { Compiler } from "./compile.ts";
-import type { ChildRows, Condition, Judge } from "./condition.ts";
-import { combine, exactly } from "./condition.ts";
+import { type ChildRows, type Condition, combine, exactly, type Judge } from "./condition.ts";
 import type { FieldSet } from "./field.ts";
-import type { Position, SortKey } from "./order.ts";
-import { Order } from "./order.ts";
-import type { Slice, StartRange } from "./slices.ts";
-import { readSlices } from "./slices.ts";
+import { Order, type Position, type SortKey } from "./order.ts";
+import { readSlices, type Slice, type StartRange } from "./slices.ts";
 import { START, startRangeOf } from "./start-range.ts";
 
 /** A kind of row that can be searched. */

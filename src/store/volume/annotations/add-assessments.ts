@@ -1,5 +1,4 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import type { Assessment, ChainedAssessment, NewAssessment } from "../../../model/assessment.ts";
 import { assessmentNotFound } from "../../../model/assessment.ts";
 import { Fault } from "../../../model/fault.ts";

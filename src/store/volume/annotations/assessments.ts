@@ -1,11 +1,9 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import type { Assessment, AssessmentChange } from "../../../model/assessment.ts";
 import { Columns } from "../../sql/columns.ts";
 import type { Volume } from "../../sql/database.ts";
 import { explainSize } from "../../sql/errors.ts";
-import type { Decoded, Row } from "../../sql/steps.ts";
-import { decoded, orm } from "../../sql/steps.ts";
+import { type Decoded, decoded, orm, type Row } from "../../sql/steps.ts";
 import { editTraces } from "../traces/edit.ts";
 import { assessments } from "./tables.ts";
 import { idAsSeenBy, isReachable } from "./waiting.ts";

@@ -1,5 +1,4 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { MiB } from "../../../model/limits.ts";
 import { chunksWithin } from "../../../model/lists.ts";
 import type { ContentRef } from "../../../model/span.ts";

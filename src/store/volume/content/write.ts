@@ -1,5 +1,4 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { MAX_ROW_BYTES } from "../../../model/limits.ts";
 import { chunksOf, chunksWithin } from "../../../model/lists.ts";
 import type { Codec } from "../../../model/span.ts";

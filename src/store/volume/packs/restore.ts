@@ -1,8 +1,7 @@
 import { eq, sql } from "drizzle-orm";
 import type { ChainedAssessment } from "../../../model/assessment.ts";
 import type { Label, StatedInfo } from "../../../model/trace.ts";
-import type { Adopted } from "../../ledger/objects.ts";
-import { adoptObjects } from "../../ledger/objects.ts";
+import { type Adopted, adoptObjects } from "../../ledger/objects.ts";
 import { IS_UNSAVED } from "../../ledger/records.ts";
 import { boundRows } from "../../sql/bound.ts";
 import type { Volume } from "../../sql/database.ts";

@@ -1,5 +1,4 @@
-import type { SQL } from "drizzle-orm";
-import { eq, sql } from "drizzle-orm";
+import { eq, type SQL, sql } from "drizzle-orm";
 import { IS_UNSAVED } from "../../ledger/records.ts";
 import { list } from "../../sql/bound.ts";
 import type { Volume } from "../../sql/database.ts";

@@ -1,10 +1,7 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
-import type { Comparison } from "../../../search/syntax.ts";
-import { EQUALITY, isAmong, numberIn, ORDERING } from "../../../search/syntax.ts";
+import { type SQL, sql } from "drizzle-orm";
+import { type Comparison, EQUALITY, isAmong, numberIn, ORDERING } from "../../../search/syntax.ts";
 import { list } from "../../sql/bound.ts";
-import type { ChildRows, Condition } from "../../sql/search/condition.ts";
-import { exactly } from "../../sql/search/condition.ts";
+import { type ChildRows, type Condition, exactly } from "../../sql/search/condition.ts";
 import type { Field } from "../../sql/search/field.ts";
 import { compareField, numberField, textField, valueList } from "../../sql/search/field.ts";
 

@@ -1,10 +1,7 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
-import type { CostKey } from "../../../model/cost.ts";
-import { COST_KEYS, COST_NAMES, PICO } from "../../../model/cost.ts";
+import { type SQL, sql } from "drizzle-orm";
+import { COST_KEYS, COST_NAMES, type CostKey, PICO } from "../../../model/cost.ts";
 import { TAGS } from "../../../model/trace-keys.ts";
-import type { UsageKey } from "../../../model/usage.ts";
-import { USAGE_KEYS, USAGE_NAMES } from "../../../model/usage.ts";
+import { USAGE_KEYS, USAGE_NAMES, type UsageKey } from "../../../model/usage.ts";
 import type { ChildRows } from "../../sql/search/condition.ts";
 import { START } from "../../sql/search/start-range.ts";
 import { ASSESSMENT_SQL, ASSESSMENTS } from "./assessment-fields.ts";

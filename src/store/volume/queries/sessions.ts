@@ -1,5 +1,4 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { COST_KEYS, type Cost } from "../../../model/cost.ts";
 import { USAGE_KEYS, type Usage } from "../../../model/usage.ts";
 import { commaList } from "../../sql/bound.ts";

@@ -1,18 +1,11 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
-import type { CostKey } from "../../../model/cost.ts";
-import { COST_KEYS, COST_NAMES, PICO } from "../../../model/cost.ts";
-import type { UsageKey } from "../../../model/usage.ts";
-import { USAGE_KEYS, USAGE_NAMES } from "../../../model/usage.ts";
-import type { ContentTest } from "../../../search/content.ts";
-import { attributeTest, eventTest, textTest } from "../../../search/content.ts";
-import type { Comparison } from "../../../search/syntax.ts";
-import { numberOf } from "../../../search/syntax.ts";
+import { type SQL, sql } from "drizzle-orm";
+import { COST_KEYS, COST_NAMES, type CostKey, PICO } from "../../../model/cost.ts";
+import { USAGE_KEYS, USAGE_NAMES, type UsageKey } from "../../../model/usage.ts";
+import { attributeTest, type ContentTest, eventTest, textTest } from "../../../search/content.ts";
+import { type Comparison, numberOf } from "../../../search/syntax.ts";
 import { LOG_LEVELS } from "../../../translate/log-level.ts";
-import type { ChildRows, Condition } from "../../sql/search/condition.ts";
-import { byContent } from "../../sql/search/condition.ts";
-import type { Field } from "../../sql/search/field.ts";
-import { asTotal, numberField, splitName, textField } from "../../sql/search/field.ts";
+import { byContent, type ChildRows, type Condition } from "../../sql/search/condition.ts";
+import { asTotal, type Field, numberField, splitName, textField } from "../../sql/search/field.ts";
 import { mayHoldPhrases } from "../content/read.ts";
 import { spans } from "../traces/tables.ts";
 

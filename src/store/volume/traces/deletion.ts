@@ -1,5 +1,4 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { BELIEVABLE_MS } from "../../../model/time.ts";
 import { condemnFiles } from "../../ledger/files.ts";
 import { touchRecords } from "../../ledger/records.ts";

@@ -1,5 +1,4 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { touchRecords } from "../../ledger/records.ts";
 import { idList } from "../../sql/bound.ts";
 import type { Volume } from "../../sql/database.ts";

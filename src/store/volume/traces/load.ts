@@ -1,12 +1,9 @@
-import type { SQL } from "drizzle-orm";
-import { getTableColumns, sql } from "drizzle-orm";
-import type { StoredTrace } from "../../../model/trace.ts";
-import { inOrderOf, STATED } from "../../../model/trace.ts";
+import { getTableColumns, type SQL, sql } from "drizzle-orm";
+import { inOrderOf, STATED, type StoredTrace } from "../../../model/trace.ts";
 import { list } from "../../sql/bound.ts";
 import { Columns } from "../../sql/columns.ts";
 import type { Volume } from "../../sql/database.ts";
-import type { Decoded, Row } from "../../sql/steps.ts";
-import { decoded } from "../../sql/steps.ts";
+import { type Decoded, decoded, type Row } from "../../sql/steps.ts";
 import { ASSESSMENT_RESULT, decodeAssessments } from "../annotations/assessments.ts";
 import { labelColumns } from "../annotations/labels.ts";
 import { hasTraceId } from "./edit.ts";

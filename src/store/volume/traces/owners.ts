@@ -1,5 +1,4 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { list } from "../../sql/bound.ts";
 import type { Volume } from "../../sql/database.ts";
 import { hasTraceId } from "./edit.ts";

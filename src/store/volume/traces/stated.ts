@@ -1,5 +1,4 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { sumOf } from "../../../model/lists.ts";
 import type { Label, Statable, StatedInfo, StoredTrace } from "../../../model/trace.ts";
 import { STATED } from "../../../model/trace.ts";

@@ -9,8 +9,7 @@ import {
 } from "drizzle-orm/sqlite-core";
 import type { Cost } from "../../../model/cost.ts";
 import type { Texts } from "../../../model/text.ts";
-import type { ArchiveRange } from "../../../model/trace.ts";
-import { STATED } from "../../../model/trace.ts";
+import { type ArchiveRange, STATED } from "../../../model/trace.ts";
 import type { Usage } from "../../../model/usage.ts";
 import { experiments } from "../../control/tables.ts";
 import { fitsRow, hex, json, nanos, packedText, usageAndCost } from "../../sql/column-types.ts";

@@ -1,10 +1,8 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { COST_KEYS } from "../../../model/cost.ts";
 import type { StoredTrace, Totals } from "../../../model/trace.ts";
 import { USAGE_KEYS } from "../../../model/usage.ts";
-import type { RollUpSpan } from "../../../translate/roll-up.ts";
-import { SHARE_KEYS } from "../../../translate/roll-up.ts";
+import { type RollUpSpan, SHARE_KEYS } from "../../../translate/roll-up.ts";
 import { list } from "../../sql/bound.ts";
 import { Columns } from "../../sql/columns.ts";
 import type { Volume } from "../../sql/database.ts";

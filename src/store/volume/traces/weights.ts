@@ -1,5 +1,4 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { KiB, limits } from "../../../model/limits.ts";
 import { chunksWithin, sumOf } from "../../../model/lists.ts";
 import { bytesIn } from "../../sql/bound.ts";

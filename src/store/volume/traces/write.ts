@@ -1,5 +1,4 @@
-import type { SQL } from "drizzle-orm";
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import type { PackRange } from "../../../model/stored-object.ts";
 import { BELIEVABLE_MS } from "../../../model/time.ts";
 import { boundRows, commaList } from "../../sql/bound.ts";
@@ -7,8 +6,7 @@ import { Columns } from "../../sql/columns.ts";
 import type { Volume } from "../../sql/database.ts";
 import { dropMisplaced } from "../annotations/waiting.ts";
 import { contentId } from "../content/read.ts";
-import type { ContentWrite } from "../content/write.ts";
-import { prepareContents } from "../content/write.ts";
+import { type ContentWrite, prepareContents } from "../content/write.ts";
 import { isStated } from "./stated.ts";
 import { spans, traces } from "./tables.ts";
 import { CALL_KEYS, TOTALS_KEYS } from "./totals.ts";
