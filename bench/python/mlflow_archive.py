@@ -1,4 +1,4 @@
-"""Runs the pass that MLflow's scheduler would, and prints its spans and milliseconds."""
+"""Runs MLflow's archival once, and prints how many spans it moved and how long it took."""
 
 import json
 import sys
@@ -8,7 +8,7 @@ from pathlib import Path
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
-# It takes one trace at a time, so a part of the backlog shows its rate.
+# MLflow archives one trace at a time, so a part of the backlog is enough to measure its rate.
 TRACES = 500
 
 database, archive = sys.argv[1:]

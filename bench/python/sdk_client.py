@@ -5,6 +5,7 @@ import logging
 import statistics
 import sys
 import time
+from itertools import pairwise
 
 import mlflow
 
@@ -14,9 +15,9 @@ mlflow.set_tracking_uri(url)
 mlflow.set_experiment(experiment_id="0")
 
 
-def milliseconds(work):
+def milliseconds(work, *arguments):
     start = time.perf_counter()
-    work()
+    work(*arguments)
     return (time.perf_counter() - start) * 1000
 
 
@@ -24,7 +25,7 @@ def log_traces(traces):
     for texts in traces:
         with mlflow.start_span("agent", span_type="AGENT") as root:
             root.set_inputs({"question": texts[0]})
-            for question, answer in zip(texts, texts[1:]):
+            for question, answer in pairwise(texts):
                 with mlflow.start_span("step", span_type="TOOL") as span:
                     span.set_inputs({"question": question})
                     span.set_outputs({"answer": answer})
@@ -37,13 +38,13 @@ def search(**options):
 
 
 def median(work, items):
-    return statistics.median(milliseconds(lambda: work(item)) for item in items)
+    return statistics.median(milliseconds(work, item) for item in items)
 
 
 if step == "log":
     with open(texts_path, encoding="utf-8") as file:
         traces = json.load(file)
-    figures = {"Log a trace of eight spans": milliseconds(lambda: log_traces(traces)) / len(traces)}
+    figures = {"Log a trace of eight spans": milliseconds(log_traces, traces) / len(traces)}
 else:
     ids = [trace.info.trace_id for trace in search(include_spans=False)][:30]
     figures = {

@@ -1,5 +1,7 @@
 """Fills a real MLflow with traces of every kind that an import must carry."""
 
+from contextlib import suppress
+
 import mlflow
 from mlflow.entities import AssessmentError, AssessmentSource, SpanEvent
 from mlflow.tracing.attachments import Attachment
@@ -42,13 +44,13 @@ first = mlflow.log_feedback(trace_id=trace_id, name="quality", value=0.5, source
 mlflow.override_feedback(
     trace_id=trace_id, assessment_id=first.assessment_id, value=1.0, rationale="Looked again"
 )
-mlflow.log_expectation(trace_id=trace_id, name="facts", value={"n": [2**53 + 1]}, metadata={"a": "b"})
+mlflow.log_expectation(
+    trace_id=trace_id, name="facts", value={"n": [2**53 + 1]}, metadata={"a": "b"}
+)
 mlflow.log_feedback(trace_id=trace_id, name="safety", error=AssessmentError("TIMEOUT", "Too slow"))
 
 mlflow.set_experiment("shop")
 mlflow.set_experiment_tag("owner", "sales")
 draw()
-try:
+with suppress(ZeroDivisionError):
     answer("Why?", 0)
-except ZeroDivisionError:
-    pass

@@ -6,9 +6,10 @@ import uuid
 import mlflow
 import pytest
 
+# pytest explains a failed assert in a helper module only if told of it before it is imported.
 pytest.register_assert_rewrite("support")
 
-from support import flush
+from support import flush  # noqa: E402
 
 
 def refuse_other_hosts(event, arguments):
@@ -32,13 +33,16 @@ def experiment_id():
 
 @pytest.fixture(autouse=True)
 def new_exporter():
-    """The last test's exporter is synchronous since its flush."""
+    """Starts a new exporter, because the last test's flush left the old one synchronous."""
     mlflow.tracing.reset()
 
 
 @pytest.fixture(autouse=True)
 def no_export_fails():
-    """Exporters only log a failure, and MLflow's hides refused spans by uploading them as a file."""
+    """Fails the test if an exporter logged a failure, which the test would not otherwise see.
+
+    Exporters raise nothing, and MLflow's exporter uploads refused spans as a file instead.
+    """
     messages = []
     handler = logging.Handler()
     handler.emit = lambda record: messages.append(record.getMessage())

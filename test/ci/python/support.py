@@ -11,7 +11,10 @@ START = 1_790_002_800_000
 
 
 def flush():
-    """A flush takes a second while the exporter's threads run, so this ends them until the next test."""
+    """Sends all waiting traces, and stops the exporter's threads until the next test.
+
+    A flush that leaves the threads running takes a second.
+    """
     mlflow.flush_trace_async_logging(terminate=True)
 
 

@@ -12,7 +12,8 @@ USAGE = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
 
 @pytest.fixture(autouse=True)
 def dual_export(monkeypatch, experiment_id):
-    headers = f"x-mlflow-experiment-id={experiment_id},authorization=Bearer%20{os.environ['MLFLOW_TRACKING_TOKEN']}"
+    key = os.environ["MLFLOW_TRACKING_TOKEN"]
+    headers = f"x-mlflow-experiment-id={experiment_id},authorization=Bearer%20{key}"
     monkeypatch.setenv("MLFLOW_TRACE_ENABLE_OTLP_DUAL_EXPORT", "true")
     monkeypatch.setenv(
         "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", f"{mlflow.get_tracking_uri()}/v1/traces"

@@ -18,14 +18,20 @@ PRIVATE = "What did Ada earn last year?"
 
 def administer(method, path, body):
     url = f"{os.environ['MLFLOW_TRACKING_URI']}/api/v1/{path}"
-    response = requests.request(method, url, json=body, headers={"Authorization": f"Bearer {ADMIN_KEY}"})
+    response = requests.request(
+        method, url, json=body, headers={"Authorization": f"Bearer {ADMIN_KEY}"}
+    )
     response.raise_for_status()
     return response.json()
 
 
-def test_an_ingest_key_for_one_experiment_logs_everything_and_reads_nothing(experiment_id, monkeypatch):
+def test_an_ingest_key_for_one_experiment_logs_everything_and_reads_nothing(
+    experiment_id, monkeypatch
+):
     name = mlflow.get_experiment(experiment_id).name
-    key = administer("POST", "keys", {"name": "app", "scopes": ["ingest"], "experiment_id": experiment_id})
+    key = administer(
+        "POST", "keys", {"name": "app", "scopes": ["ingest"], "experiment_id": experiment_id}
+    )
     with monkeypatch.context() as patched:
         patched.setenv("MLFLOW_TRACKING_TOKEN", key["key"])
         mlflow.set_experiment(name)
@@ -33,7 +39,9 @@ def test_an_ingest_key_for_one_experiment_logs_everything_and_reads_nothing(expe
             mlflow.log_metric("score", 0.5)
             mlflow.log_dict({"a": 1}, "config.json")
             with mlflow.start_span("answer") as span:
-                span.set_inputs({"image": Attachment(content_type="image/png", content_bytes=b"\x89PNG")})
+                span.set_inputs(
+                    {"image": Attachment(content_type="image/png", content_bytes=b"\x89PNG")}
+                )
         flush()
         mlflow.log_feedback(trace_id=span.trace_id, name="helpful", value=True)
         mlflow.set_trace_tag(span.trace_id, "stage", "done")

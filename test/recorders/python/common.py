@@ -16,8 +16,14 @@ def start_tracing():
 
 def ask_with_tool(create):
     """A tool call and then an answer, through anything shaped like OpenAI's `create`."""
-    parameters = {"type": "object", "properties": {"a": {"type": "number"}, "b": {"type": "number"}}}
-    request = {"model": "gpt-4o-mini", "tools": [{"type": "function", "function": {"name": "add", "parameters": parameters}}]}
+    parameters = {
+        "type": "object",
+        "properties": {"a": {"type": "number"}, "b": {"type": "number"}},
+    }
+    request = {
+        "model": "gpt-4o-mini",
+        "tools": [{"type": "function", "function": {"name": "add", "parameters": parameters}}],
+    }
     messages = [{"role": "system", "content": SYSTEM}, {"role": "user", "content": QUESTION}]
     message = create(messages=messages, **request).choices[0].message
     result = {"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": "5"}
@@ -29,7 +35,9 @@ def ask_claude():
     from anthropic import Anthropic
 
     messages = [{"role": "user", "content": QUESTION}]
-    reply = Anthropic().messages.create(model="claude-sonnet-4-5", max_tokens=50, system=SYSTEM, messages=messages)
+    reply = Anthropic().messages.create(
+        model="claude-sonnet-4-5", max_tokens=50, system=SYSTEM, messages=messages
+    )
     return reply.content[0].text
 
 

@@ -33,7 +33,8 @@ def test_tag_and_feedback():
 
     run(f"traces set-tag --trace-id {trace_id} --key reviewed --value yes")
     run(
-        f"traces log-feedback --trace-id {trace_id} --name score --value 0.5 --source-type HUMAN --source-id ada"
+        f"traces log-feedback --trace-id {trace_id} --name score --value 0.5"
+        " --source-type HUMAN --source-id ada"
     )
 
     info = stored(trace_id).info

@@ -138,11 +138,13 @@ def test_feedback_while_the_trace_is_open():
 
 
 def test_start_span():
-    with mlflow.start_span("answer", span_type="CHAIN"):
-        with mlflow.start_span("retrieve", span_type="RETRIEVER") as sent:
-            sent.set_inputs({"query": "tides"})
-            sent.set_outputs([{"page_content": "The moon pulls."}])
-            sent.add_event(SpanEvent("cache miss", attributes={"shard": 3}))
+    with (
+        mlflow.start_span("answer", span_type="CHAIN"),
+        mlflow.start_span("retrieve", span_type="RETRIEVER") as sent,
+    ):
+        sent.set_inputs({"query": "tides"})
+        sent.set_outputs([{"page_content": "The moon pulls."}])
+        sent.add_event(SpanEvent("cache miss", attributes={"shard": 3}))
 
     span = span_named(stored(), "retrieve")
     assert (span.span_id, span.parent_id, span.span_type) == (
