@@ -33,6 +33,7 @@ export async function checkBucket(storage: Storage, afterId: number): Promise<nu
 
 /** Gives whether the object is missing or damaged. */
 async function check(storage: Storage, object: LiveObject): Promise<boolean> {
+  if (object.damage?.kind === "unrestored") return false;
   const damage = await findDamage(storage, object);
   if (damage) await reportDamage(storage, object, damage);
   else if (object.damage) await noteMended(storage.ledger, object.objectId);

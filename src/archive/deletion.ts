@@ -9,6 +9,7 @@ import {
 import { deletePurgedRuns } from "../store/control/runs/runs.ts";
 import { CATALOG } from "../store/ledger/records.ts";
 import type { Control, Storage } from "../store/storage.ts";
+import { dropWaiting } from "../store/volume/annotations/waiting.ts";
 import { listUnsavedTombstones, markTombstones } from "../store/volume/packs/tombstones.ts";
 import { deleteTraceRows, listSelected, type Selection } from "../store/volume/traces/deletion.ts";
 import type { Deleted } from "./reports.ts";
@@ -30,7 +31,12 @@ export async function deleteTraces(
   maxTraces?: number,
 ): Promise<Deleted> {
   await refuseDuringRestore(storage.control);
-  return deleteInSteps(storage, selection, STEPS_PER_REQUEST, maxTraces);
+  const report = await deleteInSteps(storage, selection, STEPS_PER_REQUEST, maxTraces);
+  // A trace that has not come may have feedback waiting for it, which is as private as its spans.
+  if ("traceIds" in selection && report.deleted < selection.traceIds.length) {
+    await dropWaiting(storage.volume, selection);
+  }
+  return report;
 }
 
 /** Deletes some of the traces that have expired, and some of what purged experiments hold. */

@@ -1,7 +1,8 @@
 import { PACK_EXTENSION, versionPath } from "../bucket/format/common.ts";
 import { holesBetween, located } from "../bucket/format/holes.ts";
+import { inflateRange } from "../bucket/format/pack.ts";
 import { sumOf } from "../model/lists.ts";
-import type { ByteRange, ObjectLocation } from "../model/stored-object.ts";
+import type { ByteRange, Damage, ObjectLocation } from "../model/stored-object.ts";
 import { archivedRanges } from "../model/trace.ts";
 import { damageOf, reportDamage } from "../read/damage.ts";
 import { beginPack, cancelUploads, type Upload } from "../store/ledger/objects.ts";
@@ -40,12 +41,13 @@ export async function rewritePack(
   const uploads: Upload[] = [];
   let pack: ObjectLocation = old;
   let { holes } = old;
-  // A damaged pack stays as it is until it is mended. Its manifest can still lose deleted traces.
-  if (sumOf(kept, ({ length }) => length) < old.size && old.damage === null) {
+  if (sumOf(kept, ({ length }) => length) < old.size) {
     lease.take(2 * old.size);
     const whole = await archive.get(old);
-    const damage = damageOf(whole, old.size);
-    if (damage) {
+    const damage = old.damage ?? damageOf(whole, old.size);
+    // While any trace needs bytes that are damaged, the pack stays as it is, so that a sound copy can
+    // take its place. Its manifest still loses the deleted traces.
+    if (damage && !kept.every((range) => isUsable(whole, located(range, old.holes), damage))) {
       // If another pass has replaced the pack, the commit below fails.
       await reportDamage(storage, old, damage);
     } else {
@@ -79,6 +81,18 @@ export async function rewritePack(
   uploads.push({ id: manifest.id, size: description.length });
   await commitRewrite(volume, uploads, version, old, holes);
   return sumOf(uploads, ({ size }) => size);
+}
+
+function isUsable(
+  pack: Buffer | undefined,
+  range: ByteRange & { first: number; last: number },
+  damage: Damage,
+): boolean {
+  const data = inflateRange(pack, range);
+  // Spans in a range that stands for no revision are ones that a restore has yet to index.
+  const awaitsRestore =
+    damage.kind === "unrestored" && range.first > range.last && data?.length !== 0;
+  return data !== undefined && !awaitsRestore;
 }
 
 /** Moves these ranges, which are in order, to the start of the buffer. */

@@ -15,7 +15,25 @@ const ANSWER_SECONDS = 6;
 /** A local server may reach its bucket over a home's uplink. */
 const SLOWEST_BYTES_PER_SECOND = 256 * KiB;
 
-/** The buckets that objects are in. Each records its URL, so a new setting strands none. */
+const DAMAGE_TEXTS: Record<Damage["kind"], [problem: string, advice: string]> = {
+  missing: [
+    "is missing",
+    "If the endpoint or the bucket behind this URL has changed, copy the earlier one's objects " +
+      "into it. If the database was rolled back, restore the archive into an empty one.",
+  ],
+  damaged: [
+    "is damaged",
+    "Put a sound copy in its place, or delete the traces that cannot be read. Until then, no " +
+      "deleted trace is cut out of it.",
+  ],
+  unrestored: [
+    "was damaged when it was restored, so some traces lack their spans",
+    "Put a sound copy in its place and restore again, or delete those traces. Until then, no " +
+      "deleted trace is cut out of it.",
+  ],
+};
+
+/** The buckets that objects are in. Each object records its URL, so a new setting strands none. */
 export class Archive {
   private readonly opened = new Map<string, Promise<Bucket>>();
 
@@ -52,13 +70,8 @@ export class Archive {
 
   /** Says which object is missing or damaged, and what can be done about it. */
   explain({ archiveUrl, path }: ObjectLocation, { kind }: Damage): string {
-    const advice =
-      this.adviceOnMove(archiveUrl) ??
-      (kind === "damaged"
-        ? "Put a sound copy in its place, or delete the traces that it holds."
-        : "If the endpoint or the bucket behind this URL has changed, copy the earlier one's objects " +
-          "into it. If the database was rolled back, restore the archive into an empty one.");
-    return `The archive object ${archiveUrl}/${path} is ${kind}. ${advice}`;
+    const [problem, advice] = DAMAGE_TEXTS[kind];
+    return `The archive object ${archiveUrl}/${path} ${problem}. ${this.adviceOnMove(archiveUrl) ?? advice}`;
   }
 
   /** Undefined for the archive that is configured, and while its setting is bad. */

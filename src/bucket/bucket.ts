@@ -25,7 +25,9 @@ export interface Bucket {
 
 /** Names the kind of failure only: a store's own message may quote the access key. */
 export function bucketFailed(action: string, error: unknown): Fault {
-  const kind = error instanceof Error ? error.name : "unknown error";
+  // The SDK names an error after the store's code for it. A plain one means that no answer came.
+  const isAnswer = error instanceof Error && error.name !== "Error";
+  const kind = isAnswer ? error.name : "no usable answer; check that its endpoint is up";
   return new Fault("unavailable", `The archive bucket failed to ${action} (${kind}). Try again.`);
 }
 

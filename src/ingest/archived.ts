@@ -6,7 +6,7 @@ import { WINDOW_BYTES, weighSpan } from "./ingest.ts";
 import { type Arrived, prepareTraces } from "./prepare.ts";
 
 /** The spans of one trace in one range of a pack. */
-export type ArchivedPiece = Required<Arrived>;
+export type ArchivedPiece = Arrived & Required<Pick<Arrived, "place">>;
 
 /** Indexes spans that the archive holds, with the costs that they had. It is safe to repeat. */
 export async function ingestArchived(

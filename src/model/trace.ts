@@ -64,6 +64,11 @@ export type StatedInfo = { [K in keyof Statable]: Statable[K] | null } & OnlySta
     traceId: string;
   };
 
+/** What a manifest tells of a trace whose spans cannot be read. */
+export type Outline = Omit<Statable, "requestPreview" | "responsePreview"> &
+  Usage &
+  Cost & { traceId: string };
+
 /** Bytes of a pack that hold a trace's revisions after those of the range before, up to `through`. */
 export type ArchiveRange = [packId: number, offset: number, length: number, through: number];
 

@@ -13,7 +13,7 @@ export async function reportDamage(
   object: LiveObject,
   damage: Damage,
 ): Promise<Fault | undefined> {
-  if (object.damage?.kind !== damage.kind) {
+  if (object.damage?.kind !== damage.kind && object.damage?.kind !== "unrestored") {
     if (!(await noteDamage(ledger, object.objectId, damage))) return undefined;
     // The other traces in the same pack then need no call of their own.
     object.damage = damage;

@@ -1,8 +1,8 @@
 import { located } from "../bucket/format/holes.ts";
+import { inflateRange } from "../bucket/format/pack.ts";
 import type { Fault } from "../model/fault.ts";
 import { KiB, MiB } from "../model/limits.ts";
 import type { ByteRange, Damage, PackRange } from "../model/stored-object.ts";
-import { decompressIfSound } from "../otlp/compression.ts";
 import type { Storage } from "../store/storage.ts";
 import type { StoredPack } from "../store/volume/packs/packs.ts";
 import { reportDamage } from "./damage.ts";
@@ -53,9 +53,7 @@ export async function* readRanges<T extends PackRange>(
     let isReplaced = false;
     for (const range of own) {
       const { offset, length } = range;
-      const start = offset - whole.offset;
-      const members = bytes?.subarray(start, start + length);
-      const data = members?.length === length ? decompressIfSound("gzip", members) : undefined;
+      const data = inflateRange(bytes, { offset: offset - whole.offset, length });
       if (data !== undefined || isReplaced) {
         yield [range, data];
         continue;

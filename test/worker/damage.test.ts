@@ -1,7 +1,7 @@
 import { env } from "cloudflare:workers";
 import { expect, test, vi } from "vitest";
 import { EXPERIMENTS, mlflowId, TRACES, traceFile } from "../support/client.ts";
-import { span, traceId } from "../support/spans.ts";
+import { apartFromLocation, chat, costOf, noise, span, traceId } from "../support/spans.ts";
 import {
   api,
   apiWith,
@@ -104,6 +104,67 @@ test("a trace is deleted from a lost pack's manifest at once, and from the pack 
   await runCron();
   expect((await packedSpans()).map((each) => each.traceId)).toEqual([traceId(2)]);
   expect([await warnings(), (await read(2)).status]).toEqual([[], 200]);
+});
+
+test("deleting the unreadable traces of a pack ends its warning, and cuts them out", async () => {
+  const { key, bytes } = await packOf([1, 2, 3]);
+  await env.ARCHIVE.put(key, bytes.subarray(0, -10));
+  await api.deleteTraces([1]);
+  await runCron();
+  expect(await warnings()).toEqual([expect.stringContaining("no deleted trace is cut out")]);
+  await api.deleteTraces([3]);
+  await runCron();
+  expect((await packedSpans()).map((each) => each.traceId)).toEqual([traceId(2)]);
+  expect([await warnings(), (await read(2)).status]).toEqual([[], 200]);
+});
+
+/** Restores from a pack that has lost the last of its three traces, which lies in several ranges. */
+async function restoredFromCutPack() {
+  await api.send([1, 2, 3].map((trace) => span({ trace, attributes: chat(1000, 10) })));
+  for (const id of [2, 3, 4]) {
+    await api.send([span({ trace: 3, id, parent: 1, attributes: { blob: noise(3_000_000) } })]);
+  }
+  await api.assess({ feedback: { value: true }, rationale: "kept" }, 3);
+  const { key, bytes } = await packOf([]);
+  const whole = await api.trace(3);
+  const [[, offset], ...further] = JSON.parse((await rows("SELECT ranges FROM traces"))[2].ranges);
+  expect(further).not.toEqual([]);
+  await env.ARCHIVE.put(key, bytes.subarray(0, offset + 5));
+  return { spare: await restored(), whole, mend: () => env.ARCHIVE.put(key, bytes) };
+}
+
+test.each(["the same", "another"])(
+  "what a restore could not read outlives edits and passes, and comes back into %s database",
+  async (which) => {
+    const { spare, whole, mend } = await restoredFromCutPack();
+    const info = await spare.info(3);
+    expect([info.assessments, costOf(info), info.trace_metadata["spanloft.incomplete"]]).toEqual([
+      whole.trace_info.assessments,
+      costOf(whole.trace_info),
+      "true",
+    ]);
+    await spare.tag("edited", "yes", 2);
+    await spare.runPass();
+    await mend();
+    await spare.deleteTraces([1]);
+    for (let pass = 0; pass < 2; pass++) await spare.runPass();
+    expect(await warnings(spare)).toEqual([expect.stringContaining("restore again")]);
+
+    const server = which === "another" ? await restored() : spare;
+    expect((await server.restore()).problems).toEqual([]);
+    await server.runPass();
+    expect([await warnings(server), await server.find("")]).toEqual([[], [2, 3]]);
+    expect((await server.info(2)).tags.edited).toBe("yes");
+    expect(apartFromLocation(await server.trace(3))).toEqual(apartFromLocation(whole));
+    expect((await packedSpans()).map((each) => Number(each.traceId))).toEqual([2, 3, 3, 3, 3]);
+  },
+);
+
+test("deleting what a restore could not read ends its warning", async () => {
+  const { spare } = await restoredFromCutPack();
+  await spare.deleteTraces([3]);
+  await spare.runPass();
+  expect([await warnings(spare), (await packedSpans()).length]).toEqual([[], 2]);
 });
 
 test("deleting the traces of a lost pack ends its warning", async () => {

@@ -212,7 +212,8 @@ test("what a restore cannot read is reported, holds up nothing, and stays in the
     expect.stringContaining("is damaged"),
   ]);
   await spare.runPass();
-  expect([(await spare.find("")).length, await objectKeys()]).toEqual([1, keys]);
+  // The trace of the damaged pack is back without its spans.
+  expect([(await spare.find("span_count > 0")).length, await objectKeys()]).toEqual([1, keys]);
 });
 
 test("a restore does not mix two experiments that share an ID", async () => {

@@ -133,3 +133,18 @@ test("to a key for one experiment, another's trace is like one that has not come
     before,
   ]);
 });
+
+test("deleting a trace that has not come drops what waits for it, as far as the key reaches", async () => {
+  const other = await api.createExperiment("other");
+  await judge(api, thumb(1, { id: "any" }));
+  await judge(await apiWithKey(["feedback"], "0"), thumb(1, { id: "own" }));
+  await judge(await apiWithKey(["feedback"], other), thumb(1, { id: "other" }));
+  await tag(api, 1);
+  const left = async () =>
+    (await rows("SELECT id FROM assessments ORDER BY 1")).map(({ id }) => id);
+
+  await (await apiWithKey(["admin"], "0")).deleteTraces([1]);
+  expect([await left(), await count("labels")]).toEqual([["any", "other"], 1]);
+  await api.deleteTraces([1]);
+  expect([await left(), await count("labels")]).toEqual([["other"], 0]);
+});

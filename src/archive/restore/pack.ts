@@ -5,22 +5,24 @@ import {
   labelsIn,
   type Manifest,
   manifest,
+  outlineIn,
   statedInfoIn,
   type TraceEntry,
 } from "../../bucket/format/manifest.ts";
+import { inflateRange } from "../../bucket/format/pack.ts";
 import { type ArchivedPiece, ingestArchived } from "../../ingest/archived.ts";
 import { MiB } from "../../model/limits.ts";
 import { chunksWithin } from "../../model/lists.ts";
-import { decompressIfSound } from "../../otlp/compression.ts";
 import { decodeSpans } from "../../otlp/decode.ts";
 import { TracesData } from "../../otlp/messages.ts";
 import { validateRequest } from "../../otlp/validate.ts";
 import { loadExperiments } from "../../store/control/experiments/experiments.ts";
 import { putExperiment } from "../../store/control/experiments/restore.ts";
 import { adoptRecord, loadRecord } from "../../store/ledger/records.ts";
+import { loadPack } from "../../store/volume/packs/packs.ts";
+import type { BareRange } from "../../store/volume/packs/restore.ts";
 import {
   adoptPack,
-  type EmptyRange,
   finishPack,
   loadEditCounts,
   putEdits,
@@ -31,10 +33,14 @@ import { asAdopted, type Found, fromFileEntry, latestFirst, readVersions } from 
 
 const EDITS_PER_CALL_CHARS = 2 * MiB;
 
-/** Indexes a pack's traces, whose spans stay in the bucket. It is safe to repeat. */
+/**
+ * Indexes a pack's traces, whose spans stay in the bucket. It is safe to repeat. A trace whose bytes
+ * are damaged comes back without those spans, so that its manifest entry and its place are kept.
+ */
 export async function restorePack(found: Found): Promise<void> {
   const { volume, archive, family, paths, progress } = found;
-  if ((await loadRecord(volume, family)) !== undefined) return;
+  const isKnown = (await loadRecord(volume, family)) !== undefined;
+  if (isKnown && (await loadPack(volume, family))?.damage?.kind !== "unrestored") return;
   const versions = latestFirst(await readVersions(found, manifest));
   const latest = versions.find(({ body }) => paths.includes(body.pack));
   const bytes =
@@ -51,39 +57,35 @@ export async function restorePack(found: Found): Promise<void> {
   const buried = await listBuried(volume, family);
   const entries = body.traces.filter(({ trace_id }) => !isPurged && !buried.has(trace_id));
 
+  // The manifest knows how long a pack that has been cut short should be.
+  const ends = body.traces.flatMap(({ ranges }) => ranges.map((each) => each.offset + each.length));
+  const size = ends.reduce((a, b) => Math.max(a, b), bytes.length);
   const packs = paths
     .filter((path) => path.endsWith(PACK_EXTENSION))
-    .map((path) => ({ path, size: bytes.length }));
-  const objects = [
+    .map((path) => ({ path, size }));
+  const id = await adoptPack(volume, family, [
     ...asAdopted(found, "pack", packs, body.pack),
     ...asAdopted(found, "record", versions, latest.path),
-  ];
-  const packId = await adoptPack(volume, family, objects);
+  ]);
 
-  const read = new Set<TraceEntry>();
-  const empty: EmptyRange[] = [];
-  const problems = progress.problems.length;
-  await ingestArchived(
-    found,
-    body.experiment.id,
-    piecesOf(found, entries, bytes, packId, read, empty),
-  );
-  const wasEditedSince = await applyEdits(found, body.experiment.id, [...read]);
-
-  // A pack that holds deleted traces, or copies of spans from another pack, is marked as outdated, and
-  // the next pass cuts those out. A damaged pack is not marked, or it would lose what was unreadable.
+  const reading: Reading = { packId: id, bytes, bare: [], damaged: new Set() };
+  await ingestArchived(found, body.experiment.id, piecesOf(found, entries, reading));
+  const { bare, damaged } = reading;
+  // When a damaged pack is read again, the database already has these edits, and perhaps later ones.
+  const hasLaterEdits = isKnown || (await applyEdits(found, body.experiment.id, entries, damaged));
   const usedBytes = await finishPack(
     volume,
-    packId,
+    { id, damage: damaged.size > 0 ? { kind: "unrestored" } : null },
     entries.map(({ trace_id }) => trace_id),
-    empty,
+    bare,
   );
-  const isCurrent =
-    usedBytes === bytes.length && read.size === body.traces.length && !wasEditedSince;
-  const isOutdated = !isCurrent && progress.problems.length === problems;
+
+  // A pack that holds deleted traces, or copies of spans from another pack, is marked as outdated, and
+  // the next pass cuts those out.
+  const isOutdated = usedBytes < size || entries.length < body.traces.length || hasLaterEdits;
   await adoptRecord(volume, { family, changes: body.changes, isOutdated });
   progress.packs++;
-  progress.traces += read.size;
+  progress.traces += entries.length - damaged.size;
 }
 
 /**
@@ -99,40 +101,44 @@ async function ensureExperiment({ control }: Found, { experiment }: Manifest): P
   return experiment.purged ?? false;
 }
 
+/** A pack that is being read, and what it has turned up besides spans. */
+interface Reading {
+  packId: number;
+  bytes: Buffer;
+  bare: BareRange[];
+  damaged: Set<TraceEntry>;
+}
+
 function* piecesOf(
   { family, budget, complain }: Found,
   entries: TraceEntry[],
-  pack: Buffer,
-  packId: number,
-  read: Set<TraceEntry>,
-  empty: EmptyRange[],
+  { packId, bytes, bare, damaged }: Reading,
 ): Generator<ArchivedPiece> {
   for (const entry of entries) {
     const { trace_id, received_ms: receivedMs, span_costs } = entry;
-    for (const { offset, length } of entry.ranges) {
-      const data = tracesDataIn(pack.subarray(offset, offset + length));
-      if (data?.length === 0) {
-        read.add(entry);
-        empty.push({ traceId: trace_id, packId, offset, length, receivedMs });
-        continue;
-      }
+    // An entry that was saved while its spans were unreadable has no costs, so they are priced anew.
+    const costs: Pick<ArchivedPiece, "pricedAt"> =
+      entry.info.span_count > 0 ? { pricedAt: (spanId) => fromCostEntry(span_costs[spanId]) } : {};
+    for (const range of entry.ranges) {
+      const place = { ...range, packId, receivedMs };
+      const data = ifValid(inflateRange(bytes, range));
+      budget.spend(data?.length ?? 0);
       const spans = data
         ? [...decodeSpans(data)].filter(({ traceId }) => traceId === trace_id)
         : [];
-      budget.spend(data?.length ?? 0);
-      if (spans.length === 0) {
-        complain(new Unreadable(family, `is damaged where it holds tr-${trace_id}`));
+      if (spans.length > 0) {
+        yield { spans, place, ...costs };
         continue;
       }
-      read.add(entry);
-      const pricedAt = (spanId: string) => fromCostEntry(span_costs[spanId]);
-      yield { spans, pricedAt, place: { packId, offset, length, receivedMs } };
+      bare.push({ ...place, traceId: trace_id });
+      if (data?.length === 0) continue;
+      damaged.add(entry);
+      complain(new Unreadable(family, `is damaged where it holds tr-${trace_id}`));
     }
   }
 }
 
-function tracesDataIn(members: Buffer): Buffer | undefined {
-  const data = decompressIfSound("gzip", members);
+function ifValid(data: Buffer | undefined): Buffer | undefined {
   try {
     if (data) validateRequest(data, TracesData);
     return data;
@@ -146,6 +152,7 @@ async function applyEdits(
   { volume, progress }: Found,
   experimentId: number,
   entries: TraceEntry[],
+  damaged: Set<TraceEntry>,
 ): Promise<boolean> {
   const known = await loadEditCounts(
     volume,
@@ -158,6 +165,7 @@ async function applyEdits(
     (entry) => JSON.stringify(entry).length,
   )) {
     await putEdits(volume, experimentId, {
+      outlines: chunk.filter((entry) => damaged.has(entry)).map(outlineIn),
       counts: chunk.map(({ trace_id, edits }) => ({ traceId: trace_id, edits })),
       infos: chunk.flatMap((entry) => statedInfoIn(entry) ?? []),
       labels: chunk.flatMap(labelsIn),

@@ -3,14 +3,16 @@ import type { Assessment, ChainedAssessment } from "../../model/assessment.ts";
 import { COST_NAMES, type Cost, costFromDollars, NO_COST, namedCost } from "../../model/cost.ts";
 import type { SpanRef } from "../../model/span.ts";
 import type { ByteRange, StoredFile } from "../../model/stored-object.ts";
-import type { Label, Statable, StatedInfo, StoredTrace } from "../../model/trace.ts";
+import type { Label, Outline, Statable, StatedInfo, StoredTrace } from "../../model/trace.ts";
 import { STATED } from "../../model/trace.ts";
-import { NO_USAGE, namedUsage, USAGE_KEYS, USAGE_NAMES } from "../../model/usage.ts";
+import { NO_USAGE, namedUsage, USAGE_KEYS, USAGE_NAMES, type Usage } from "../../model/usage.ts";
 import { experimentEntry } from "./catalog.ts";
 import { fileEntry, record, texts, toFileEntry } from "./common.ts";
 
 const text = z.string().nullable();
 const cost = z.partialRecord(z.enum(COST_NAMES), z.number());
+const usage = z.partialRecord(z.enum(USAGE_NAMES), z.number());
+const state = z.enum(["IN_PROGRESS", "OK", "ERROR"]);
 
 const assessmentEntry = z.object({
   id: z.string(),
@@ -33,7 +35,7 @@ const assessmentEntry = z.object({
 const statedEntry = z.object({
   start_ms: z.int().nullable(),
   end_ms: z.int().nullable(),
-  state: z.enum(["IN_PROGRESS", "OK", "ERROR"]).nullable(),
+  state: state.nullable(),
   name: text,
   request_preview: text,
   response_preview: text,
@@ -41,7 +43,7 @@ const statedEntry = z.object({
   user: text,
   client_request_id: text,
   span_count: z.int().nullable(),
-  usage: z.partialRecord(z.enum(USAGE_NAMES), z.int()),
+  usage,
   cost,
   tags: texts.nullable(),
   metadata: texts,
@@ -53,8 +55,18 @@ const traceEntry = z.object({
   received_ms: z.int(),
   /** Of two entries for one trace, the one with more is the later. */
   edits: z.int(),
-  /** For other readers. A restore derives these again. */
-  info: z.looseObject({}),
+  /** A restore derives these from the spans again, and uses them only if it cannot read those. */
+  info: z.object({
+    name: z.string(),
+    state,
+    start_ms: z.int(),
+    end_ms: z.int(),
+    session: text,
+    user: text,
+    span_count: z.int(),
+    usage,
+    cost,
+  }),
   span_costs: z.record(z.string(), cost),
   stated: statedEntry.optional(),
   labels: z.array(
@@ -138,8 +150,7 @@ function toStatedEntry(trace: StoredTrace): TraceEntry["stated"] {
 
 export function statedInfoIn({ trace_id, stated }: TraceEntry): StatedInfo | undefined {
   if (stated === undefined) return undefined;
-  const usage = USAGE_KEYS.map((key) => [key, stated.usage[USAGE_NAMES[key]] ?? null]);
-  const totals = [...usage, ...Object.entries(fromCostEntry(stated.cost))];
+  const totals = Object.entries(totalsIn(stated));
   return {
     traceId: trace_id,
     startMs: stated.start_ms,
@@ -156,6 +167,21 @@ export function statedInfoIn({ trace_id, stated }: TraceEntry): StatedInfo | und
     statedTags: stated.tags,
     metadata: stated.metadata,
   };
+}
+
+export function outlineIn({ trace_id, info }: TraceEntry): Outline {
+  return {
+    ...info,
+    ...totalsIn(info),
+    traceId: trace_id,
+    startMs: info.start_ms,
+    endMs: info.end_ms,
+  };
+}
+
+function totalsIn(entry: Pick<TraceEntry["info"], "usage" | "cost">): Usage & Cost {
+  const tokens = USAGE_KEYS.map((key) => [key, entry.usage[USAGE_NAMES[key]] ?? null]);
+  return { ...Object.fromEntries(tokens), ...fromCostEntry(entry.cost) };
 }
 
 export function fromCostEntry(entry: z.output<typeof cost> | undefined): Cost {

@@ -4,7 +4,7 @@ import { chunksWithin } from "../../model/lists.ts";
 import type { ContentRef, SpanRef } from "../../model/span.ts";
 import type { ByteRange } from "../../model/stored-object.ts";
 import type { StoredTrace } from "../../model/trace.ts";
-import { checkGzip, decompress, gzipMembers } from "../../otlp/compression.ts";
+import { checkGzip, decompress, decompressIfSound, gzipMembers } from "../../otlp/compression.ts";
 import { decodeSpans } from "../../otlp/decode.ts";
 import { encodeSpans, totalLength } from "../../otlp/encode.ts";
 
@@ -96,4 +96,13 @@ function membersOf(content: PackInput["contents"][number], winners: SpanRef[]): 
   if (allWin) return gzipMembers([data]);
   const ids = new Set(winners.map((span) => span.spanId));
   return gzipMembers(encodeSpans([...decodeSpans(data)].filter((span) => ids.has(span.spanId))));
+}
+
+/** Gives the `TracesData` in a range of these bytes, or undefined if it is cut short or corrupt. */
+export function inflateRange(
+  bytes: Buffer | undefined,
+  { offset, length }: ByteRange,
+): Buffer | undefined {
+  const members = bytes?.subarray(offset, offset + length);
+  return members?.length === length ? decompressIfSound("gzip", members) : undefined;
 }

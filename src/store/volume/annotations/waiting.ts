@@ -86,6 +86,20 @@ export function dropMisplaced(traceIds: string[]): SQL[] {
   );
 }
 
+/** Drops what waits for these traces, where it could have joined them in this experiment. */
+export async function dropWaiting(
+  volume: Volume,
+  { experimentId, traceIds }: { experimentId: number; traceIds: string[] },
+): Promise<void> {
+  // A key for one experiment may not touch what a key for all of them has left.
+  const mayJoin = sql`coalesce(early_for = ${experimentId}, ${volume.confinedTo === undefined})`;
+  const drops = TABLES.map(
+    (table) => sql`DELETE FROM ${table} WHERE trace_id IN ${idList(traceIds)}
+      AND NOT ${traceExists(sql`${table}.trace_id`)} AND ${mayJoin}`,
+  );
+  await volume.repeatable().query("waiting.drop", drops);
+}
+
 /** Ends the wait of the rows whose trace has come, and drops those that have waited too long. */
 export async function sweepEarly(volume: Volume, cameBeforeMs: number): Promise<void> {
   await volume.transact("waiting.sweep", {

@@ -1,15 +1,21 @@
 import { eq, sql } from "drizzle-orm";
 import type { ChainedAssessment } from "../../../model/assessment.ts";
-import type { Label, StatedInfo } from "../../../model/trace.ts";
+import { COST_KEYS } from "../../../model/cost.ts";
+import type { Damage } from "../../../model/stored-object.ts";
+import type { Label, Outline, StatedInfo } from "../../../model/trace.ts";
+import { USAGE_KEYS } from "../../../model/usage.ts";
 import { type Adopted, adoptObjects } from "../../ledger/objects.ts";
 import { IS_UNSAVED } from "../../ledger/records.ts";
+import { objects } from "../../ledger/tables.ts";
 import { boundRows } from "../../sql/bound.ts";
+import { Columns } from "../../sql/columns.ts";
 import type { Volume } from "../../sql/database.ts";
 import { orm } from "../../sql/steps.ts";
 import { restoreAssessments } from "../annotations/add-assessments.ts";
 import { restoreLabels } from "../annotations/labels.ts";
 import { hasTraceId, RANGE, RANGES } from "../traces/edit.ts";
-import { upsertStatedInfos } from "../traces/stated.ts";
+import { insertWithoutSpans, upsertStatedInfos } from "../traces/stated.ts";
+import { traces } from "../traces/tables.ts";
 import type { ArchivePlace } from "../traces/write.ts";
 import { packs } from "./tables.ts";
 
@@ -27,29 +33,47 @@ export async function adoptPack(volume: Volume, family: string, found: Adopted[]
   return adopted[0]?.id as number;
 }
 
-/** A range that holds no span, and only ties a trace to its entry in the manifest. */
-export type EmptyRange = ArchivePlace & { traceId: string };
+/** A range that gave no span, since it is empty or damaged. It ties a trace to its manifest entry. */
+export type BareRange = ArchivePlace & { traceId: string };
 
 /**
- * Points traces at their empty ranges, and notes which of the manifest's traces read from the pack.
- * Gives how many of its bytes they use.
+ * Points traces at their bare ranges, and notes which of the manifest's traces use the pack. Gives how
+ * many of its bytes they use.
  */
 export async function finishPack(
   volume: Volume,
-  packId: number,
+  pack: { id: number; damage: Damage | null },
   traceIds: string[],
-  empty: EmptyRange[],
+  bare: BareRange[],
 ): Promise<number> {
-  const used = sql`traces t, ${RANGES} WHERE ${hasTraceId(traceIds)} AND ${RANGE.packId} = ${packId}`;
+  const used = sql`traces t, ${RANGES} WHERE ${hasTraceId(traceIds)} AND ${RANGE.packId} = ${pack.id}`;
+  const isLaterTwin = sql`later.key > r.key AND later.value ->> 0 = ${RANGE.packId} AND later.value ->> 1 = ${RANGE.offset}`;
+  const isSuperseded = sql`EXISTS (SELECT 1 FROM json_each(t.ranges) later WHERE ${isLaterTwin})`;
+  // One UPDATE changes a row only once, so a trace's further ranges need further statements.
+  const byTrace = Array.from(Map.groupBy(bare, ({ traceId }) => traceId).values());
+  const rounds = Map.groupBy(
+    byTrace.flatMap((own) => own.map((range, round) => ({ ...range, round }))),
+    ({ round }) => round,
+  );
   const { finished } = await volume.transact("packs.finish", {
-    empty: sql`UPDATE traces AS t SET archived_revision = max(archived_revision, 0), received_ms = max(received_ms, empty.receivedMs),
-        ranges = json_insert(ranges, '$[#]', json_array(${packId}, empty.offset, empty.length, max(archived_revision, 0)))
-      FROM ${boundRows(empty, "traceId", "offset", "length", "receivedMs")} empty
-      WHERE t.trace_id = unhex(empty.traceId) AND NOT EXISTS (SELECT 1 FROM ${RANGES} WHERE ${RANGE.packId} = ${packId})`,
+    bare: Array.from(
+      rounds.values(),
+      (
+        ranges,
+      ) => sql`UPDATE traces AS t SET archived_revision = max(archived_revision, 0), received_ms = max(received_ms, bare.receivedMs),
+          ranges = json_insert(ranges, '$[#]', json_array(${pack.id}, bare.offset, bare.length, max(archived_revision, 0)))
+        FROM ${boundRows(ranges, "traceId", "offset", "length", "receivedMs")} bare
+        WHERE t.trace_id = unhex(bare.traceId)
+          AND NOT EXISTS (SELECT 1 FROM ${RANGES} WHERE ${RANGE.packId} = ${pack.id} AND ${RANGE.offset} = bare.offset)`,
+    ),
+    // A range that was damaged in an earlier restore is listed a second time once it gives its spans.
+    mended: sql`UPDATE traces AS t SET ranges = (SELECT json_group_array(json(r.value)) FROM ${RANGES} WHERE NOT ${isSuperseded})
+      WHERE ${hasTraceId(traceIds)} AND EXISTS (SELECT 1 FROM ${RANGES} WHERE ${isSuperseded})`,
+    damage: orm.update(objects).set({ damage: pack.damage }).where(eq(objects.id, pack.id)),
     finished: sql<{
       bytes: number;
     }>`UPDATE packs SET trace_keys = (SELECT json_group_array(DISTINCT t.key) FROM ${used})
-      WHERE id = ${packId} RETURNING (SELECT total(${RANGE.length}) FROM ${used}) AS bytes`,
+      WHERE id = ${pack.id} RETURNING (SELECT total(${RANGE.length}) FROM ${used}) AS bytes`,
   });
   return finished[0]?.bytes as number;
 }
@@ -69,12 +93,26 @@ export async function loadEditCounts(
 
 /** What a manifest says about some traces, apart from their spans. */
 export interface Edits {
+  /** The traces that have a damaged range. Those that gave no span at all get their row from this. */
+  outlines: Outline[];
   counts: { traceId: string; edits: number }[];
   infos: StatedInfo[];
   labels: Label[];
   assessments: ChainedAssessment[];
   files: Adopted[];
 }
+
+const outlineColumns = new Columns(traces, [
+  "traceId",
+  "name",
+  "state",
+  "startMs",
+  "endMs",
+  "session",
+  "user",
+  ...USAGE_KEYS,
+  ...COST_KEYS,
+]);
 
 /** Puts these in place of what an earlier manifest gave for the same traces. */
 export async function putEdits(volume: Volume, experimentId: number, edits: Edits): Promise<void> {
@@ -85,6 +123,12 @@ export async function putEdits(volume: Volume, experimentId: number, edits: Edit
   // Rows that came early were sent to this database, and so are newer than any manifest.
   const isFromOthers = sql`trace_id IN (SELECT t.trace_id FROM ${otherPacks}) AND early_ms IS NULL`;
   await volume.transact("traces.restoreEdits", {
+    outlines: outlineColumns
+      .bind(edits.outlines)
+      .map(
+        (sent) =>
+          sql`${insertWithoutSpans(experimentId, 0, outlineColumns.names(), sent)} ON CONFLICT DO NOTHING`,
+      ),
     oldAssessments: sql`DELETE FROM assessments WHERE ${isFromOthers}`,
     oldLabels: sql`DELETE FROM labels WHERE ${isFromOthers}`,
     oldManifests: sql`UPDATE records SET changes = changes + 1

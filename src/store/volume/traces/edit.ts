@@ -9,7 +9,11 @@ import type { Results, Step } from "../../sql/steps.ts";
 
 /** The ranges `r` of the trace `t`, and the parts of one. They are stored as `ArchiveRange`. */
 export const RANGES = sql`json_each(t.ranges) r`;
-export const RANGE = { packId: sql`r.value ->> 0`, length: sql`r.value ->> 2` };
+export const RANGE = {
+  packId: sql`r.value ->> 0`,
+  offset: sql`r.value ->> 1`,
+  length: sql`r.value ->> 2`,
+};
 
 /** Selects the families of the packs that hold the traces `t` which match. */
 export function familiesOfTraces(where: SQL): SQL {

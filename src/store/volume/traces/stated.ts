@@ -43,6 +43,18 @@ const MERGE_INFO = commaList([
   ),
 ]);
 
+/** Every span's rank is lower than x'ff', so the first span to come becomes the lead. */
+export function insertWithoutSpans(
+  experimentId: number,
+  nowMs: number,
+  names: SQL,
+  sent: SQL,
+): SQL {
+  return sql`INSERT INTO traces (experiment_id, received_ms, revision, archived_revision, totals_revision,
+      content_bytes, span_count, has_orphans, unpriced_calls, unattributed_tokens, lead_rank, tags, ${names})
+    SELECT ${experimentId}, ${nowMs}, 0, -1, 0, 0, 0, 0, 0, 0, x'ff', '{}', sent.* FROM ${sent} sent WHERE true`;
+}
+
 export function upsertStatedInfos(experimentId: number, infos: StatedInfo[], nowMs: number): SQL[] {
   const rows = infos.map((info) => ({
     ...info,
@@ -52,13 +64,9 @@ export function upsertStatedInfos(experimentId: number, infos: StatedInfo[], now
     state: info.state ?? "IN_PROGRESS",
     name: info.name ?? "",
   }));
-  // Every span's rank is lower than x'ff', so the first span to come is the lead. A trace that awaits
-  // announced spans counts as just received, which makes a read wait for them.
+  // A trace that awaits announced spans counts as just received, which makes a read wait for them.
   return columns.bind(rows).map(
-    (sent) => sql`
-      INSERT INTO traces (experiment_id, received_ms, revision, archived_revision, totals_revision, content_bytes,
-        span_count, has_orphans, unpriced_calls, unattributed_tokens, lead_rank, tags, ${columns.names()})
-      SELECT ${experimentId}, ${nowMs}, 0, -1, 0, 0, 0, 0, 0, 0, x'ff', '{}', sent.* FROM ${sent} sent WHERE true
+    (sent) => sql`${insertWithoutSpans(experimentId, nowMs, columns.names(), sent)}
       ON CONFLICT (trace_id) DO UPDATE SET stated = stated | excluded.stated, ${MERGE_INFO},
         received_ms = iif(span_count < excluded.stated_span_count, max(received_ms, ${nowMs}), received_ms)`,
   );
