@@ -1,13 +1,19 @@
 import { PbfWriter } from "pbf";
+import { instructionsOf } from "../../src/messages/providers.ts";
+import { MLFLOW_KEYS } from "../../src/model/span-keys.ts";
 import { CHILDREN } from "../../src/otlp/decode.ts";
 import { writeKeyValue } from "../../src/otlp/json-scalars.ts";
 import type { Span } from "../../src/otlp/span.ts";
-import { member, splitKeyValue, type Value, type ValueMap } from "../../src/otlp/value.ts";
+import {
+  member,
+  objectOf,
+  splitKeyValue,
+  type Value,
+  type ValueMap,
+} from "../../src/otlp/value.ts";
 import { printValue, valueAsText } from "../../src/otlp/value-json.ts";
 import { delimitedHeader, Fields } from "../../src/otlp/wire.ts";
-import { MLFLOW_KEYS } from "../../src/translate/schemas/mlflow.ts";
-import { inputMessages, outputMessages, systemInstructions, toolsOf } from "./genai-messages.ts";
-import { objectOf } from "./trace-info.ts";
+import { genAiMessages, genAiPart, genAiTools } from "./genai-messages.ts";
 
 const NAME_FIELD = 5;
 const ATTRIBUTE_FIELD = 9;
@@ -71,8 +77,8 @@ function genAiAttributes({ attributes, name }: Span): ValueMap {
   const outputs = attributes.get(MLFLOW_KEYS.outputs);
   const usage = attributes.get(MLFLOW_KEYS.usage);
   const isChat = type === "CHAT_MODEL" || type === "LLM";
-  const asked = isChat ? inputMessages(inputs) : [];
-  const answered = isChat ? outputMessages(outputs) : [];
+  const asked = isChat ? genAiMessages(inputs, "user") : [];
+  const answered = isChat ? genAiMessages(outputs, "assistant") : [];
   const isTool = type === "TOOL";
   return objectOf({
     "gen_ai.operation.name": OPERATIONS.get(type),
@@ -85,7 +91,7 @@ function genAiAttributes({ attributes, name }: Span): ValueMap {
     "gen_ai.usage.cache_creation.input_tokens": member(usage, "cache_creation_input_tokens"),
     "gen_ai.conversation.id": attributes.get("session.id"),
     "gen_ai.agent.name": type === "AGENT" ? name : undefined,
-    "gen_ai.tool.definitions": asJson(toolsOf(attributes.get(MLFLOW_KEYS.tools))),
+    "gen_ai.tool.definitions": asJson(genAiTools(attributes.get(MLFLOW_KEYS.tools))),
     "gen_ai.input.messages": asJson(asked),
     "gen_ai.output.messages": asJson(answered),
     "gen_ai.tool.name": isTool ? name : undefined,
@@ -108,7 +114,7 @@ function callAttributes(
     return typeof value === "bigint" ? Number(value) : value;
   };
   return {
-    "gen_ai.system_instructions": asJson(systemInstructions(request)),
+    "gen_ai.system_instructions": asJson(instructionsOf(request).map(genAiPart)),
     "gen_ai.request.temperature": double("temperature"),
     "gen_ai.request.top_p": double("top_p"),
     "gen_ai.request.max_tokens": ["max_tokens", "max_completion_tokens", "max_output_tokens"]

@@ -1,7 +1,6 @@
 import { PbfWriter } from "pbf";
 import { Fault } from "../model/fault.ts";
-import { isJsonText, UPLOAD_MARKS } from "../translate/fidelity.ts";
-import { MLFLOW_KEYS } from "../translate/schemas/mlflow.ts";
+import { MLFLOW_KEYS } from "../model/span-keys.ts";
 import { CHILDREN } from "./decode.ts";
 import { JsonReader, JsonSyntaxError } from "./json-reader.ts";
 import { writeKeyValue, writeToken } from "./json-scalars.ts";
@@ -12,11 +11,28 @@ import { asBuffer } from "./wire.ts";
 
 const SCHEMA_URL = 3;
 
+/**
+ * A span that came in a `traces.json` gets one of these as its scope's `schema_url`. That field is
+ * stored with the span, so even an archived copy says which SDK wrote it and how it should rank.
+ */
+export const TRACES_JSON_URLS = {
+  python: "urn:spanloft:traces.json:python",
+  typescript: "urn:spanloft:traces.json:typescript",
+} as const;
+
+/**
+ * Tells whether an MLflow SDK wrote each of a span's attributes as JSON text. Every such span has
+ * its trace's ID as an attribute, and in that case the ID is in quotes.
+ */
+export function isJsonText(traceIdAttribute: unknown): boolean {
+  return typeof traceIdAttribute === "string" && traceIdAttribute.startsWith('"');
+}
+
 function invalid(problem: string): Fault {
   return new Fault("invalid", `The body is not a valid traces.json: ${problem}.`);
 }
 
-/** Turns the `traces.json` that MLflow's SDKs upload for one trace into an OTLP `TracesData`. */
+/** Turns the `traces.json` that MLflow's SDKs send for one trace into an OTLP `TracesData`. */
 export function protobufFromTracesJson(text: string, traceId: string): Buffer {
   const reader = new JsonReader(text);
   const writer = new PbfWriter();
@@ -60,7 +76,10 @@ function writeScoped(writer: PbfWriter, span: Value, traceId: string, place: str
 
   const write = (): void => {
     writer.writeMessage(CHILDREN, () => writeFields(writer, SpanMessage, span, place), null);
-    writer.writeStringField(SCHEMA_URL, isPython ? UPLOAD_MARKS.bare : UPLOAD_MARKS.typed);
+    writer.writeStringField(
+      SCHEMA_URL,
+      isPython ? TRACES_JSON_URLS.python : TRACES_JSON_URLS.typescript,
+    );
   };
   writer.writeMessage(CHILDREN, write, null);
 }

@@ -60,3 +60,14 @@ export function fitsInt64(value: bigint): boolean {
 export function member(value: Value | undefined, key: string): Value | undefined {
   return value instanceof Map ? value.get(key) : undefined;
 }
+
+/** Builds an object of those members that are not undefined. */
+export function objectOf(members: Record<string, Value | undefined>): ValueMap {
+  const present = Object.entries(members).filter(([, value]) => value !== undefined);
+  return new Map(present as [string, Value][]);
+}
+
+/** Returns a list as it is, and an empty list for any other kind of value. */
+export function listOf(value: Value | undefined): Value[] {
+  return Array.isArray(value) ? value : [];
+}

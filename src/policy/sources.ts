@@ -1,7 +1,7 @@
 import { limits } from "../model/limits.ts";
+import { MLFLOW_KEYS } from "../model/span-keys.ts";
 import { cut } from "../model/text.ts";
 import type { Span } from "../otlp/span.ts";
-import { MLFLOW_KEYS } from "../translate/schemas/mlflow.ts";
 import { asText } from "../translate/values.ts";
 
 /** The names that a flavour gives its spans, for those that have no message format. */

@@ -1,4 +1,5 @@
 import { namedCost } from "../model/cost.ts";
+import { MLFLOW_KEYS } from "../model/span-keys.ts";
 import { TAGS } from "../model/trace-keys.ts";
 import { namedUsage } from "../model/usage.ts";
 import type { Attributes } from "../otlp/attributes.ts";
@@ -7,7 +8,6 @@ import type { Span } from "../otlp/span.ts";
 import type { Value, ValueMap } from "../otlp/value.ts";
 import { responseIdOf, sessionOf, statedCostOf, traceNameOf, userOf } from "../translate/facts.ts";
 import { logLevelOf } from "../translate/log-level.ts";
-import { MLFLOW_KEYS } from "../translate/schemas/mlflow.ts";
 import { summarizeSpan } from "../translate/summary.ts";
 
 // Both list what stays. Content hides under too many keys for a list of what goes.

@@ -1,6 +1,5 @@
 import type { Span } from "../otlp/span.ts";
-import { member, type Value, type ValueMap } from "../otlp/value.ts";
-import { listOf, objectOf } from "./sources.ts";
+import { listOf, member, objectOf, type Value, type ValueMap } from "../otlp/value.ts";
 
 // Older SDKs allow no nested values, so instrumentations spell lists out in keys such as
 // `gen_ai.prompt.0.tool_calls.1.name`.

@@ -1,5 +1,5 @@
+import { MLFLOW_KEYS } from "../model/span-keys.ts";
 import type { Span } from "../otlp/span.ts";
-import { MLFLOW_KEYS } from "./schemas/mlflow.ts";
 import { asCount } from "./values.ts";
 
 export const LOG_LEVELS: ReadonlyMap<string, number> = new Map([

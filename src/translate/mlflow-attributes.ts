@@ -1,10 +1,10 @@
 import { type Cost, namedCost } from "../model/cost.ts";
+import { MLFLOW_KEYS } from "../model/span-keys.ts";
 import { namedUsage } from "../model/usage.ts";
 import { SPAN_KINDS } from "../otlp/messages.ts";
 import type { Span } from "../otlp/span.ts";
 import type { Value, ValueMap } from "../otlp/value.ts";
 import { inputsOf, messageFormatOf, outputsOf, toolsOf } from "./facts.ts";
-import { MLFLOW_KEYS } from "./schemas/mlflow.ts";
 import { summarizeSpan } from "./summary.ts";
 
 /** Whether a span may show this attribute without its sender having set it. */

@@ -1,6 +1,6 @@
 import { USAGE_KEYS, type UsageKey } from "../model/usage.ts";
 import type { Span } from "../otlp/span.ts";
-import { member, type Value, type ValueMap } from "../otlp/value.ts";
+import { member, type Value } from "../otlp/value.ts";
 import { firstOf, read, type Source } from "./schema.ts";
 import type { UsageReport } from "./usage.ts";
 import { asCount, unlessEmpty } from "./values.ts";
@@ -34,16 +34,6 @@ export function inEvent(name: string, ...keys: string[]): Source {
     const event = span.events().find((each) => each.name === name);
     return event && firstOf({ ...span, attributes: event.attributes }, keys, unlessEmpty);
   };
-}
-
-/** An object of the members that have a value. */
-export function objectOf(members: Record<string, Value | undefined>): ValueMap {
-  const present = Object.entries(members).filter(([, value]) => value !== undefined);
-  return new Map(present as [string, Value][]);
-}
-
-export function listOf(value: Value | undefined): Value[] {
-  return Array.isArray(value) ? value : [];
 }
 
 /** Reads token counts from a source list for each. */

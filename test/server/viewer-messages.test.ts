@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { toConversation } from "../../web/src/content/conversation.ts";
 import { asText } from "../../web/src/lib/json.ts";
-import { toConversation } from "../../web/src/messages/conversation.ts";
 
 const drawPart = ({ kind, text, uri, name, value }) =>
   kind === "text" ? text : `${kind}(${[text, uri, name, asText(value)].filter(Boolean).join(" ")})`;

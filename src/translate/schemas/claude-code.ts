@@ -1,7 +1,7 @@
 import type { Span } from "../../otlp/span.ts";
-import type { Value } from "../../otlp/value.ts";
+import { objectOf, type Value } from "../../otlp/value.ts";
 import { firstOf, type Schema, type Source } from "../schema.ts";
-import { counts, inEvent, objectOf } from "../sources.ts";
+import { counts, inEvent } from "../sources.ts";
 import { unlessEmpty } from "../values.ts";
 
 const TYPES = { interaction: "AGENT", llm_request: "LLM", tool: "TOOL" };

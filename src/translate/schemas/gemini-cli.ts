@@ -1,7 +1,7 @@
 import type { Span } from "../../otlp/span.ts";
-import { member, type Value } from "../../otlp/value.ts";
+import { listOf, member, objectOf, type Value } from "../../otlp/value.ts";
 import { firstOf, type Schema } from "../schema.ts";
-import { listOf, mapped, objectOf } from "../sources.ts";
+import { mapped } from "../sources.ts";
 import { unlessEmpty } from "../values.ts";
 
 function asRequest(span: Span): Value | undefined {

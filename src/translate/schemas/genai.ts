@@ -1,7 +1,7 @@
 import type { Span } from "../../otlp/span.ts";
-import { member, type Value } from "../../otlp/value.ts";
+import { member, objectOf, type Value } from "../../otlp/value.ts";
 import { read, type Schema, type Source } from "../schema.ts";
-import { counts, given, inEvent, mapped, objectOf } from "../sources.ts";
+import { counts, given, inEvent, mapped } from "../sources.ts";
 
 const DETAILS_EVENT = "gen_ai.client.inference.operation.details";
 

@@ -1,3 +1,4 @@
+import { MLFLOW_KEYS } from "../../model/span-keys.ts";
 import { USAGE_NAMES } from "../../model/usage.ts";
 import type { Span } from "../../otlp/span.ts";
 import type { Value } from "../../otlp/value.ts";
@@ -5,20 +6,6 @@ import { providerUsage } from "../provider-usage.ts";
 import type { Schema } from "../schema.ts";
 import { counts, inside } from "../sources.ts";
 import { asAmount } from "../values.ts";
-
-export const MLFLOW_KEYS = {
-  traceId: "mlflow.traceRequestId",
-  type: "mlflow.spanType",
-  inputs: "mlflow.spanInputs",
-  outputs: "mlflow.spanOutputs",
-  tools: "mlflow.chat.tools",
-  messageFormat: "mlflow.message.format",
-  model: "mlflow.llm.model",
-  provider: "mlflow.llm.provider",
-  usage: "mlflow.chat.tokenUsage",
-  cost: "mlflow.llm.cost",
-  logLevel: "mlflow.spanLogLevel",
-} as const;
 
 /** A function that merely returns a model's response has not made a call of its own. */
 function responseOfCall(span: Span): Value | undefined {

@@ -1,8 +1,8 @@
 import type { Span } from "../../otlp/span.ts";
-import { member, type Value } from "../../otlp/value.ts";
+import { listOf, member, objectOf, type Value } from "../../otlp/value.ts";
 import { chatMessage, unflatten } from "../flattened.ts";
 import type { Schema, Source } from "../schema.ts";
-import { capitals, counts, inside, listOf, mapped, objectOf } from "../sources.ts";
+import { capitals, counts, inside, mapped } from "../sources.ts";
 
 /** Each item of a flattened list is wrapped, as in `llm.tools.0.tool.json_schema`. */
 function items(span: Span, prefix: string, ...wrappers: string[]): Value[] {

@@ -1,7 +1,6 @@
 import type { Span } from "../../otlp/span.ts";
-import { member, type Value } from "../../otlp/value.ts";
+import { listOf, member, type Value } from "../../otlp/value.ts";
 import type { Schema } from "../schema.ts";
-import { listOf } from "../sources.ts";
 
 /** A run's span has the whole history, which up to the user's last words is its input. */
 function conversationSoFar(span: Span): Value {

@@ -1,9 +1,9 @@
 import type { Span } from "../../otlp/span.ts";
-import { member, type Value } from "../../otlp/value.ts";
+import { listOf, member, objectOf, type Value } from "../../otlp/value.ts";
 import { unwrapJson } from "../../otlp/value-json.ts";
 import { chatMessage, unflatten } from "../flattened.ts";
 import type { Schema, Source } from "../schema.ts";
-import { capitals, counts, listOf, mapped, objectOf } from "../sources.ts";
+import { capitals, counts, mapped } from "../sources.ts";
 
 function messages(prefix: string): Source {
   return (span) =>

@@ -1,9 +1,9 @@
 import type { Span } from "../../otlp/span.ts";
-import type { Value, ValueMap } from "../../otlp/value.ts";
+import { listOf, type Value, type ValueMap } from "../../otlp/value.ts";
 import { unwrapJson } from "../../otlp/value-json.ts";
 import { providerUsage } from "../provider-usage.ts";
 import type { Schema } from "../schema.ts";
-import { counts, inside, listOf, mapped } from "../sources.ts";
+import { counts, inside, mapped } from "../sources.ts";
 
 const CHAT_OPERATIONS: unknown[] = ["ai.generateText.doGenerate", "ai.streamText.doStream"];
 

@@ -1,4 +1,5 @@
-import { type Fields, isFields } from "../lib/json.ts";
+import { member } from "../../../src/messages/members.ts";
+import type { Fields } from "../lib/json.ts";
 
 /** An integer past 2^53 comes as text. */
 type Int64 = number | string;
@@ -57,8 +58,8 @@ export function toSpan(wire: WireSpan): Span {
   const text = (key: string): string | undefined =>
     typeof attributes[key] === "string" ? attributes[key] : undefined;
   const figure = (key: string, name: string): number | undefined => {
-    const figures = attributes[key];
-    return isFields(figures) && typeof figures[name] === "number" ? figures[name] : undefined;
+    const found = member(attributes[key], name);
+    return typeof found === "number" ? found : undefined;
   };
   return {
     id: hexOf(wire.span_id),

@@ -1,8 +1,8 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
+import type { Message, Part } from "../../../src/messages/model.ts";
+import { toParts } from "../../../src/messages/parts.ts";
 import { plural } from "../lib/format.ts";
-import type { Message, Part } from "../messages/model.ts";
-import { toParts } from "../messages/parts.ts";
 import { Clamp } from "./clamp.tsx";
 import { JsonTree } from "./json-tree.tsx";
 import { Markdown } from "./markdown.tsx";

@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
+import type { Side } from "../../../src/messages/model.ts";
 import { asText, unwrapJson } from "../lib/json.ts";
-import { toConversation } from "../messages/conversation.ts";
-import type { Side } from "../messages/model.ts";
 import { CopyButton } from "../ui/copy-button.tsx";
 import { Clamp } from "./clamp.tsx";
+import { toConversation } from "./conversation.ts";
 import { Branch, JsonTree } from "./json-tree.tsx";
 import { LongText } from "./long-text.tsx";
 import { Markdown } from "./markdown.tsx";

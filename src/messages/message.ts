@@ -1,0 +1,45 @@
+import { asList, isObject, pick, pickText } from "./members.ts";
+import type { Message } from "./model.ts";
+import { knownParts, toCall, toParts, toReasoning, toResult, typeOf } from "./parts.ts";
+
+/** The usual name of each role, by the names that formats give it. */
+export const ROLES: ReadonlyMap<string, string> = new Map([
+  ["human", "user"],
+  ["request", "user"],
+  ["ai", "assistant"],
+  ["model", "assistant"],
+  ["response", "assistant"],
+  ["system", "system"],
+  ["tool", "tool"],
+]);
+
+/** Takes a message out of an OpenAI choice, a Gemini candidate or LangChain's serialised form. */
+export function unwrapMessage(item: unknown): unknown {
+  const content = pick(item, "content");
+  const inner = pick(content, "parts", "role") ? content : pick(item, "message", "delta", "kwargs");
+  return isObject(inner) && pick(item, "role") === undefined ? unwrapMessage(inner) : item;
+}
+
+/** Reads one message. An item that names no role is a message only if `impliedRole` is given. */
+export function toMessage(item: unknown, impliedRole?: string): Message | undefined {
+  const named = pickText(item, "role")?.toLowerCase();
+  const role = named ? (ROLES.get(named) ?? named) : impliedRole;
+  if (role === undefined) return responsesItem(item);
+
+  // Vercel's UI messages have both `parts` and `content`, and the parts say more.
+  const parts = asList(pick(item, "parts"));
+  const said = toParts(parts.length > 0 ? parts : pick(item, "content", "contents", "refusal"));
+  const isBareResult =
+    /^(?:tool|function)$/.test(role) && !said.some(({ kind }) => kind === "result");
+  if (isBareResult) return { role: "tool", parts: [toResult(item)] };
+  const reasoning = toReasoning(pickText(item, "reasoning_content", "reasoning"));
+  const calls = asList(pick(item, "tool_calls", "toolCalls", "function_call")).map(toCall);
+  return { role, parts: [...reasoning, ...said, ...calls] };
+}
+
+/** OpenAI's Responses API lists calls, results and reasoning beside the messages, without a role. */
+function responsesItem(item: unknown): Message | undefined {
+  const isItem = /^(?:reasoning|\w+_call(?:_output)?)$/.test(typeOf(item));
+  const parts = isItem ? knownParts(item) : undefined;
+  return parts && { role: parts[0]?.kind === "result" ? "tool" : "assistant", parts };
+}

@@ -1,0 +1,82 @@
+import { asList, isObject, member, pick } from "./members.ts";
+import { toMessage, unwrapMessage } from "./message.ts";
+import type { Message, Part, Side } from "./model.ts";
+import { textOf, toParts } from "./parts.ts";
+
+// This file finds the messages in a request to, or a response from, the API of OpenAI, Anthropic,
+// Gemini or Bedrock. conversation.ts adds the looser forms that frameworks use.
+
+/**
+ * The keys that may hold a list of messages, in the order in which they are tried. `within` marks a
+ * list of alternative answers, and is the key under which each of them holds its message.
+ */
+export const MESSAGE_LISTS: { key: string; side: Side; within?: string }[] = [
+  { key: "messages", side: "user" },
+  { key: "input", side: "user" },
+  { key: "output", side: "assistant" },
+  { key: "contents", side: "user" },
+  { key: "choices", side: "assistant", within: "message" },
+  { key: "candidates", side: "assistant", within: "content" },
+];
+
+export const SYSTEM_KEYS = ["system", "instructions", "systemInstruction", "system_instruction"];
+
+/** Returns the system prompt that a request holds apart from its messages. */
+export function instructionsOf(request: unknown): Part[] {
+  return SYSTEM_KEYS.flatMap((key) => {
+    const prompt = pick(request, key) ?? pick(pick(request, "config"), key);
+    return prompt ? toParts(pick(prompt, "parts") ?? prompt) : [];
+  });
+}
+
+/**
+ * Reads a request or a response. The result is empty unless every message is understood, because
+ * half a conversation would mislead. Each message of a response says why the model stopped.
+ */
+export function allMessages(value: unknown, side: Side): (Message & { finishReason: unknown })[] {
+  const keys = MESSAGE_LISTS.filter((list) => list.side === side).map(({ key }) => key);
+  const list = pick(value, ...keys);
+  const isResponse = side === "assistant";
+  // Anthropic's response has no list, but is itself the message.
+  const messages = asList(isResponse && typeof list !== "object" ? [value] : list).map((item) => {
+    const message = toMessage(
+      typeof item === "string" ? { role: side, content: item } : unwrapMessage(item),
+    );
+    const reason =
+      pick(item, "finish_reason") ?? pick(value, "stop_reason", "stopReason", "status");
+    return message && { ...message, finishReason: isResponse ? reason : undefined };
+  });
+  return messages.every((message) => message !== undefined) ? messages : [];
+}
+
+/**
+ * Returns the first text in the last message of `side`, or else in the last message of all. It runs
+ * for every trace at ingest, so it reads only that one message, and only as far as its text.
+ */
+export function lastWords(value: unknown, side: Side): string | undefined {
+  const content = pick(lastMessage(value, side), "content", "parts");
+  return textOf(
+    Array.isArray(content) ? content.find((part) => textOf(part) !== undefined) : content,
+  );
+}
+
+/** Like MLflow's previews, this takes only messages that have a `role`, and only the first answer. */
+function lastMessage(value: unknown, side: Side): unknown {
+  if (!isObject(value)) return Array.isArray(value) ? lastOf(value, side) : undefined;
+  for (const { key, within } of MESSAGE_LISTS) {
+    const list = member(value, key);
+    const found = Array.isArray(list) && lastOf(within ? [member(list[0], within)] : list, side);
+    if (found) return found;
+  }
+  return lastOf([value], side) ?? lastMessage(member(value, "request"), side);
+}
+
+function lastOf(items: unknown[], side: Side): unknown {
+  let last: unknown;
+  for (let at = items.length - 1; at >= 0; at--) {
+    const role = member(items[at], "role");
+    if (role === side) return items[at];
+    if (role !== undefined) last ??= items[at];
+  }
+  return last;
+}
