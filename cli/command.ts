@@ -27,7 +27,7 @@ export interface Command {
   summary: string;
   /** Their names. The last may end in `...`, for one or more. */
   operands?: string[];
-  options: Record<string, Option>;
+  options?: Record<string, Option>;
   notes?: string;
   run(args: Arguments, product: Product): Promise<Outcome>;
 }
@@ -84,7 +84,7 @@ export class Arguments {
     return this.operands[0] as string;
   }
 
-  private check({ operands = [], options }: Command): void {
+  private check({ operands = [], options = {} }: Command): void {
     const missing = operands[this.operands.length];
     if (missing) throw new UsageError(`${missing.replace("...", "")} is missing.`);
     if (this.operands.length > operands.length && !operands.at(-1)?.endsWith("...")) {

@@ -1,16 +1,15 @@
-import type { Arguments, Option } from "./command.ts";
+import type { Arguments, Command } from "./command.ts";
 import { savedDeployments } from "./deploy/saved.ts";
 import { headerValue, parseHttpUrl, Remote } from "./http.ts";
 import { note } from "./terminal.ts";
 
 export const DEFAULT_PORT = 4318;
 
-export const SERVER_OPTIONS: Record<string, Option> = {
-  url: {
-    value: "URL",
-    help: "the server (default: SPANLOFT_URL, else the last deployed, else local)",
-  },
-};
+/** Gives a command the `--url` option, which `connect` reads. */
+export function withUrlOption(command: Command): Command {
+  const help = "the server (default: SPANLOFT_URL, else the last deployed, else local)";
+  return { ...command, options: { ...command.options, url: { value: "URL", help } } };
+}
 
 /** The Spanloft server that a command works on. */
 export function connect(args: Arguments): Remote {

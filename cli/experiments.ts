@@ -1,3 +1,4 @@
+import { ARCHIVE_NOW_TAG } from "../src/model/trace-keys.ts";
 import { Refusal, type Remote, unlessMissing, withQuery } from "./http.ts";
 
 // These work on MLflow and on Spanloft alike.
@@ -57,7 +58,7 @@ export async function ensureExperiment(
   const existing = await byName(server, name);
   if (existing) return existing.experiment_id;
   // That tag is an order to another server, and no property of the experiment.
-  const body = { name, tags: tags.filter(({ key }) => key !== "mlflow.trace.archiveNow") };
+  const body = { name, tags: tags.filter(({ key }) => key !== ARCHIVE_NOW_TAG) };
   const created = await server
     .json<Experiment>("POST", `${EXPERIMENTS}/create`, body)
     .catch(async (error: unknown) => {
@@ -73,10 +74,8 @@ export async function destinationOf(server: Remote, idOrName: string): Promise<s
   return ensureExperiment(server, { name: idOrName });
 }
 
-export async function setExperimentTag(
-  server: Remote,
-  { experiment_id }: Experiment,
-  tag: { key: string; value: string },
-): Promise<void> {
-  await server.json("POST", `${EXPERIMENTS}/set-experiment-tag`, { experiment_id, ...tag });
+/** Asks the server to archive all of an experiment's traces at its next pass, however young. */
+export async function requestArchival(server: Remote, experiment_id: string): Promise<void> {
+  const tag = { experiment_id, key: ARCHIVE_NOW_TAG, value: "{}" };
+  await server.json("POST", `${EXPERIMENTS}/set-experiment-tag`, tag);
 }

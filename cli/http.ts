@@ -4,8 +4,8 @@ import { Fault } from "../src/model/fault.ts";
 import { UsageError } from "./command.ts";
 import { showProgress } from "./terminal.ts";
 
-const PASSING_STATUSES = [429, 502, 503, 504];
-const PASSING_CODES = ["ECONNRESET", "EPIPE", "ETIMEDOUT", "EAI_AGAIN", "UND_ERR_SOCKET"];
+const RETRIED_STATUSES = [429, 502, 503, 504];
+const RETRIED_CODES = ["ECONNRESET", "EPIPE", "ETIMEDOUT", "EAI_AGAIN", "UND_ERR_SOCKET"];
 const FIRST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 120_000;
 /** A server that starts an answer is up, so if it keeps stopping, the cause is in what was asked. */
@@ -36,7 +36,7 @@ export function unlessMissing(error: unknown): undefined {
   if (!(error instanceof Refusal && error.status === 404)) throw error;
 }
 
-export interface RequestOptions {
+interface RequestOptions {
   body?: string | Uint8Array;
   headers?: Record<string, string>;
   /** The default waits for half a minute in all. */
@@ -96,10 +96,10 @@ export class Remote {
       } catch (error) {
         const refusal = error instanceof Refusal ? error : undefined;
         const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
-        let isPassing = PASSING_CODES.includes(cause.code ?? "");
-        if (refusal) isPassing = PASSING_STATUSES.includes(refusal.status) && !refusal.isDataLoss;
-        if (error instanceof CutShort) isPassing = ++cuts < ATTEMPTS_WHEN_CUT_SHORT;
-        if (!isPassing || attempt >= (options.attempts ?? 8)) {
+        let isTransient = RETRIED_CODES.includes(cause.code ?? "");
+        if (refusal) isTransient = RETRIED_STATUSES.includes(refusal.status) && !refusal.isDataLoss;
+        if (error instanceof CutShort) isTransient = ++cuts < ATTEMPTS_WHEN_CUT_SHORT;
+        if (!isTransient || attempt >= (options.attempts ?? 8)) {
           if (refusal || error instanceof Fault) throw error;
           throw new Error(`Cannot reach ${this.host}: ${cause.code ?? cause.message}.`);
         }

@@ -5,14 +5,14 @@ import { ROOT } from "./project.ts";
 const FOLDER = join(ROOT, "migrations");
 
 /** The table in which wrangler records the migrations of a deployed database. */
-const CREATE_LEDGER = `CREATE TABLE IF NOT EXISTS d1_migrations (
+const CREATE_TABLE = `CREATE TABLE IF NOT EXISTS d1_migrations (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   name TEXT UNIQUE,
   applied_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP NOT NULL)`;
 
 /** Applies the migrations that the database lacks, each in one transaction. */
 export async function migrate(d1: D1Database): Promise<void> {
-  await d1.prepare(CREATE_LEDGER).run();
+  await d1.prepare(CREATE_TABLE).run();
   const applied = (await d1.prepare("SELECT name FROM d1_migrations").raw<string[]>()).flat();
   const known = readdirSync(FOLDER).filter((name) => name.endsWith(".sql"));
   const unknown = applied.find((name) => !known.includes(name));

@@ -9,11 +9,11 @@ import { policyCommands } from "./commands/policy.ts";
 import { priceCommands } from "./commands/prices.ts";
 import { serve } from "./commands/serve.ts";
 import { status } from "./commands/status.ts";
+import { withUrlOption } from "./connection.ts";
 import { note, print, table } from "./terminal.ts";
 
-const COMMANDS: Command[] = [
-  serve,
-  deploy,
+/** These work on a running server. */
+const CLIENT_COMMANDS = [
   importTraces,
   exportTraces,
   ...keyCommands,
@@ -22,6 +22,7 @@ const COMMANDS: Command[] = [
   status,
   ...archiveCommands,
 ];
+const COMMANDS = [serve, deploy, ...CLIENT_COMMANDS.map(withUrlOption)];
 
 const EXIT = { failed: 1, usage: 2, problems: 3 };
 

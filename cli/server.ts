@@ -1,21 +1,21 @@
 import { Miniflare, type MiniflareOptions } from "miniflare";
 import type { Variables } from "../src/model/settings.ts";
 import { eraseDeleted } from "./folder/erase.ts";
-import { BUCKET_NAME, DATABASE_ID, Layout } from "./folder/layout.ts";
-import { type FolderLock, lockFolder } from "./folder/lock.ts";
+import { BUCKET_NAME, DATABASE_ID, type Layout, layoutOf } from "./folder/layout.ts";
+import { lockFolder } from "./folder/lock.ts";
 import { migrate } from "./migrate.ts";
 import { rateLimiters, workerConfig } from "./project.ts";
 import { note } from "./terminal.ts";
 import "./workerd.ts";
 
-export interface ServerOptions {
+interface ServerOptions {
   /** A bundled Worker. */
   script: string;
   /** Zero picks a free one. */
   port: number;
   dataDir: string;
   /** For a caller that has locked the folder already. The server closes it. */
-  lock?: FolderLock;
+  lock?: { close(): void };
   /** The built viewer. */
   pagesDir?: string;
   variables: Variables;
@@ -45,7 +45,7 @@ const d1Databases = { DB: DATABASE_ID };
 /** Runs the Worker under workerd on loopback, with its database and bucket in `dataDir`. */
 export async function startServer(options: ServerOptions): Promise<LocalServer> {
   const { dataDir, lock = lockFolder(dataDir) } = options;
-  const layout = new Layout(dataDir);
+  const layout = layoutOf(dataDir);
   let miniflare: Miniflare;
   try {
     // Before the port opens, so that a healthy server is a ready one.

@@ -13,7 +13,7 @@ import { BatchSpanProcessor, TracerProvider } from "@opentelemetry/sdk-trace";
 
 interface Turn {
   question: string;
-  policy: string;
+  shopRule: string;
   /** A call without a result fails. */
   calls: { name: string; arguments: object; result?: object; ms: number }[];
   answer: string;
@@ -26,7 +26,7 @@ const JUDGE = { name: "grounded", source_type: "LLM_JUDGE", source_id: "demo-jud
 const TURNS: Turn[] = [
   {
     question: "Where is order 1042?",
-    policy: "Parcels leave within two working days, and are tracked from then on.",
+    shopRule: "Parcels leave within two working days, and are tracked from then on.",
     calls: [
       {
         name: "find_order",
@@ -49,7 +49,7 @@ const TURNS: Turn[] = [
   },
   {
     question: "Can I still change its address?",
-    policy: "A parcel can be redirected until the day before delivery.",
+    shopRule: "A parcel can be redirected until the day before delivery.",
     calls: [
       {
         name: "list_addresses",
@@ -63,7 +63,7 @@ const TURNS: Turn[] = [
   },
   {
     question: "Then send it to my office.",
-    policy: "A redirection holds only once the carrier has confirmed it.",
+    shopRule: "A redirection holds only once the carrier has confirmed it.",
     calls: [
       { name: "find_order", arguments: { order: 1042 }, result: { parcel: "PX-7731" }, ms: 160 },
       { name: "redirect_parcel", arguments: { parcel: "PX-7731", address: "office" }, ms: 1500 },
@@ -128,7 +128,7 @@ function recordTurn(turn: Turn, session: string, startMs: number): string {
   const retrieve = (agent: Span): void => {
     const attributes = {
       "gen_ai.retrieval.query.text": turn.question,
-      "gen_ai.retrieval.documents": JSON.stringify([{ content: turn.policy, score: 0.87 }]),
+      "gen_ai.retrieval.documents": JSON.stringify([{ content: turn.shopRule, score: 0.87 }]),
     };
     record(agent, "retrieval policies", attributes, (retrieval) => {
       const embedding = {
@@ -145,7 +145,7 @@ function recordTurn(turn: Turn, session: string, startMs: number): string {
       "gen_ai.provider.name": "openai",
       "gen_ai.request.model": model,
       "gen_ai.system_instructions": JSON.stringify([
-        { type: "text", content: `${INSTRUCTIONS}\n\n> ${turn.policy}` },
+        { type: "text", content: `${INSTRUCTIONS}\n\n> ${turn.shopRule}` },
       ]),
       "gen_ai.input.messages": JSON.stringify(history),
       "gen_ai.output.messages": JSON.stringify([output]),

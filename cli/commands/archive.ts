@@ -1,7 +1,7 @@
 import type { Deleted, PassReport, RestoreReport } from "../../src/archive/reports.ts";
 import { type Command, UsageError } from "../command.ts";
-import { connect, SERVER_OPTIONS } from "../connection.ts";
-import { chooseExperiments, findExperiment, isId, setExperimentTag } from "../experiments.ts";
+import { connect } from "../connection.ts";
+import { chooseExperiments, findExperiment, isId, requestArchival } from "../experiments.ts";
 import { withQuery } from "../http.ts";
 import { counted, showProgress, sized } from "../terminal.ts";
 
@@ -13,14 +13,13 @@ const archive: Command = {
   options: {
     now: { help: "archive every trace, however young" },
     experiment: { value: "NAME|ID", repeats: true, help: "limit --now to this experiment" },
-    ...SERVER_OPTIONS,
   },
   async run(args) {
     const named = args.list("experiment");
     if (named.length > 0 && !args.flag("now")) throw new UsageError("--experiment needs --now.");
     const server = connect(args);
     for (const experiment of args.flag("now") ? await chooseExperiments(server, named) : []) {
-      await setExperimentTag(server, experiment, { key: "mlflow.trace.archiveNow", value: "{}" });
+      await requestArchival(server, experiment.experiment_id);
     }
     const total = { packs: 0, traces: 0, spans: 0, bytes: 0, deleted: 0 };
     for (;;) {
@@ -40,15 +39,11 @@ const relocate: Command = {
   summary: "Say that an earlier archive has been copied into the current one",
   options: {
     from: { value: "URL", help: "the earlier one: s3://bucket/prefix or r2://ARCHIVE" },
-    ...SERVER_OPTIONS,
   },
   async run(args) {
     const body = { from: args.required("from") };
-    const reply = await connect(args).json<{ objects: number }>(
-      "POST",
-      `${ARCHIVE}/relocate`,
-      body,
-    );
+    const server = connect(args);
+    const reply = await server.json<{ objects: number }>("POST", `${ARCHIVE}/relocate`, body);
     return { json: reply, lines: [`Relocated ${counted(reply.objects, "object")}.`] };
   },
 };
@@ -58,7 +53,6 @@ const restore: Command = {
   summary: "Rebuild an empty database from the archive",
   options: {
     from: { value: "URL", help: "an earlier archive, in place of the server's current one" },
-    ...SERVER_OPTIONS,
   },
   async run(args) {
     const server = connect(args);
@@ -79,7 +73,6 @@ const purge: Command = {
   name: "purge",
   summary: "Destroy a deleted experiment now, with its traces and runs, for good",
   operands: ["EXPERIMENT"],
-  options: SERVER_OPTIONS,
   async run(args) {
     const server = connect(args);
     // A purged experiment can no longer be looked up, so a purge that was cut short goes on by ID.

@@ -1,6 +1,6 @@
 import { unescape as percentDecoded } from "node:querystring";
 import { type Arguments, type Command, UsageError } from "../command.ts";
-import { connect, SERVER_OPTIONS } from "../connection.ts";
+import { connect } from "../connection.ts";
 import { chooseExperiments } from "../experiments.ts";
 import { headerValue, isHttpUrl, parseHttpUrl, Remote, unlessMissing } from "../http.ts";
 import { attachmentPath, type ReadAttachment, readBatches } from "../transfer/batch.ts";
@@ -23,7 +23,6 @@ export const exportTraces: Command = {
     filter: { value: "TEXT", help: `only traces that match, such as "trace.status = 'ERROR'"` },
     genai: { help: "rewrite mlflow.* attributes in OpenTelemetry's GenAI conventions" },
     format: { value: "protobuf|json", help: "of the files of spans (default protobuf)" },
-    ...SERVER_OPTIONS,
   },
   notes: `DESTINATION is a new folder, which also gets tags, assessments and attachments, or the URL of
 an OTLP/HTTP endpoint. Its headers come from ${HEADERS}, as name=value,name=value.`,

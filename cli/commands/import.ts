@@ -1,11 +1,11 @@
 import { type Command, UsageError } from "../command.ts";
-import { connect, SERVER_OPTIONS } from "../connection.ts";
+import { connect } from "../connection.ts";
 import { destinationOf, type Experiment, ensureExperiment } from "../experiments.ts";
 import { isHttpUrl } from "../http.ts";
 import { listFiles, readFiles } from "../transfer/from-files.ts";
 import { readMlflow } from "../transfer/from-mlflow.ts";
 import { forEachAtOnce } from "../transfer/pool.ts";
-import { store } from "../transfer/store.ts";
+import { storeBatch } from "../transfer/store.ts";
 import { Tally } from "../transfer/tally.ts";
 
 /** One is read while the others are stored. */
@@ -23,7 +23,6 @@ export const importTraces: Command = {
       help: "take only this one of MLflow's",
     },
     filter: { value: "TEXT", help: "take only MLflow's traces that match" },
-    ...SERVER_OPTIONS,
   },
   notes: `SOURCE is a file, a folder, or the address of an MLflow server. Files may be OTLP protobuf,
 JSON or JSON lines, gzipped or not. Running it again adds only what is missing.`,
@@ -49,7 +48,7 @@ JSON or JSON lines, gzipped or not. Running it again adds only what is missing.`
     const arrivals = mlflowUrl
       ? readMlflow(mlflowUrl, selection, homeOf, tally)
       : readFiles(files, async (experiment) => (experiment ? homeOf(experiment) : chosen), tally);
-    await forEachAtOnce(arrivals, BATCHES_AT_ONCE, (arrival) => store(server, arrival, tally));
+    await forEachAtOnce(arrivals, BATCHES_AT_ONCE, (arrival) => storeBatch(server, arrival, tally));
     return tally.outcome();
   },
 };

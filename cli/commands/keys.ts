@@ -1,5 +1,5 @@
 import { type Command, UsageError } from "../command.ts";
-import { connect, SERVER_OPTIONS } from "../connection.ts";
+import { connect } from "../connection.ts";
 import { findExperiment } from "../experiments.ts";
 import { note, table } from "../terminal.ts";
 
@@ -20,7 +20,6 @@ const create: Command = {
   options: {
     scope: { value: "SCOPE", repeats: true, help: "ingest, feedback, read or admin" },
     experiment: { value: "NAME|ID", help: "limit the key to one experiment" },
-    ...SERVER_OPTIONS,
   },
   async run(args) {
     const scopes = args.list("scope").flatMap((each) => each.trim().split(/\s*,\s*/));
@@ -39,7 +38,6 @@ const create: Command = {
 const list: Command = {
   name: "keys list",
   summary: "List the keys, without their secrets",
-  options: SERVER_OPTIONS,
   async run(args) {
     const reply = await connect(args).json<{ keys: Key[] }>("GET", KEYS);
     const rows = reply.keys.map((key) => [
@@ -58,7 +56,6 @@ const revoke: Command = {
   name: "keys revoke",
   summary: "Revoke a key, at once",
   operands: ["ID"],
-  options: SERVER_OPTIONS,
   async run(args) {
     const id = args.operand;
     // The secret, given by mistake, would end up in a URL and so in logs.

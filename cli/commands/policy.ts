@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { decodeUtf8 } from "../../src/model/text.ts";
 import { type Arguments, type Command, type Option, type Outcome, UsageError } from "../command.ts";
-import { connect, SERVER_OPTIONS } from "../connection.ts";
+import { connect } from "../connection.ts";
 import { findExperiment } from "../experiments.ts";
 
 const RULE_OPTIONS: Record<string, Option> = {
@@ -58,7 +58,6 @@ export const policyCommands: Command[] = [
     name: "policy get",
     summary: "Show what an experiment may store",
     operands: ["EXPERIMENT"],
-    options: SERVER_OPTIONS,
     run: (args) => call(args, "GET"),
   },
   {
@@ -68,7 +67,6 @@ export const policyCommands: Command[] = [
     options: {
       ...RULE_OPTIONS,
       file: { value: "FILE", help: "the whole policy as JSON, as `policy get` prints it" },
-      ...SERVER_OPTIONS,
     },
     run: (args) => call(args, "PUT", policyOf(args)),
   },
@@ -76,7 +74,6 @@ export const policyCommands: Command[] = [
     name: "policy delete",
     summary: "Let an experiment store everything",
     operands: ["EXPERIMENT"],
-    options: SERVER_OPTIONS,
     run: (args) => call(args, "DELETE"),
   },
 ];

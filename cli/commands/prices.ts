@@ -1,11 +1,12 @@
 import { type Arguments, type Command, type Option, type Outcome, UsageError } from "../command.ts";
-import { connect, SERVER_OPTIONS } from "../connection.ts";
+import { connect } from "../connection.ts";
 import { withQuery } from "../http.ts";
 import { table } from "../terminal.ts";
 
 const PRICES = "/api/v1/prices";
 
-const KEY_OPTIONS: Record<string, Option> = {
+/** With the model's name, these say which calls a price is for, and so identify the price. */
+const MATCH_OPTIONS: Record<string, Option> = {
   provider: { value: "NAME", help: "only for this provider" },
   since: { value: "YYYY-MM-DD", help: "only for calls from this day on" },
 };
@@ -19,7 +20,7 @@ const RATE_OPTIONS: Record<string, Option> = {
 };
 
 const fieldOf = (option: string): string => option.replaceAll("-", "_");
-const COLUMNS = ["model", ...Object.keys({ ...KEY_OPTIONS, ...RATE_OPTIONS }).map(fieldOf)];
+const COLUMNS = ["model", ...Object.keys({ ...MATCH_OPTIONS, ...RATE_OPTIONS }).map(fieldOf)];
 
 async function call(
   args: Arguments,
@@ -32,7 +33,7 @@ async function call(
   return { json: reply, lines: table([COLUMNS.map((column) => column.toUpperCase()), ...rows]) };
 }
 
-function keyOf(args: Arguments): Record<string, string | undefined> {
+function matchOf(args: Arguments): Record<string, string | undefined> {
   return { model: args.operand, provider: args.text("provider"), since: args.text("since") };
 }
 
@@ -50,22 +51,21 @@ export const priceCommands: Command[] = [
   {
     name: "prices list",
     summary: "List your own prices",
-    options: SERVER_OPTIONS,
     run: (args) => call(args, "GET", PRICES),
   },
   {
     name: "prices set",
     summary: "Set a model's price, in US dollars a million tokens",
     operands: ["MODEL"],
-    options: { ...RATE_OPTIONS, ...KEY_OPTIONS, ...SERVER_OPTIONS },
+    options: { ...RATE_OPTIONS, ...MATCH_OPTIONS },
     notes: "MODEL may end in * to cover every name that starts so.",
-    run: (args) => call(args, "PUT", PRICES, { ...keyOf(args), ...ratesOf(args) }),
+    run: (args) => call(args, "PUT", PRICES, { ...matchOf(args), ...ratesOf(args) }),
   },
   {
     name: "prices delete",
     summary: "Remove one of your own prices",
     operands: ["MODEL"],
-    options: { ...KEY_OPTIONS, ...SERVER_OPTIONS },
-    run: (args) => call(args, "DELETE", withQuery(PRICES, keyOf(args))),
+    options: MATCH_OPTIONS,
+    run: (args) => call(args, "DELETE", withQuery(PRICES, matchOf(args))),
   },
 ];

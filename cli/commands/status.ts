@@ -1,12 +1,11 @@
 import type { Status } from "../../src/archive/reports.ts";
 import type { Command } from "../command.ts";
-import { connect, SERVER_OPTIONS } from "../connection.ts";
+import { connect } from "../connection.ts";
 import { counted, sized, table } from "../terminal.ts";
 
 export const status: Command = {
   name: "status",
   summary: "Show the database's size, the archive's backlog and any warnings",
-  options: SERVER_OPTIONS,
   notes: "Exits with 3 if there are warnings, so a monitor can call it.",
   async run(args) {
     const server = connect(args);

@@ -6,7 +6,7 @@ import { ACCOUNT_FILE, type Wrangler } from "./wrangler.ts";
 const TIMEOUT_MS = 30_000;
 
 /** Gives the result at a path under the account. */
-export type ReadApi = <T>(path: string) => Promise<T>;
+type ReadApi = <T>(path: string) => Promise<T>;
 
 /**
  * For what no command of wrangler shows. It reads Cloudflare's API as wrangler would: with the same

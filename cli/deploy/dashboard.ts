@@ -15,7 +15,7 @@ export interface Choices {
   hasCron: boolean;
 }
 
-interface Place {
+interface Placement {
   mode?: string;
   region?: string;
   host?: string;
@@ -24,7 +24,7 @@ interface Place {
 
 interface ScriptSettings {
   observability?: object;
-  placement?: Place & { target?: Place[] };
+  placement?: Placement & { target?: Placement[] };
   limits?: object;
 }
 
@@ -55,7 +55,7 @@ export async function readChoices(wrangler: Wrangler, name: string): Promise<Cho
 }
 
 /** The API adds its own findings to a placement, and gives an empty one for none. */
-function placementOf(placement: ScriptSettings["placement"]): Place | undefined {
+function placementOf(placement: ScriptSettings["placement"]): Placement | undefined {
   const { mode, region, host, hostname } = { ...placement, ...placement?.target?.[0] };
   return mode || region || host || hostname ? { mode, region, host, hostname } : undefined;
 }

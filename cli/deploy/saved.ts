@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 
 /** What `deploy` remembers, so that later commands need no settings. */
-export interface Deployment {
+interface Deployment {
   name: string;
   /** Tells apart deployments of one name in two accounts. */
   databaseId: string;

@@ -16,7 +16,7 @@ const SECRETS_FILE = "secrets.json";
 /** Cloudflare's code for refusing the CPU limit in wrangler.toml. */
 const NOT_ON_FREE_PLAN = 100328;
 
-export interface Plan {
+interface Plan {
   name: string;
   bucket: string;
   settings: DeploySettings;
@@ -64,7 +64,7 @@ export async function carryOut(
   note("Deploying the Worker.");
   if (isNew) saveDeployment({ name, databaseId, isUnfinished: true });
   const domain = choices?.customDomain;
-  const url = (await upload(wrangler)) ?? (domain ? `https://${domain}` : null);
+  const url = (await deployWorker(wrangler)) ?? (domain ? `https://${domain}` : null);
   saveDeployment({ name, databaseId, isUnfinished: undefined, ...(url && { url }) });
   return { url, adminKey: !isNew ? "kept" : settings.adminKey ? "given" : "made" };
 }
@@ -137,7 +137,7 @@ function savedKey(name: string, databaseId: string): string {
 }
 
 /** Gives the Worker's `workers.dev` address, if that is on. */
-async function upload(wrangler: Wrangler): Promise<string | undefined> {
+async function deployWorker(wrangler: Wrangler): Promise<string | undefined> {
   await wrangler.show("deploy", `--secrets-file=${SECRETS_FILE}`).catch((error) => {
     if (wrangler.lastReport("command-failed")?.code !== NOT_ON_FREE_PLAN) throw error;
     throw new Error(

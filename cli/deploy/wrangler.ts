@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { type StdioOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -7,16 +7,16 @@ import { text } from "node:stream/consumers";
 import { stripVTControlCharacters } from "node:util";
 import { VARIABLE_NAMES } from "../../src/model/settings.ts";
 
-const WRANGLER = join(
-  dirname(createRequire(import.meta.url).resolve("wrangler/package.json")),
-  "bin/wrangler.js",
-);
+const PACKAGE_FILE = createRequire(import.meta.url).resolve("wrangler/package.json");
+const WRANGLER = join(dirname(PACKAGE_FILE), "bin/wrangler.js");
 
 export const CONFIG_FILE = "wrangler.json";
 /** Where wrangler reports what it deployed or why it failed, as lines of JSON. */
 const REPORT_FILE = "report.jsonl";
 /** Where wrangler remembers the account that it chose, for this run alone. */
 export const ACCOUNT_FILE = "cache/wrangler-account.json";
+
+const CAPTURED: StdioOptions = ["ignore", "pipe", "pipe"];
 
 interface Report {
   type: string;
@@ -34,16 +34,24 @@ export class Wrangler {
     readonly isAttended: boolean,
   ) {}
 
-  /** Gives what it printed. Without a terminal, it asks nothing. */
+  /** Runs a wrangler command and returns what it printed. It has no terminal, so it asks nothing. */
   output(...args: string[]): Promise<string> {
-    return this.capture(args);
+    return this.run(args, CAPTURED);
+  }
+
+  /**
+   * Runs a wrangler command where the user can see it. If nobody is there to answer, its output
+   * goes to standard error, so that standard output holds only our own result.
+   */
+  async show(...args: string[]): Promise<void> {
+    await this.run(args, this.isAttended ? "inherit" : ["ignore", process.stderr, process.stderr]);
   }
 
   /** A token, or else a global key with its address. */
   async credentials(): Promise<{ token?: string; key?: string; email?: string }> {
     // wrangler copies what it prints to a log, so this log goes where it will be removed.
     const variables = { WRANGLER_LOG_PATH: join(this.folder, "logs") };
-    const printed = await this.capture(["auth", "token", "--json"], variables);
+    const printed = await this.run(["auth", "token", "--json"], CAPTURED, variables);
     try {
       return JSON.parse(printed);
     } catch {
@@ -58,35 +66,7 @@ export class Wrangler {
     return lines.map((line): Report => JSON.parse(line)).findLast((each) => each.type === type);
   }
 
-  private async capture(args: string[], variables = {}): Promise<string> {
-    const child = spawn(process.execPath, this.commandLine(args), {
-      ...this.place(variables),
-      stdio: ["ignore", "pipe", "pipe"],
-    });
-    const [stdout, stderr, [code]] = await Promise.all([
-      text(child.stdout),
-      text(child.stderr),
-      once(child, "close"),
-    ]);
-    if (code === 0) return stdout;
-    throw failure(args, stripVTControlCharacters(stderr || stdout).trim());
-  }
-
-  /** Lets it talk to the user. Unattended, its output stays out of the command's result. */
-  async show(...args: string[]): Promise<void> {
-    const child = spawn(process.execPath, this.commandLine(args), {
-      ...this.place(),
-      stdio: this.isAttended ? "inherit" : ["ignore", process.stderr, process.stderr],
-    });
-    const [code] = await once(child, "close");
-    if (code !== 0) throw failure(args, "");
-  }
-
-  private commandLine(args: string[]): string[] {
-    return [WRANGLER, ...args, "--config", CONFIG_FILE];
-  }
-
-  private place(variables = {}): { cwd: string; env: NodeJS.ProcessEnv } {
+  private async run(args: string[], stdio: StdioOptions, variables = {}): Promise<string> {
     const withheld = [...VARIABLE_NAMES, "SPANLOFT_KEY"].map((name) => [name, undefined]);
     const env = {
       ...process.env,
@@ -102,11 +82,16 @@ export class Wrangler {
       WRANGLER_OUTPUT_FILE_PATH: join(this.folder, REPORT_FILE),
       ...variables,
     };
-    return { cwd: this.folder, env };
+    const commandLine = [WRANGLER, ...args, "--config", CONFIG_FILE];
+    const child = spawn(process.execPath, commandLine, { cwd: this.folder, env, stdio });
+    const [stdout, stderr, [code]] = await Promise.all([
+      child.stdout ? text(child.stdout) : "",
+      child.stderr ? text(child.stderr) : "",
+      once(child, "close"),
+    ]);
+    if (code === 0) return stdout;
+    const command = args.filter((arg) => !arg.startsWith("-")).join(" ");
+    const detail = stripVTControlCharacters(stderr || stdout).trim();
+    throw new Error(`wrangler ${command} failed.\n${detail}`.trim());
   }
-}
-
-function failure(args: string[], detail: string): Error {
-  const command = args.filter((arg) => !arg.startsWith("-")).join(" ");
-  return new Error(`wrangler ${command} failed.\n${detail}`.trim());
 }

@@ -5,36 +5,24 @@ import { join } from "node:path";
 export const DATABASE_ID = "spanloft";
 export const BUCKET_NAME = "spanloft-archive";
 
-/** Where things are in a data folder. Below `database` and `archive`, the names are Miniflare's. */
-export class Layout {
-  constructor(readonly dataDir: string) {}
-
-  get lockFile(): string {
-    return join(this.dataDir, "server.lock");
-  }
-
-  get databaseDir(): string {
-    return join(this.dataDir, "database");
-  }
-
-  get archiveDir(): string {
-    return join(this.dataDir, "archive");
-  }
-
-  /** Holds a file for each object in the bucket, under a random name. */
-  get blobsDir(): string {
-    return join(this.archiveDir, BUCKET_NAME, "blobs");
-  }
-
-  databaseFiles(): string[] {
-    return sqliteFilesIn(join(this.databaseDir, "miniflare-D1DatabaseObject"));
-  }
-
-  /** The SQLite file that gives each object's key and blob. There is none until the bucket is used. */
-  bucketIndexFiles(): string[] {
-    return sqliteFilesIn(join(this.archiveDir, "miniflare-R2BucketObject"));
-  }
+/** The paths in a data folder. Miniflare chooses the names inside `database` and `archive`. */
+export function layoutOf(dataDir: string) {
+  const databaseDir = join(dataDir, "database");
+  const archiveDir = join(dataDir, "archive");
+  return {
+    dataDir,
+    databaseDir,
+    archiveDir,
+    lockFile: join(dataDir, "server.lock"),
+    /** Miniflare keeps each object of the bucket here, as a file (a "blob") with a random name. */
+    blobsDir: join(archiveDir, BUCKET_NAME, "blobs"),
+    databaseFiles: () => sqliteFilesIn(join(databaseDir, "miniflare-D1DatabaseObject")),
+    /** The SQLite file that maps each object's key to its blob. An unused bucket has none. */
+    bucketIndexFiles: () => sqliteFilesIn(join(archiveDir, "miniflare-R2BucketObject")),
+  };
 }
+
+export type Layout = ReturnType<typeof layoutOf>;
 
 export function namesIn(folder: string): string[] {
   return existsSync(folder) ? readdirSync(folder) : [];

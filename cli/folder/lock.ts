@@ -1,20 +1,16 @@
 import { mkdirSync } from "node:fs";
-import { Layout } from "./layout.ts";
-import { isBusy, SqliteFile } from "./sqlite-file.ts";
-
-export interface FolderLock {
-  close(): void;
-}
+import { layoutOf } from "./layout.ts";
+import { SqliteFile } from "./sqlite-file.ts";
 
 /**
  * Creates the data folder if need be, and keeps other servers out of it. Node.js has no file locks,
  * so we borrow SQLite's. The lock file stays behind, and means nothing once its process has ended.
  */
-export function lockFolder(dataDir: string): FolderLock {
+export function lockFolder(dataDir: string): SqliteFile {
   // The folder will hold people's prompts.
   mkdirSync(dataDir, { recursive: true, mode: 0o700 });
-  const layout = new Layout(dataDir);
-  let lock: FolderLock | undefined;
+  const layout = layoutOf(dataDir);
+  let lock: SqliteFile | undefined;
   try {
     lock = new SqliteFile(layout.lockFile);
     // A workerd that the first release started holds no lock file, but it has the database open.
@@ -23,7 +19,7 @@ export function lockFolder(dataDir: string): FolderLock {
   } catch (error) {
     lock?.close();
     throw new Error(
-      isBusy(error)
+      (error as { code?: string }).code === "SQLITE_BUSY"
         ? `Another server or program is using the data folder ${dataDir}. ` +
             "Stop it and wait for it to end, or choose another folder with --data."
         : `The data folder ${dataDir} cannot be opened: ${(error as Error).message}`,

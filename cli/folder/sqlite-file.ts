@@ -51,10 +51,6 @@ export function withFile<T>(path: string, use: (file: SqliteFile) => T): T {
   }
 }
 
-export function isBusy(error: unknown): boolean {
-  return (error as { code?: string }).code === "SQLITE_BUSY";
-}
-
 export function quoted(text: string): string {
   return `'${text.replaceAll("'", "''")}'`;
 }

@@ -1,4 +1,4 @@
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import type { TraceInfo } from "./trace-info.ts";
 
 // The layout of an export, which has one folder for each experiment. docs/cli.md describes it.
@@ -13,10 +13,6 @@ export const SPAN_COUNT = "spanloft_span_count";
 export function infoFileOf(spansFile: string): string | undefined {
   const stem = /^(.+)\.otlp\.(?:pb|jsonl)(?:\.gz)?$/s.exec(spansFile)?.[1];
   return stem && stem + INFO_SUFFIX;
-}
-
-export function experimentFileOf(spansFile: string): string {
-  return join(dirname(spansFile), EXPERIMENT_FILE);
 }
 
 /** Both IDs have been checked to be hex, so neither can lead out of the folder. */

@@ -11,7 +11,6 @@ import {
   ATTACHMENTS,
   attachmentFile,
   EXPERIMENT_FILE,
-  experimentFileOf,
   INFO_SUFFIX,
   infoFileOf,
   SPAN_COUNT,
@@ -80,7 +79,7 @@ async function* readSpansFile(
 ): AsyncGenerator<Arrival> {
   const infoFile = infoFileOf(file);
   const isOfExport = infoFile !== undefined && existsSync(infoFile);
-  const experiment = isOfExport ? readExperiment(experimentFileOf(file)) : undefined;
+  const experiment = isOfExport ? readExperiment(join(dirname(file), EXPERIMENT_FILE)) : undefined;
   const common = {
     origin: file,
     experimentId: await destinationOf(experiment),

@@ -18,7 +18,7 @@ import { mapAt, searchTraces, type TraceInfo } from "./trace-info.ts";
  */
 const TRACE_FILES = "/ajax-api/2.0/mlflow/get-trace-artifact";
 
-export interface MlflowSelection {
+interface MlflowSelection {
   /** Names or IDs. None stands for all. */
   experiments: string[];
   filter: string | undefined;

@@ -43,7 +43,7 @@ export interface Arrival extends Batch {
 }
 
 /** Stores spans, then whatever of each trace's info the server still lacks. Safe to repeat. */
-export async function store(server: Remote, arrival: Arrival, tally: Tally): Promise<void> {
+export async function storeBatch(server: Remote, arrival: Arrival, tally: Tally): Promise<void> {
   const { spans, origin, experimentId } = arrival;
   const headers: Record<string, string> = experimentId
     ? { "x-mlflow-experiment-id": experimentId }

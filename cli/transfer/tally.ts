@@ -34,8 +34,8 @@ export class Tally {
   /** Notes an item that is bad or refused, so that the others go on. Any other failure is thrown. */
   async tolerate<T>(
     item: string,
-    work: () => Promise<T> | T,
-    statuses: number[] = ITEM_STATUSES,
+    work: () => Promise<T>,
+    statuses?: number[],
   ): Promise<T | undefined> {
     try {
       return await work();

@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { Readable } from "node:stream";
 import { encodeSpans } from "../../src/otlp/encode.ts";
 import type { Span } from "../../src/otlp/span.ts";
 import { jsonFromProtobuf } from "../../src/otlp/to-json.ts";
@@ -63,11 +64,7 @@ export async function writeExperiment(
 
 async function* asJsonLines(all: Span[]): AsyncGenerator<Uint8Array | string> {
   for (const spans of inRequests(all)) {
-    yield* jsonFromProtobuf(
-      (async function* () {
-        yield Buffer.concat(encodeSpans(spans));
-      })(),
-    );
+    yield* jsonFromProtobuf(Readable.from([Buffer.concat(encodeSpans(spans))]));
     yield "\n";
   }
 }

@@ -24,7 +24,7 @@ export interface Holder {
 }
 
 /** A holder's wish for more. */
-export interface Claim {
+interface Claim {
   holder: Holder;
   isForReading: boolean;
   /** How much more it wants, as of now. */
@@ -39,7 +39,7 @@ export function tooBusy(): Fault {
 export class MemoryPool {
   /** Each with the beat at which it was last known to be alive. */
   private readonly holders = new Map<Holder, number>();
-  private line: Claim[] = [];
+  private queue: Claim[] = [];
   private firstsAtLastBeat: Claim[] = [];
   /**
    * Time as the living holders have counted it. By the wall clock they would all seem dead after
@@ -58,35 +58,35 @@ export class MemoryPool {
 
   /** Grants the claim at once if it can be, and otherwise when its turn comes. */
   ask(claim: Claim): void {
-    const before = this.line.findLastIndex((other) => goesBefore(other, claim));
-    this.line.splice(before + 1, 0, claim);
+    const before = this.queue.findLastIndex((other) => goesBefore(other, claim));
+    this.queue.splice(before + 1, 0, claim);
     this.serve();
-    if (this.line.length > limits.waitingRequests) this.line.at(-1)?.holder.abort(tooBusy());
+    if (this.queue.length > limits.waitingRequests) this.queue.at(-1)?.holder.abort(tooBusy());
   }
 
   /** Call this whenever a holder has shrunk. */
   serve(): void {
-    if (this.line.length === 0) return;
-    let usage = usageOf(this.holders.keys());
+    if (this.queue.length === 0) return;
+    let held = heldBy(this.holders.keys());
     // Nobody passes a claim that waits, except that a write passes a read that waits for reads.
     const isBlocked = { all: false, reading: false };
     const mustWait = (claim: Claim): boolean => {
       const { holder, isForReading } = claim;
-      if (holder.bytes > 0 && holder.bytes === usage.all.largest) return false;
+      if (holder.bytes > 0 && holder.bytes === held.all.largest) return false;
       if (
         isForReading &&
-        (holder.readingBytes === 0 || holder.readingBytes < usage.reading.largest)
+        (holder.readingBytes === 0 || holder.readingBytes < held.reading.largest)
       ) {
-        isBlocked.reading ||= !fitsReads(claim, usage);
+        isBlocked.reading ||= !fitsReads(claim, held);
         if (isBlocked.reading) return true;
       }
-      isBlocked.all ||= !fitsAll(claim, usage);
+      isBlocked.all ||= !fitsAll(claim, held);
       return isBlocked.all;
     };
-    this.line = this.line.filter((claim) => {
+    this.queue = this.queue.filter((claim) => {
       if (mustWait(claim)) return true;
       claim.grant();
-      usage = usageOf(this.holders.keys());
+      held = heldBy(this.holders.keys());
       return false;
     });
   }
@@ -102,7 +102,7 @@ export class MemoryPool {
     }
     this.serve();
     const firsts = [true, false].flatMap(
-      (isForReading) => this.line.find((claim) => claim.isForReading === isForReading) ?? [],
+      (isForReading) => this.queue.find((claim) => claim.isForReading === isForReading) ?? [],
     );
     for (const first of firsts) this.makeRoom(first, this.firstsAtLastBeat.includes(first));
     this.firstsAtLastBeat = firsts;
@@ -110,7 +110,7 @@ export class MemoryPool {
 
   private forget(holder: Holder): void {
     this.holders.delete(holder);
-    this.line = this.line.filter((claim) => claim.holder !== holder);
+    this.queue = this.queue.filter((claim) => claim.holder !== holder);
   }
 
   /**
@@ -118,34 +118,34 @@ export class MemoryPool {
    * slow client, and if the line is stuck, those that wait behind it. A read ends no waiting write.
    */
   private makeRoom(claim: Claim, isStuck: boolean): void {
-    const place = this.line.indexOf(claim);
+    const place = this.queue.indexOf(claim);
     if (place < 0) return;
     // Large transfers over a slow link would otherwise end each other, and none would finish.
     const slow = [...this.holders.keys()].filter(
       ({ client }) => client === "stalled" || (client === "slow" && !isHeavy(claim)),
     );
-    const waiting = (isStuck ? this.line.slice(place) : [])
+    const waiting = (isStuck ? this.queue.slice(place) : [])
       .filter(
         (other) => other.holder !== claim.holder && (other.isForReading || !claim.isForReading),
       )
       .map(({ holder }) => holder);
     const idle = new Set([...slow, ...waiting]);
     const fitsBeside = (holders: Iterable<Holder>): boolean => {
-      const usage = usageOf(holders);
-      return fitsAll(claim, usage) && fitsReads(claim, usage);
+      const held = heldBy(holders);
+      return fitsAll(claim, held) && fitsReads(claim, held);
     };
     if (!fitsBeside([...this.holders.keys()].filter((holder) => !idle.has(holder)))) return;
     for (const holder of slow) holder.abort(tooBusy());
     for (const holder of waiting.sort((a, b) => b.bytes - a.bytes)) {
-      if (!this.line.includes(claim) || fitsBeside(this.holders.keys())) return;
+      if (!this.queue.includes(claim) || fitsBeside(this.holders.keys())) return;
       holder.abort(tooBusy());
     }
   }
 }
 
-type Usage = Record<"all" | "reading", { total: number; largest: number }>;
+type Held = Record<"all" | "reading", { total: number; largest: number }>;
 
-function usageOf(holders: Iterable<Holder>): Usage {
+function heldBy(holders: Iterable<Holder>): Held {
   const all = { total: 0, largest: 0 };
   const reading = { total: 0, largest: 0 };
   for (const { bytes, readingBytes } of holders) {
@@ -158,15 +158,15 @@ function usageOf(holders: Iterable<Holder>): Usage {
 }
 
 /** What all but the largest would hold, if one that has `own` got `extra`. */
-function besideLargest({ total, largest }: Usage["all"], own: number, extra: number): number {
+function besideLargest({ total, largest }: Held["all"], own: number, extra: number): number {
   return total + extra - Math.max(largest, own + extra);
 }
 
-function fitsAll({ holder, extraBytes }: Claim, { all }: Usage): boolean {
+function fitsAll({ holder, extraBytes }: Claim, { all }: Held): boolean {
   return besideLargest(all, holder.bytes, extraBytes()) <= limits.bytesInFlight;
 }
 
-function fitsReads({ holder, extraBytes, isForReading }: Claim, { reading }: Usage): boolean {
+function fitsReads({ holder, extraBytes, isForReading }: Claim, { reading }: Held): boolean {
   return (
     !isForReading ||
     besideLargest(reading, holder.readingBytes, extraBytes()) <= limits.bytesInReads

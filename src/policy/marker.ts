@@ -7,12 +7,13 @@ export type Mark = (start: number, end: number) => void;
 export type Finder = (text: string, mark: Mark) => void;
 
 /** A finder for the matches of a global expression. */
-export function matchesOf(expression: RegExp): Finder {
+export function matchesOf(...expressions: RegExp[]): Finder {
   return (text, mark) => {
-    expression.lastIndex = 0;
-    for (let match = expression.exec(text); match; match = expression.exec(text)) {
-      // An expression that looks behind for the start of its secret captures that part first.
-      mark(match.index - (match[1]?.length ?? 0), match.index + match[0].length);
+    for (const expression of expressions) {
+      for (let match = matchAt(expression, text, 0); match; match = expression.exec(text)) {
+        // An expression that looks behind for the start of its secret captures that part first.
+        mark(match.index - (match[1]?.length ?? 0), match.index + match[0].length);
+      }
     }
   };
 }

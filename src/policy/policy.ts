@@ -45,7 +45,7 @@ export class Policy {
       if (verdict === "drop") dropped.push(placeholder(span, `dropped: ${source}`));
       else whole.push(span);
     }
-    const kept = this.spec.metadata_only ? [this.metadata(whole)] : encodeSpans(whole);
+    const kept = this.spec.metadata_only ? [this.onlyMetadata(whole)] : encodeSpans(whole);
     const data = Buffer.concat([...kept, encodePlainSpans(dropped)]);
     return {
       data: this.redactor ? redactOtlp(data, this.redactor) : data,
@@ -110,7 +110,7 @@ export class Policy {
   }
 
   /** Values are cut and move to other keys here, so they are first redacted as they were sent. */
-  private metadata(spans: Span[]): Uint8Array {
+  private onlyMetadata(spans: Span[]): Uint8Array {
     const redacted = this.redactor
       ? decodeSpans(redactOtlp(Buffer.concat(encodeSpans(spans)), this.redactor))
       : spans;

@@ -1,5 +1,5 @@
 import { TAIL_CHARS } from "./cut-text.ts";
-import { type Finder, matchAt, matchesOf } from "./marker.ts";
+import { matchAt, matchesOf } from "./marker.ts";
 import type { PatternRule } from "./patterns.ts";
 
 // Each expression can start only where its run of characters does, which keeps it linear. A run is
@@ -52,18 +52,11 @@ function lastMatch(expression: RegExp, text: string): RegExpExecArray | null {
   return matchAt(expression, text, Math.max(0, text.length - TAIL_CHARS));
 }
 
-function allOf(...expressions: RegExp[]): Finder {
-  const finders = expressions.map(matchesOf);
-  return (text, mark) => {
-    for (const find of finders) find(text, mark);
-  };
-}
-
 export const PRESETS: Record<"api_keys" | "emails", { keys: string[]; rule: PatternRule }> = {
   api_keys: {
     keys: ["*authorization", "*api_key", "*api-key", "*apikey", "*secret_access_key"],
     rule: {
-      find: allOf(API_KEY, TEMPORARY_AWS_KEY),
+      find: matchesOf(API_KEY, TEMPORARY_AWS_KEY),
       findAcrossJson: matchesOf(PEM_LINES),
       startOfCutMatch(text, isCut) {
         const match = lastMatch(CUT_KEY, text);

@@ -27,8 +27,8 @@ export function redactText(
     marks ??= new Uint8Array(text.length);
     marks.fill(1, view.origin(start), view.origin(end));
   };
-  let verdict: boolean | undefined = isCut || undefined;
-  const seemsCut = (): boolean => (verdict ??= looksCut(text));
+  let wasCut: boolean | undefined = isCut || undefined;
+  const seemsCut = (): boolean => (wasCut ??= looksCut(text));
   for (let depth = layers; ; ) {
     const next = view.next();
     for (const reading of [view, view.spaced()]) {

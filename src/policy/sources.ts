@@ -14,9 +14,9 @@ const FLAVOUR_BY_NAME: [RegExp, string][] = [
 
 /** What made a span: its instrumentation scope, or for MLflow's SDKs, which name none, a flavour. */
 export function sourceOf(span: Span): string {
-  const scope = span.scope.name;
-  const isMlflows = span.attributes.has(MLFLOW_KEYS.traceId) && /^(?:$|mlflow)/.test(scope);
-  if (!isMlflows) return cut(scope, limits.keyChars) || "unknown";
+  const scopeName = span.scope.name;
+  const isMlflows = span.attributes.has(MLFLOW_KEYS.traceId) && /^(?:$|mlflow)/.test(scopeName);
+  if (!isMlflows) return cut(scopeName, limits.keyChars) || "unknown";
   const flavour = flavourOf(span);
   return flavour === undefined ? "mlflow" : `mlflow.${flavour}`;
 }

@@ -20,8 +20,6 @@ const SYMBOLS: [string, Operator][] = [
   [">", ">"],
 ];
 
-export const EVERYTHING: Filter = { kind: "and", parts: [] };
-
 /** Reads filters that must all hold. The limits are on all of them together. */
 export function parseFilters(texts: (string | undefined)[], name = "filter"): Filter {
   const budget = { comparisons: limits.filterComparisons, chars: limits.filterChars };
@@ -60,11 +58,8 @@ class Parser {
   ) {}
 
   filter(depth: number): Filter {
-    const all = (): Filter =>
-      joined(
-        "and",
-        this.separatedBy("AND", () => this.one(depth)),
-      );
+    const one = (): Filter => this.one(depth);
+    const all = (): Filter => joined("and", this.separatedBy("AND", one));
     return joined("or", this.separatedBy("OR", all));
   }
 

@@ -10,20 +10,15 @@ const MAX_REGEX_STEPS = 5000;
 type Matcher = (text: string) => boolean;
 
 export function compilePattern(operator: PatternOperator, word: Word): Matcher {
-  return operator === "RLIKE" ? regularExpression(word) : like(word.text, operator === "ILIKE");
+  if (operator === "RLIKE") return regularExpression(word);
+  const pieces = word.text.split("%").map((piece) => escaped(piece).replaceAll("_", "."));
+  return inTurn(pieces, operator === "ILIKE");
 }
 
 /** The longest of these runs in a LIKE pattern, for a cheap test to look for first. */
 export function longestRun(pattern: string, runs: RegExp): string {
   const all = pattern.split(/[%_]/).flatMap((literal) => literal.match(runs) ?? []);
   return all.reduce((longest, run) => (run.length > longest.length ? run : longest), "");
-}
-
-function like(pattern: string, ignoresCase: boolean): Matcher {
-  return inTurn(
-    pattern.split("%").map((piece) => escaped(piece).replaceAll("_", ".")),
-    ignoresCase,
-  );
 }
 
 /** Matches any of these names, in any case, with `*` for any text. */

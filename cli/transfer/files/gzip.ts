@@ -8,7 +8,7 @@ const TRAILER_BYTES = 8;
 const FLAGS = { checksum: 2, extra: 4, name: 8, comment: 16 };
 
 /** Content that is unbroken, and what is wrong at its end if anything is. */
-export interface Unzipped {
+interface Unzipped {
   content: Buffer;
   problem?: string;
 }

@@ -7,7 +7,7 @@ import { counted } from "../../terminal.ts";
 /** What came of one part of a file. A part that is damaged may have both spans and a problem. */
 export interface Piece {
   /** Where it is, such as "line 7", unless it is the whole file. */
-  place?: string | undefined;
+  place?: string;
   /** A valid `TracesData`. */
   data?: Buffer;
   problem?: string;
