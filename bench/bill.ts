@@ -26,7 +26,9 @@ const PRICES = {
 
 type Amounts = Record<keyof typeof PRICES, number>;
 
-/** Follows agent traces from ingest to the archive, and prices what each span took. */
+/**
+ * Follows agent traces from ingest to deletion, and works out a month's bill from what they used.
+ */
 export async function bill(seed: number): Promise<void> {
   const each = await withSubject(launchSpanloft, async (subject) => {
     let spans = 0;
@@ -83,13 +85,15 @@ export async function bill(seed: number): Promise<void> {
     );
   const passes = 30 * 24 * 12;
   const amountsOf = (spans: number): Amounts => ({
-    // At worst, a request for each trace.
+    // This assumes the worst case, in which each trace of eight spans comes in a request of its
+    // own.
     "Requests, millions": (spans / 8 + passes) / 1e6,
     "CPU, million ms": (spans * each.ms) / 1e6,
     "D1 rows written, millions": (spans * (each.written + each.deleted)) / 1e6,
     "D1 rows read, millions": (spans * each.read) / 1e6,
     "D1 storage, GB": (spans * monthsKept(spans) * each.indexBytes + waitingBytes(spans)) / 1e9,
-    // Each pass finds a little that is due, and writes a pack and a manifest.
+    // Under steady traffic, every pass finds something to archive, and writes a pack and a
+    // manifest.
     "R2 writes, millions": Math.max(spans / each.spansPerPut, 2 * passes) / 1e6,
     "R2 storage, GB": (spans * monthsKept(spans) * each.bucketBytes) / 1e9,
   });

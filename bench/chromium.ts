@@ -8,7 +8,7 @@ const QUIET = [
   "--disable-quic",
 ];
 
-/** The `chromium` on the path, headless. */
+/** Launches the `chromium` that is on the PATH, headless. */
 export function launchChromium(): Promise<Browser> {
   const executablePath = execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
   return chromium.launch({ executablePath, args: QUIET });

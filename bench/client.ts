@@ -7,7 +7,9 @@ import { launchSpanloft } from "./subjects/spanloft.ts";
 import { type Subject, withSubject } from "./subjects/subject.ts";
 import { printTable } from "./table.ts";
 
-/** Few enough for the SDK's queue, which drops what does not fit. */
+/**
+ * This is few enough to fit in the queue of MLflow's SDK, which drops the traces that do not fit.
+ */
 const TRACES = 100;
 const SPANS = 8;
 

@@ -9,7 +9,10 @@ import { AGENT, OTHER_WORKLOADS } from "./workloads/index.ts";
 
 export const PEERS: Record<string, Launcher> = { MLflow: launchMlflow, Phoenix: launchPhoenix };
 
-/** For each workload but the first, which every subject must finish for the reads to be alike. */
+/**
+ * The time limit for ingesting each workload. The first workload has no limit, because the reads
+ * are timed on its data, so every server must store all of it.
+ */
 const INGEST_MS = 12_000;
 
 interface Figures {
@@ -43,7 +46,9 @@ export async function compare(seed: number, peers: string[]): Promise<void> {
   const [own] = all as [Figures];
   const names = ["Spanloft", ...peers];
 
-  /** Each subject's figure, and how many times better ours is than the best of the others. */
+  /**
+   * Builds a row: each server's figure, then how many times better ours is than the best peer's.
+   */
   function row(best: "most" | "least", of: (figures: Figures) => number | undefined) {
     const values = all.map(of);
     const [ours = 0, ...others] = values.filter((value) => value !== undefined);

@@ -16,7 +16,10 @@ const JUDGED = { ...ONE_TRACE, warmUps: 0, requests: 500 };
 const RATIONALE = "x".repeat(200_000);
 const SEARCH = searchBody({ max_results: 500 });
 
-/** The most that this process's workerd has had resident. It runs the local D1 too. Linux only. */
+/**
+ * The peak resident memory of the workerd that this process started. That includes the local D1,
+ * which runs in the same workerd. It works only on Linux.
+ */
 function peakResidentMiB(): number {
   const pid = execFileSync("pgrep", ["-P", String(process.pid), "workerd"], { encoding: "utf8" });
   const status = readFileSync(`/proc/${pid.trim()}/status`, "utf8");
@@ -28,7 +31,7 @@ async function launch(dataDir: string, inspectorPort?: number) {
   return startServer({ script, port: 0, dataDir, variables: {}, inspectorPort });
 }
 
-/** Sends all at once, each on a connection of its own. Gives how many were stored. */
+/** Sends all batches at once, each on its own connection, and returns how many were stored. */
 async function sendAtOnce(url: string, batches: Batch[], d1DelayMs: number): Promise<number> {
   const http = new Http(url, false);
   const outcomes = await Promise.allSettled(
@@ -46,7 +49,7 @@ async function manySenders(seed: number): Promise<(string | number)[]> {
     const count = await sendAtOnce(url, batches, 0);
     return [idle, peakResidentMiB(), count] as const;
   });
-  // D1 is slow here, so that the heap is read while the isolate holds all that it lets in.
+  // D1 is slowed down here, so that the heap is measured while the Worker holds all that it admits.
   const inspectorPort = await freePort();
   const live = await withSubject(
     (folder) => launch(folder, inspectorPort),
@@ -60,7 +63,7 @@ async function manySenders(seed: number): Promise<(string | number)[]> {
   return [`800 requests of 250 KB at once, of which ${stored} are stored`, before, after, live];
 }
 
-/** A data folder whose traces each have a long rationale. */
+/** Fills a data folder with traces that each have feedback with a long rationale. */
 async function fill(folder: string, seed: number): Promise<{ stop(): Promise<void> }> {
   const server = await launch(folder);
   const http = new Http(server.url, true);
@@ -74,7 +77,8 @@ async function fill(folder: string, seed: number): Promise<{ stop(): Promise<voi
 }
 
 function heavyPage(seed: number): Promise<(string | number)[]> {
-  // Each figure is taken on a new process, so that the filling does not count.
+  // Each figure is taken on a new process, so that the memory used to fill the folder is not
+  // counted.
   return withSubject(
     (folder) => fill(folder, seed),
     async (_filled, folder) => {
@@ -92,7 +96,7 @@ function heavyPage(seed: number): Promise<(string | number)[]> {
   );
 }
 
-/** What many requests at once, and one for many heavy traces, make the server hold. */
+/** Measures the server's memory under many requests at once, and in one search for heavy traces. */
 export async function crowds(seed: number): Promise<void> {
   const rows = [await manySenders(seed), await heavyPage(seed)];
   printTable(["MiB", "Resident before", "Resident at most", "Live heap"], rows);

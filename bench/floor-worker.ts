@@ -1,6 +1,7 @@
-// The floor: about the least that a Worker can do and still hold the spans. It decodes them with
-// pbf, and stores a row for each trace and span and each trace's bytes at deflate level 1. There is
-// no validation, translation, pricing, authentication or care for repeats.
+// The baseline for ingest, called the floor: about the least that a Worker can do and still store
+// spans. It decodes them with pbf, and stores a row for each trace, a row for each span, and each
+// trace's bytes at deflate level 1. It does no validation, translation, pricing or authentication,
+// and does not handle repeated spans.
 import { deflateRawSync } from "node:zlib";
 import { PbfReader } from "pbf";
 import { metered } from "./metered.ts";
@@ -25,7 +26,9 @@ const TABLES = [
 const EACH_ROW = `FROM (SELECT jsonb(value) AS value FROM json_each(?1) LIMIT -1 OFFSET 0) j
   CROSS JOIN floor_traces t ON t.id = unhex(j.value ->> 0)`;
 
-/** Follows the same field number at each level of nesting. */
+/**
+ * Calls `read` for each field that is reached by this path of field numbers, one for each level.
+ */
 function descend(pbf: PbfReader, [wanted, ...rest]: number[], read: () => void, end: number): void {
   for (let field = pbf.nextField(end); field; field = pbf.nextField(end)) {
     if (field !== wanted) continue;

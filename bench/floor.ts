@@ -7,7 +7,9 @@ import { AGENT, batchesOf } from "./workloads/index.ts";
 
 const ROUNDS = 5;
 
-/** Sets ingest beside a Worker that does the least that stores spans in D1. */
+/**
+ * Compares Spanloft's ingest rate with that of floor-worker.ts, which does the least work possible.
+ */
 export async function floor(seed: number): Promise<void> {
   const timed = [...batchesOf(AGENT, seed)];
   const warmUps = timed.splice(0, AGENT.warmUps);
@@ -22,7 +24,7 @@ export async function floor(seed: number): Promise<void> {
     );
   const own: number[] = [];
   const least: number[] = [];
-  // In turn, so that a slow spell of the machine falls on both.
+  // The two take turns, so that a slow spell of the machine affects both.
   for (let round = 0; round < ROUNDS; round++) {
     own.push(await spansPerSecond("bench/spanloft-worker.ts"));
     least.push(await spansPerSecond("bench/floor-worker.ts"));

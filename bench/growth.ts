@@ -10,10 +10,10 @@ import { AGENT, batchesOf, LARGE_TRACE, START_MS } from "./workloads/index.ts";
 
 const LARGE_TRACE_SPANS = LARGE_TRACE.requests * LARGE_TRACE.spansPerRequest;
 const SIZES = [100_000, 1_000_000];
-/** The larger store covers 30 days, and the smaller its first three. */
+/** Spans are spaced so that the larger store covers 30 days, and the smaller its first three. */
 const MS_PER_SPAN = (30 * DAY_MS) / 1_000_000;
 
-/** What else the viewer's pages ask, and the filters that have to look at every trace. */
+/** The other requests that the viewer makes, and the filters that have to look at every trace. */
 function viewerOperations(http: Http): Record<string, Operation> {
   const get = (path: string): Operation => ({ send: () => http.send(path), count: () => 1 });
   return {
@@ -35,7 +35,10 @@ interface Figures {
   operations: Map<string, OperationFigures>;
 }
 
-/** Stores it before the period, so that pages and charts do not meet it. */
+/**
+ * Stores the large trace, and returns the operation that reads it. The trace is dated before the
+ * measured period, so that it does not affect lists and charts.
+ */
 async function sendLargeTrace(subject: Metered, seed: number): Promise<Operation> {
   const batches = [...batchesOf(LARGE_TRACE, seed, [START_MS - DAY_MS, START_MS])];
   await sendAll(subject, batches);
@@ -64,7 +67,7 @@ async function growTo(
   const period: [number, number] = [at(size - timed), at(size)];
   const { spansPerSecond } = await measureIngest(subject, AGENT, { seed: seed + 1, period });
   const oneRequestMs = await measureOneRequest(subject, seed + 2, period);
-  // Left out for its time: repeating it would take minutes.
+  // The search that no sketch can help is left out, because repeating it would take minutes here.
   const { [UNSKETCHED]: _, ...shared } = await subject.operations(traceIds);
   const all = { ...shared, ...viewerOperations(subject.http), "Read a 30,000-span trace": large };
   return { spansPerSecond, oneRequestMs, operations: await measureOperations(subject, all) };

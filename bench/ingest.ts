@@ -7,18 +7,23 @@ import { type Batch, batchesOf, ONE_TRACE, type Workload } from "./workloads/ind
 
 export interface IngestFigures {
   spansPerSecond: number;
-  /** Whether the time ran out first, which flatters a server that slows down as it goes. */
+  /**
+   * Whether the time limit ended the run early, which flatters a server that slows down as it
+   * fills.
+   */
   isCutShort: boolean;
   spanCount: number;
-  /** The last of each request. */
+  /** The ID of the last trace in each timed request. */
   traceIds: string[];
-  // The rest is for one span.
+  // The remaining figures are averages for one span.
   sentBytes: number;
   databaseBytes: number;
   rowsWritten: number | undefined;
 }
 
-/** A server that answers before it stores is waited for after this many spans. */
+/**
+ * Some servers answer before they store. So, after this many spans, we wait until they can be read.
+ */
 const SPANS_PER_ROUND = 1024;
 
 export async function sendAll(subject: Subject, batches: Batch[], pollMs = 200): Promise<void> {

@@ -34,7 +34,7 @@ const PARTS: Record<string, () => Promise<void>> = {
   crowds: () => crowds(seed),
 };
 
-// The peers are stopped on exit, which a signal alone would skip.
+// The peers are stopped by `exit` listeners, which do not run if a signal ends the process.
 process.once("SIGINT", () => process.exit(130));
 
 console.log(`${cpus().length} x ${cpus()[0]?.model}, Node.js ${process.version}, seed ${seed}\n`);

@@ -14,7 +14,7 @@ import { document, steps } from "./workloads/shapes.ts";
 
 const ONE = { ...AGENT, warmUps: 0, requests: 1 };
 
-/** Each is one request just under its limit. */
+/** Each of these workloads is one request that is just under a limit of the server's. */
 const LARGEST: Workload[] = [
   { ...ONE, name: "Agent traces", spansPerRequest: 13_000 },
   { ...ONE, name: "Agent traces, gzipped", spansPerRequest: 13_000, form: "gzipped" },
@@ -50,7 +50,7 @@ export async function inspect(port: number): Promise<() => Promise<number>> {
       socket.send(JSON.stringify({ id: waiting.push(resolve) - 1, method })),
     );
   return async () => {
-    // The only way to make workerd collect.
+    // Taking a heap snapshot is the only way to make workerd collect garbage.
     await call("HeapProfiler.takeHeapSnapshot");
     const usage = (await call("Runtime.getHeapUsage")) as HeapUsage;
     return (usage.usedSize + usage.embedderHeapUsedSize + usage.backingStorageSize) / MiB;
@@ -84,7 +84,7 @@ export async function launch(dataDir: string) {
   };
 }
 
-/** The most that the isolate holds for each of the largest requests, and to read their last trace. */
+/** Measures peak memory while each of the largest requests is ingested, and its last trace read. */
 export async function memory(seed: number): Promise<void> {
   const rows: (string | number)[][] = [];
   for (const workload of LARGEST) {

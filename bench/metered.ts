@@ -8,7 +8,7 @@ export interface Meter {
   puts: number;
   bucketBytes: number;
   databaseBytes: number;
-  /** Of one D1 call, there and back, since the meter was last read. */
+  /** The longest round trip of a D1 call since the meter was last read. */
   longestCallMs: number;
 }
 
@@ -52,7 +52,7 @@ export function metered(fetch: Fetch): ExportedHandler<Env> {
   };
 }
 
-/** What the work cost. Undefined for a subject without a meter. */
+/** Runs the work, and returns how much it added to the meter. Undefined if there is no meter. */
 export async function costOf(
   meter: (() => Promise<Meter>) | undefined,
   work: () => Promise<unknown>,

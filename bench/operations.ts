@@ -6,7 +6,7 @@ import { median, repeat } from "./timing.ts";
 export interface OperationFigures {
   ms: number;
   found: number;
-  /** For one operation. */
+  /** The average cost of one run of the operation, and the longest D1 call of any run. */
   cost: Pick<Meter, "calls" | "rowsRead" | "rowsWritten" | "longestCallMs"> | undefined;
 }
 

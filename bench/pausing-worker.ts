@@ -2,10 +2,13 @@ import worker from "../src/index.ts";
 import type { Env } from "../src/model/settings.ts";
 import { watchD1 } from "./watch-d1.ts";
 
-/** Each pause takes seconds, and later calls repeat the work of these. */
+/**
+ * Only the first few D1 calls pause. A pause takes seconds, and later calls repeat the same work.
+ */
 const PAUSED_CALLS = 4;
 
-// Stops around its D1 calls, where it holds the most, until the address in `x-probe` answers.
+// This is Spanloft with pauses, for measuring its memory. Before and after a D1 call, which is when
+// it holds the most, it fetches the address in the `x-probe` header and waits for the answer.
 export default {
   async fetch(request, env, ctx) {
     const probe = async (): Promise<unknown> => fetch(request.headers.get("x-probe") as string);

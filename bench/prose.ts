@@ -21,8 +21,9 @@ const RIMES = "a e i o u an en in on er or ar al el et it ent ion ing ate ure ly
 const VOCABULARY_SIZE = 20_000;
 
 /**
- * Text with English's statistics: common words, and a long tail of made-up ones, by Zipf's law.
- * Repeated filler would compress many times better than real prompts do.
+ * Returns a writer of text that compresses like English. It mixes common words with a long tail of
+ * made-up ones, by Zipf's law. Repeated filler would compress many times better than real prompts
+ * do.
  */
 export function proseWriter(random: () => number): (chars: number) => string {
   const pick = (items: string[]): string => items[Math.floor(random() * items.length)] as string;
@@ -34,7 +35,8 @@ export function proseWriter(random: () => number): (chars: number) => string {
   const word = (): string => vocabulary[Math.floor(VOCABULARY_SIZE ** random()) - 1] as string;
 
   return (chars) => {
-    // Lengths vary by half either way, as equal rows would pack unnaturally well or badly.
+    // Lengths vary by up to half either way, since rows of equal size would fill database pages
+    // unnaturally well or badly.
     const target = chars * (0.5 + random());
     let text = "";
     while (text.length < target) {

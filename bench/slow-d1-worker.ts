@@ -4,8 +4,8 @@ import { watchD1 } from "./watch-d1.ts";
 
 let callsUnderWay = 0;
 
-// Each D1 call of a request first takes as many milliseconds as its `x-d1-delay` says.
-// `/d1-calls` tells how many calls are under way.
+// This is Spanloft with a slow D1. Each D1 call first waits for the milliseconds in the request's
+// `x-d1-delay` header. `/d1-calls` answers with the number of calls that are under way.
 export default {
   fetch(request, env, ctx) {
     if (request.url.endsWith("/d1-calls")) return Response.json(callsUnderWay);

@@ -1,6 +1,8 @@
 type Cell = string | number | undefined;
 
-/** Three significant digits, or all those before the point. */
+/**
+ * Formats a cell. A number below 100 gets three significant digits, and a larger one no decimals.
+ */
 function show(cell: Cell): string {
   if (typeof cell !== "number") return cell ?? "";
   return cell.toLocaleString(
@@ -9,7 +11,7 @@ function show(cell: Cell): string {
   );
 }
 
-/** As Markdown, so that it can go into the docs as it is. */
+/** Prints a table as Markdown, so that it can be pasted into the docs. */
 export function printTable(header: string[], rows: Cell[][]): void {
   const lines = [header, header.map(() => "---"), ...rows];
   console.log(`${lines.map((row) => `| ${row.map(show).join(" | ")} |`).join("\n")}\n`);

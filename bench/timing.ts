@@ -8,7 +8,7 @@ export function median(values: number[]): number {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] as number;
 }
 
-/** Repeats the work, at least three times, until the count or the time is reached. */
+/** Times the work until it has run `count` times, or for `forMs` and at least three times. */
 export async function repeat(
   work: (index: number) => Promise<unknown>,
   { count, forMs }: { count: number; forMs: number },

@@ -12,7 +12,9 @@ import { median, repeat } from "./timing.ts";
 import { AGENT, batchesOf, LARGE_TRACE, type Workload } from "./workloads/index.ts";
 
 const STORE = { ...AGENT, warmUps: 0, requests: Math.round(1_000_000 / AGENT.spansPerRequest) };
-/** The sixth is of feedback, which the store has none of. */
+/**
+ * The number of charts that the overview draws here. Its sixth is of feedback, and none is stored.
+ */
 const CHARTS = 5;
 
 const firstRow = (page: Page): Locator => page.locator(".row-link").first();
@@ -25,7 +27,7 @@ async function launch(folder: string): Promise<Subject> {
   return launchSpanloft(folder, undefined, pagesDir);
 }
 
-/** Gives the ID of the last trace. */
+/** Sends a workload, dated over the last 30 days, and returns the ID of its last trace. */
 async function fill(subject: Subject, workload: Workload, seed: number): Promise<string> {
   let traceId = "";
   for (const batch of batchesOf(workload, seed, [Date.now() - 30 * DAY_MS, Date.now()])) {
@@ -35,7 +37,10 @@ async function fill(subject: Subject, workload: Workload, seed: number): Promise
   return traceId;
 }
 
-/** Playwright's own wait backs off to half a second between looks. */
+/**
+ * Opens a page and waits for its content. It polls by itself, because Playwright's own wait backs
+ * off to half a second between checks, which is too coarse for timing.
+ */
 async function open(page: Page, path: string, content: Locator): Promise<void> {
   await page.goto(path);
   for (const endMs = Date.now() + 60_000; (await content.count()) === 0; await sleep(10)) {

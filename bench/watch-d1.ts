@@ -1,10 +1,12 @@
-export interface Query {
+interface Query {
   sql: string;
   values: unknown[];
 }
 
-/** Stands between the Worker and one call to D1. `run` makes the call, and `operation` is its name. */
-export type Watcher = (
+/**
+ * Intercepts one call to D1. `run` makes the real call, and `operation` is the store's name for it.
+ */
+type Watcher = (
   queries: Query[],
   run: () => Promise<D1Result[]>,
   operation: string | undefined,

@@ -1,31 +1,35 @@
 import { parseArgs } from "node:util";
 
-/** Where the Worker and the viewer come from: the source, or the package's build. */
+/**
+ * Supplies the Worker and the viewer. A checkout builds them from source (main.ts), and the
+ * installed package reads them from its `dist` folder (bin.ts).
+ */
 export interface Product {
   isCheckout: boolean;
-  /** May build into `workDir`. */
+  /** Returns the bundled Worker and the viewer's folder. It may build the viewer in `workDir`. */
   load(workDir: string): Promise<{ script: string; pagesDir: string }>;
 }
 
 export interface Option {
-  /** What the help calls its value. An option without one is a flag. */
+  /** The name of the option's value in the help, such as `DIR`. An option without one is a flag. */
   value?: string;
   repeats?: boolean;
   help: string;
 }
 
+/** What a command prints when it ends: `json` with `--json`, and `lines` without. */
 export interface Outcome {
   json: object;
   lines: string[];
-  /** What was left undone or needs attention, although the rest is done. */
+  /** Things that were left undone or need attention. If there are any, the exit code is 3. */
   problems?: string[];
 }
 
 export interface Command {
-  /** One word, or a group and a verb. */
+  /** The name is one word, such as `serve`, or a group and a verb, such as `keys list`. */
   name: string;
   summary: string;
-  /** Their names. The last may end in `...`, for one or more. */
+  /** The names of the positional arguments. If the last ends in `...`, it takes one or more. */
   operands?: string[];
   options?: Record<string, Option>;
   notes?: string;
@@ -44,7 +48,8 @@ export class Arguments {
   private readonly values: Record<string, unknown>;
 
   constructor(command: Command, args: string[]) {
-    // All text options gather their values, so that a repeat is refused and not silently dropped.
+    // Every option with a value is parsed as a list, so that `check` can refuse one that is given
+    // twice. `parseArgs` would otherwise keep the last value and silently drop the first.
     const options = Object.fromEntries(
       Object.entries({ ...command.options, ...COMMON_OPTIONS }).map(([name, { value }]) => [
         name,
@@ -92,7 +97,8 @@ export class Arguments {
     }
     for (const [name, { value, repeats }] of Object.entries(options)) {
       if (!value) continue;
-      // An unset shell variable must not widen a key or an export to everything.
+      // With an unset shell variable, `--experiment "$NAME"` is empty. Treating that as absent
+      // would make a key or an export cover every experiment.
       if (this.list(name).includes("")) throw new UsageError(`--${name} must not be empty.`);
       if (!repeats && this.list(name).length > 1) {
         throw new UsageError(`--${name} may be given only once.`);

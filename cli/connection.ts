@@ -11,7 +11,7 @@ export function withUrlOption(command: Command): Command {
   return { ...command, options: { ...command.options, url: { value: "URL", help } } };
 }
 
-/** The Spanloft server that a command works on. */
+/** Chooses the Spanloft server that a command works on, and the key to send to it. */
 export function connect(args: Arguments): Remote {
   const { SPANLOFT_URL, SPANLOFT_KEY, SPANLOFT_ADMIN_KEY } = process.env;
   const deployments = savedDeployments();

@@ -1,7 +1,7 @@
 import { ARCHIVE_NOW_TAG } from "../src/model/trace-keys.ts";
 import { Refusal, type Remote, unlessMissing, withQuery } from "./http.ts";
 
-// These work on MLflow and on Spanloft alike.
+// These functions use only MLflow's API, so they work on an MLflow server as well as on Spanloft.
 
 const EXPERIMENTS = "/api/2.0/mlflow/experiments";
 
@@ -30,7 +30,7 @@ export async function findExperiment(server: Remote, idOrName: string): Promise<
   throw new Error(`${server.url} has no experiment '${idOrName}'.`);
 }
 
-/** Those named, or else all that are active, oldest first. */
+/** Returns the named experiments or, if none is named, all active ones, oldest first. */
 export async function chooseExperiments(server: Remote, named: string[]): Promise<Experiment[]> {
   if (named.length > 0) {
     const found = await Promise.all(named.map((each) => findExperiment(server, each)));
@@ -57,18 +57,19 @@ export async function ensureExperiment(
 ): Promise<string> {
   const existing = await byName(server, name);
   if (existing) return existing.experiment_id;
-  // That tag is an order to another server, and no property of the experiment.
+  // The `archiveNow` tag was a request to the source server. Copied here, it would start an
+  // archival.
   const body = { name, tags: tags.filter(({ key }) => key !== ARCHIVE_NOW_TAG) };
   const created = await server
     .json<Experiment>("POST", `${EXPERIMENTS}/create`, body)
     .catch(async (error: unknown) => {
-      // A retry, or another import, may have got there first.
+      // A retry of this request, or another import, may have just created the experiment.
       return (error instanceof Refusal && (await byName(server, name))) || Promise.reject(error);
     });
   return created.experiment_id;
 }
 
-/** An ID must exist. A name is created if it is new. */
+/** Returns the ID of the experiment to import into. A new name is created, but an ID must exist. */
 export async function destinationOf(server: Remote, idOrName: string): Promise<string> {
   if (isId(idOrName)) return (await findExperiment(server, idOrName)).experiment_id;
   return ensureExperiment(server, { name: idOrName });

@@ -8,30 +8,33 @@ const RETRIED_STATUSES = [429, 502, 503, 504];
 const RETRIED_CODES = ["ECONNRESET", "EPIPE", "ETIMEDOUT", "EAI_AGAIN", "UND_ERR_SOCKET"];
 const FIRST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 120_000;
-/** A server that starts an answer is up, so if it keeps stopping, the cause is in what was asked. */
+/**
+ * An answer that breaks off gets only a few attempts. The server is evidently up, so if it keeps
+ * breaking off, the cause is in what was asked for, and waiting will not help.
+ */
 const ATTEMPTS_WHEN_CUT_SHORT = 3;
 
-/** An answer other than success. */
+/** The error for an HTTP answer whose status is not a success. */
 export class Refusal extends Error {
   constructor(
     readonly status: number,
     message: string,
     readonly retryAfterMs = 0,
-    /** The server has lost what was asked for. The status is 503, but no retry can help. */
+    /** Whether the server has lost the data. It answers that with 503, but no retry can help. */
     readonly isDataLoss = false,
   ) {
     super(message);
   }
 }
 
-/** An answer that began as a success, and did not arrive whole. */
+/** The error for an answer that began with a success status, but did not arrive whole. */
 export class CutShort extends Fault {
   constructor(message: string) {
     super("unavailable", message);
   }
 }
 
-/** For `.catch`: a 404 becomes undefined. */
+/** Pass this to `.catch` to turn a 404 into undefined. It throws any other error again. */
 export function unlessMissing(error: unknown): undefined {
   if (!(error instanceof Refusal && error.status === 404)) throw error;
 }
@@ -39,7 +42,7 @@ export function unlessMissing(error: unknown): undefined {
 interface RequestOptions {
   body?: string | Uint8Array;
   headers?: Record<string, string>;
-  /** The default waits for half a minute in all. */
+  /** How many times to try. The default of eight waits for about half a minute in all. */
   attempts?: number;
 }
 
@@ -59,7 +62,10 @@ export function isHttpUrl(text: string): boolean {
   return /^https?:\/\//i.test(text);
 }
 
-/** Checked here, since the error that `fetch` would throw quotes the value. */
+/**
+ * Checks that a value can be sent in a header. `fetch` would check too, but its error quotes the
+ * value, which may be a key.
+ */
 export function headerValue(value: string, name: string): string {
   if (/^[ -~]*$/.test(value)) return value;
   throw new Error(`${name} has a character that no HTTP header can carry.`);
@@ -70,12 +76,12 @@ export function withQuery(path: string, query: Record<string, string | undefined
   return given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path;
 }
 
-/** A server, whose passing failures are retried. */
+/** An HTTP client for one server. It retries transient failures, waiting longer each time. */
 export class Remote {
   constructor(
     readonly url: string,
     private readonly headers: Record<string, string>,
-    /** How to give it a key, for when it answers 401. */
+    /** The message for a 401, which tells the user how to supply this server's key. */
     private readonly keyAdvice: string,
   ) {}
 
@@ -83,7 +89,10 @@ export class Remote {
     return this.read(method, path, options, (reply) => reply);
   }
 
-  /** `decode` may throw `CutShort`, which is retried as a broken answer is. */
+  /**
+   * Sends a request and decodes the answer. If `decode` finds the answer incomplete, it can throw
+   * `CutShort` to have the request sent again.
+   */
   async read<T>(
     method: string,
     path: string,
@@ -111,7 +120,7 @@ export class Remote {
     }
   }
 
-  /** For answers without 64-bit numbers, which `JSON.parse` would round. */
+  /** Sends and receives JSON. Do not use it for 64-bit integers, which `JSON.parse` would round. */
   async json<T>(method: string, path: string, body?: object, attempts?: number): Promise<T> {
     const reply = await this.bytes(method, path, { body: JSON.stringify(body), attempts });
     try {
@@ -150,7 +159,10 @@ export class Remote {
   }
 }
 
-/** The message of a JSON error, or the text in a protobuf one. A page of HTML has none. */
+/**
+ * Extracts the message from an error's body: the `message` of JSON, or else the first run of
+ * readable text, which suits protobuf and plain text. An HTML page gives no message.
+ */
 function errorIn(reply: Buffer): { text: string; code?: unknown } {
   const text = reply.toString();
   try {
@@ -162,7 +174,9 @@ function errorIn(reply: Buffer): { text: string; code?: unknown } {
   }
 }
 
-/** `Retry-After` is seconds or a date. */
+/**
+ * Converts a `Retry-After` header, which holds either seconds or a date, to milliseconds from now.
+ */
 function waitMsOf(header: string | null): number {
   return Number(header) * 1000 || Date.parse(header ?? "") - Date.now() || 0;
 }

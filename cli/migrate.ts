@@ -4,7 +4,7 @@ import { ROOT } from "./project.ts";
 
 const FOLDER = join(ROOT, "migrations");
 
-/** The table in which wrangler records the migrations of a deployed database. */
+/** Applied migrations are recorded in the same table that wrangler uses for a deployed database. */
 const CREATE_TABLE = `CREATE TABLE IF NOT EXISTS d1_migrations (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   name TEXT UNIQUE,

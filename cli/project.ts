@@ -5,7 +5,10 @@ import { parse } from "smol-toml";
 
 export const ROOT = join(import.meta.dirname, "..");
 
-/** The deployed Worker's own configuration, so that a local one cannot drift from it. */
+/**
+ * The contents of wrangler.toml. The local server reads it too, so it runs as the deployed one
+ * does.
+ */
 export const workerConfig = parse(readFileSync(join(ROOT, "wrangler.toml"), "utf8")) as {
   main: string;
   compatibility_date: string;

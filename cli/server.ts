@@ -9,14 +9,16 @@ import { note } from "./terminal.ts";
 import "./workerd.ts";
 
 interface ServerOptions {
-  /** A bundled Worker. */
+  /** The source text of the bundled Worker. */
   script: string;
-  /** Zero picks a free one. */
+  /** The port to listen on. Zero picks a free one. */
   port: number;
   dataDir: string;
-  /** For a caller that has locked the folder already. The server closes it. */
+  /**
+   * The data folder's lock, if the caller has already taken it. The server releases it on stopping.
+   */
   lock?: { close(): void };
-  /** The built viewer. */
+  /** The folder that holds the built viewer. */
   pagesDir?: string;
   variables: Variables;
   /** Opens V8's inspector on loopback, by which the benchmark measures memory. */
@@ -48,7 +50,7 @@ export async function startServer(options: ServerOptions): Promise<LocalServer> 
   const layout = layoutOf(dataDir);
   let miniflare: Miniflare;
   try {
-    // Before the port opens, so that a healthy server is a ready one.
+    // Migrate before the port opens, so that a server that answers is ready for any request.
     await prepareFolder(layout);
     miniflare = await startWorker(layout, options);
   } catch (error) {
@@ -85,7 +87,7 @@ async function prepareFolder(layout: Layout): Promise<void> {
     await migrator.dispose();
   }
   try {
-    // The last stop may not have been a clean one.
+    // A clean stop erases deleted data, but the last server may have been killed before it could.
     eraseDeleted(layout);
   } catch (error) {
     // A disk with no room for the rewrite must not keep the server from taking spans.
@@ -99,7 +101,8 @@ function startWorker(
 ): Promise<Miniflare> {
   const worker = {
     ...EMPTY_WORKER,
-    // Miniflare's own port is a proxy, which costs a hop and gzips every answer over loopback.
+    // Listen on workerd's own socket. Miniflare's usual port is a proxy, which adds a hop and gzips
+    // every answer, to no purpose on loopback.
     unsafeDirectSockets: [{ host: HOST, port }],
     modules: [{ type: "ESModule" as const, path: "worker.js", contents: script }],
     d1Databases,
@@ -108,7 +111,8 @@ function startWorker(
     serviceBindings: { ASSETS: "pages" },
     bindings: { ...variables, SPANLOFT_ON_LOOPBACK: true },
   };
-  // On a Worker of their own, as Miniflare would put two more hops before every API call.
+  // The viewer's files are served by a second Worker. If the main Worker had them as assets,
+  // Miniflare would put two more hops in front of every API call.
   const assets = pagesDir ? { directory: pagesDir } : undefined;
   const pages = { ...EMPTY_WORKER, name: "pages", assets };
   return start(layout, { inspectorPort, workers: [worker, pages] });

@@ -6,7 +6,10 @@ const PROGRESS_MS = process.stderr.isTTY ? 100 : 5000;
 let progressShownMs = Date.now();
 let lineIsOpen = false;
 
-/** Names and messages come from servers and files, and must not drive the terminal. */
+/**
+ * Escapes control characters. Names and messages come from servers and files, and must not be able
+ * to send commands to the terminal or reorder its text.
+ */
 function printable(text: string): string {
   return text.replace(
     /[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
@@ -28,7 +31,9 @@ export function note(...lines: string[]): void {
   write(process.stderr, lines);
 }
 
-/** One line that changes in a terminal, and a line every few seconds in a log. */
+/**
+ * Shows progress. In a terminal it rewrites one line, and in a log it adds one every few seconds.
+ */
 export function showProgress(text: string): void {
   if (Date.now() - progressShownMs < PROGRESS_MS) return;
   progressShownMs = Date.now();

@@ -1,4 +1,4 @@
-// Importing this file decides which workerd Miniflare runs, and how long it may live.
+// Importing this file makes Miniflare run the current workerd, and makes workerd end when we do.
 import { type ChildProcess, spawn } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
 import { createRequire } from "node:module";
@@ -19,14 +19,15 @@ if (process.platform !== "win32") {
 }
 
 /**
- * After `kill -9` we can run no code, but the system still closes our pipes. So a shell waits on one
- * of them, and then kills the child. It is detached so that a Ctrl-C does not end it first.
+ * Kills the child when this process ends, however that happens. After `kill -9` we can run no code,
+ * but the system still closes our pipes. So a shell waits for its input to close, and then kills
+ * the child. The shell is detached, so that a Ctrl-C does not end it first.
  */
 function endWithThisProcess(child: ChildProcess): void {
   const watchdog = spawn("/bin/sh", ["-c", `read -r line; kill -KILL ${child.pid}`], {
     stdio: ["pipe", "ignore", "ignore"],
     detached: true,
   });
-  // The child's process ID may be given to another program once it has ended.
+  // Once the child has ended, another program may get its process ID, so the watchdog must go.
   child.once("exit", () => watchdog.kill());
 }

@@ -10,7 +10,8 @@ const DIST = join(ROOT, "dist");
 rmSync(DIST, { recursive: true, force: true });
 await build({
   entryPoints: { spanloft: join(ROOT, "cli/bin.ts") },
-  // Directly in dist/, so that the package's root is one folder up, as it is from cli/.
+  // The command goes directly in dist/, because cli/project.ts expects the root one folder above
+  // it.
   outdir: DIST,
   bundle: true,
   splitting: true,

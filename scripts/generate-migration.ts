@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 
 const FOLDER = "migrations";
-/** drizzle-kit takes only a relative path. */
+/** drizzle-kit works on a copy of the migrations here. It accepts only a relative path. */
 const SCRATCH = "dist/migrations";
 
 const [name = ""] = process.argv.slice(2);
@@ -26,7 +26,7 @@ execFileSync(
     `--name=${onlyChecks ? "missing" : name}`,
     `--out=${SCRATCH}`,
   ],
-  // It asks whether a column is new or renamed.
+  // drizzle-kit needs the terminal, because it may ask whether a column is new or renamed.
   { stdio: ["inherit", onlyChecks ? "ignore" : "inherit", "inherit"] },
 );
 
@@ -45,8 +45,8 @@ if (added !== undefined && onlyChecks) {
 }
 
 /**
- * D1 bills a second row for the index of a primary key that is not the row ID, unless the table is
- * WITHOUT ROWID. drizzle-kit cannot express that.
+ * Makes each new table WITHOUT ROWID, unless its primary key is the row ID. Otherwise the key needs
+ * an index, for which D1 bills a second row on each write. drizzle-kit cannot express this itself.
  */
 function withoutRowIds(migration: string): string {
   return migration.replace(/CREATE TABLE .*?\n\)/gs, (statement) =>

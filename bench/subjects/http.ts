@@ -15,7 +15,10 @@ export class Http {
     this.agent = new Agent({ keepAlive });
   }
 
-  /** Kept-alive connections stall some servers' replies, so each gets whichever way is quicker. */
+  /**
+   * Returns a client with or without keep-alive, whichever is quicker for this server. Keep-alive
+   * delays some servers' replies, which would make the comparison unfair.
+   */
   static async quickest(url: string, path: string): Promise<Http> {
     const [kept, fresh] = [new Http(url, true), new Http(url, false)];
     const time = async (http: Http): Promise<number> =>

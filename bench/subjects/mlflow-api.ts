@@ -5,7 +5,7 @@ import type { Operation } from "./subject.ts";
 // The calls that Spanloft and MLflow both answer.
 
 export const TRACES = "/api/3.0/mlflow/traces";
-/** Too short for a sketch to tell, so every trace's content is read. */
+/** The name of the search whose text is too short for sketches, so that it reads all content. */
 export const UNSKETCHED = "The same for three letters";
 const LINKED_TRACES = 20;
 
@@ -14,13 +14,13 @@ export function searchBody(fields: object): object {
   return { locations: [{ type: "MLFLOW_EXPERIMENT", mlflow_experiment }], ...fields };
 }
 
-/** Follows page tokens until it has a full page, as MLflow's client does. */
+/** Builds a search. It follows page tokens past empty pages, as MLflow's client would. */
 export function search(http: Http, filter: string, order_by: string[] = []): Operation {
   const count = (answer: string): number => JSON.parse(answer).traces?.length ?? 0;
   async function send(_index: number, page_token?: string): Promise<Buffer> {
     const body = searchBody({ filter, order_by, max_results: 100, page_token });
     const answer = await http.send(`${TRACES}/search`, body);
-    // Only an empty page is parsed on the clock.
+    // Only an answer short enough to be an empty page is parsed, so that parsing is not timed.
     const page = answer.length < 500 ? JSON.parse(answer.toString()) : {};
     return page.next_page_token ? send(0, page.next_page_token) : answer;
   }
@@ -32,7 +32,7 @@ const aggregation = (each: string | number): object =>
     ? { aggregation_type: each }
     : { aggregation_type: "PERCENTILE", percentile_value: each };
 
-/** By day, over the workload's 30 days. A number among `aggregations` is a percentile. */
+/** Builds a query for a metric by day, over 30 days. A number in `aggregations` is a percentile. */
 export function daily(
   http: Http,
   name: `${string}.${string}`,

@@ -16,7 +16,7 @@ export async function launchMlflow(folder: string): Promise<Subject> {
   const options = {
     "--host": "127.0.0.1",
     "--port": String(port),
-    // One client at a time cannot use more.
+    // The benchmark sends one request at a time, so more workers would not help.
     "--workers": "1",
     "--backend-store-uri": `sqlite:///${database}`,
     "--artifacts-destination": join(folder, "artifacts"),

@@ -38,7 +38,7 @@ export async function launchPhoenix(folder: string): Promise<Subject> {
     http,
     stop,
     takesJson: false,
-    // It stores spans in the order in which they came.
+    // Phoenix stores spans in order of arrival, so once the last can be read, all are stored.
     async untilReadable({ spanId }, pollMs) {
       while ((await spans(`span_id=${spanId}`)).data.length === 0) await sleep(pollMs);
     },

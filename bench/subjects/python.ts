@@ -6,7 +6,7 @@ import { promisify } from "node:util";
 import { ROOT } from "../../cli/project.ts";
 import { Http } from "./http.ts";
 
-/** Keeps each peer from calling out. Nothing else of this environment reaches it. */
+/** The whole environment that a peer gets. These settings keep it from contacting the internet. */
 const OFFLINE = {
   PATH: process.env.PATH,
   DO_NOT_TRACK: "true",
@@ -19,7 +19,10 @@ const OFFLINE = {
   PHOENIX_DISABLE_AGENT_ASSISTANT: "true",
 };
 
-/** An environment under `.tools`. */
+/**
+ * A Python virtual environment under `.tools`. The constructor creates it and installs its
+ * packages.
+ */
 export class Python {
   private readonly bin: string;
 
@@ -48,7 +51,7 @@ export class Python {
     const value = (sql: string): Promise<number> => this.run("sqlite_value.py", path, sql);
     return {
       value,
-      // The pages in use, which is how D1 counts.
+      // Count only the pages in use, as D1 does.
       bytes: () =>
         value(`SELECT (page_count - freelist_count) * page_size
           FROM pragma_page_count, pragma_freelist_count, pragma_page_size`),

@@ -53,7 +53,10 @@ export async function launchSpanloft(
   };
 }
 
-/** Counts the spans by reading each, which index rows alone would not survive. */
+/**
+ * Counts spans by reading every trace, so that, unlike a count of index rows, it notices lost
+ * content.
+ */
 export async function readAllSpans(http: Http): Promise<number> {
   let count = 0;
   let page_token: string | undefined;

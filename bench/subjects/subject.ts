@@ -5,13 +5,15 @@ import type { Meter } from "../metered.ts";
 import type { JsonSpan } from "../workloads/recorder.ts";
 import type { Http } from "./http.ts";
 
-/** One request, and how many things its answer holds. Subjects must agree on that. */
+/**
+ * A request to time. `count` says how many items its answer holds, on which all servers must agree.
+ */
 export interface Operation {
   send(index: number): Promise<Buffer>;
   count(answer: string): number;
 }
 
-/** A running server on an empty database. */
+/** A server that is being measured: Spanloft or a peer. It starts with an empty database. */
 export interface Subject {
   http: Http;
   /** Waits until the span can be read, for a server that answers before it stores. */
@@ -19,9 +21,12 @@ export interface Subject {
   takesJson: boolean;
   countSpans(): Promise<number>;
   databaseBytes(): Promise<number>;
-  /** By name, for a store of agent traces, of which these are some. */
+  /**
+   * Returns the operations to time, by name. `traceIds` are some of the agent traces that are
+   * stored.
+   */
   operations(traceIds: string[]): Promise<Record<string, Operation>>;
-  /** Archives the backlog, or as much of it as shows the rate. */
+  /** Archives the stored traces, or enough of them to measure the rate. */
   archive?(): Promise<{ spans: number; ms: number }>;
   meter?(): Promise<Meter>;
   stop(): Promise<void>;

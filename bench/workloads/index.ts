@@ -25,7 +25,9 @@ export interface Workload {
   shape: Shape;
   form: keyof typeof FORMS;
   spansPerRequest: number;
-  /** Untimed, so that the code is compiled before the clock starts. */
+  /**
+   * How many requests are sent first without being timed, so that the server's code is compiled.
+   */
   warmUps: number;
   requests: number;
 }
@@ -56,7 +58,7 @@ export const OTHER_WORKLOADS: Workload[] = [
   { ...AGENT, ...BULK, name: "Agent traces, JSON", form: "JSON" },
   { ...BULK, name: "Retrieval traces", shape: retrieval },
   { ...BULK, name: "Tiny spans", shape: steps(16) },
-  // The history outgrows gzip's window.
+  // In these chats, the repeated history grows larger than gzip's 32 KB window.
   {
     ...BULK,
     name: "64-span chats",

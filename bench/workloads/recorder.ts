@@ -14,7 +14,7 @@ const TRACES_PER_SESSION = 3;
 export class Recorder {
   readonly random: () => number;
   readonly prose: (chars: number) => string;
-  /** Every model call starts with it. */
+  /** The system prompt, with which every model call of an agent starts. */
   readonly instructions: string;
   private session: Attributes = {};
   private trace = { traceId: "", rootId: "", startMs: 0 };
@@ -43,7 +43,7 @@ export class Recorder {
     return { ...this.span(name, this.clockMs, attributes), ...own };
   }
 
-  /** As in an SDK, the root ends last. */
+  /** Makes the root span. Call it after the children, since in a real SDK the root ends last. */
   root(name: string, attributes: Attributes): JsonSpan {
     const own = {
       spanId: this.trace.rootId,

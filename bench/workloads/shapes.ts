@@ -24,7 +24,10 @@ function modelCall(recorder: Recorder, history: object[], reply: object): JsonSp
   });
 }
 
-/** `toolCalls` says how many tools follow each model call. The last model call answers. */
+/**
+ * An agent's trace. `toolCalls` has a number for each model call, which says how many tools it
+ * calls. A model call with no tools gives the answer.
+ */
 export function agent(toolCalls: number[]): Shape {
   return (recorder) => {
     const { prose } = recorder;

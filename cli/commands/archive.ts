@@ -58,7 +58,7 @@ const restore: Command = {
     const server = connect(args);
     const path = withQuery(`${ARCHIVE}/restore`, { from: args.text("from") });
     for (;;) {
-      // Each report holds the totals so far.
+      // Each report holds the totals since the restore began, so there is nothing to add up here.
       const { more, ...report } = await server.json<RestoreReport>("POST", path);
       const summary =
         `Restored ${counted(report.traces, "trace")}, ${counted(report.runs, "run")} ` +
@@ -75,7 +75,8 @@ const purge: Command = {
   operands: ["EXPERIMENT"],
   async run(args) {
     const server = connect(args);
-    // A purged experiment can no longer be looked up, so a purge that was cut short goes on by ID.
+    // Once a purge has begun, the experiment cannot be looked up. An ID is therefore used as it is,
+    // so that the user can resume a purge that was interrupted.
     const id = isId(args.operand)
       ? args.operand
       : (await findExperiment(server, args.operand)).experiment_id;

@@ -8,7 +8,9 @@ import type { Deployed } from "../deploy/steps.ts";
 import { Wrangler } from "../deploy/wrangler.ts";
 import { note } from "../terminal.ts";
 
-/** What a Worker, a database and, with its suffix, a bucket may all be called. */
+/**
+ * Matches a name that Cloudflare accepts for a Worker, a database and, with `-archive`, a bucket.
+ */
 const NAME = /^[a-z](?:[a-z0-9-]{0,48}[a-z0-9])?$/;
 
 const ABOUT_KEY: Record<Deployed["adminKey"], string> = {
@@ -63,7 +65,9 @@ and CLOUDFLARE_ACCOUNT_ID.`,
   },
 };
 
-/** It will hold secrets, so it goes however the command ends. */
+/**
+ * Makes a temporary folder. It will hold secrets, so it is removed even after an error or Ctrl-C.
+ */
 function privateFolder(): string {
   const folder = mkdtempSync(join(tmpdir(), "spanloft-deploy-"));
   process.on("exit", () => rmSync(folder, { recursive: true, force: true }));

@@ -11,7 +11,10 @@ import { Tally } from "../transfer/tally.ts";
 import { claimFolder, type Format, writeExperiment } from "../transfer/to-files.ts";
 import { experimentIdOf, searchTraces } from "../transfer/trace-info.ts";
 
-/** Not OpenTelemetry's own variable, which in the same shell often holds a key for Spanloft. */
+/**
+ * The variable that holds the destination's headers. We do not read OTEL_EXPORTER_OTLP_HEADERS,
+ * because it often holds a key for Spanloft, which must not be sent to another server.
+ */
 const HEADERS = "SPANLOFT_EXPORT_HEADERS";
 
 export const exportTraces: Command = {
@@ -34,7 +37,8 @@ an OTLP/HTTP endpoint. Its headers come from ${HEADERS}, as name=value,name=valu
     const server = connect(args);
     const experiments = await chooseExperiments(server, args.list("experiment"));
     const filter = args.text("filter");
-    // So that a mistyped filter leaves no folder in the way of the next try.
+    // Try the filter before writing anything. Otherwise a mistyped one would leave a folder that is
+    // not empty, which the next attempt would refuse.
     if (filter) await searchTraces(server, experiments[0]?.experiment_id ?? "0", filter).next();
     if (!receiver) claimFolder(destination);
 

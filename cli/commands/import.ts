@@ -8,7 +8,7 @@ import { forEachAtOnce } from "../transfer/pool.ts";
 import { storeBatch } from "../transfer/store.ts";
 import { Tally } from "../transfer/tally.ts";
 
-/** One is read while the others are stored. */
+/** Several batches are in progress at once, so that one can be read while the others are stored. */
 const BATCHES_AT_ONCE = 3;
 
 export const importTraces: Command = {

@@ -27,7 +27,7 @@ const create: Command = {
     const server = connect(args);
     const named = args.text("experiment");
     const experiment_id = named && (await findExperiment(server, named)).experiment_id;
-    // One attempt, since a retry could leave a second key that nobody holds.
+    // The request is sent only once, since a retry could create a second key that nobody holds.
     const body = { name: args.operand, scopes, experiment_id };
     const made = await server.json<Key & { key: string }>("POST", KEYS, body, 1);
     note(`Made key ${made.id}. It cannot be shown again.`);
@@ -58,7 +58,8 @@ const revoke: Command = {
   operands: ["ID"],
   async run(args) {
     const id = args.operand;
-    // The secret, given by mistake, would end up in a URL and so in logs.
+    // Check the ID's form first. A secret that was given by mistake would go into a URL, and so
+    // into logs.
     if (!/^[0-9a-f]{12}$/.test(id)) throw new UsageError("ID must be as `keys list` shows it.");
     await connect(args).json("DELETE", `${KEYS}/${id}`);
     return { json: { revoked: id }, lines: [`Revoked key ${id}.`] };

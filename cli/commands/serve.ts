@@ -8,7 +8,9 @@ import type { LocalServer } from "../server.ts";
 import { note } from "../terminal.ts";
 import { variablesFromEnvironment } from "../variables.ts";
 
-/** More often than the deployed cron, as local writes cost nothing. */
+/**
+ * How often the archive pass runs. This is more often than on Cloudflare, as local writes are free.
+ */
 const SCHEDULE_MS = 60_000;
 
 export const serve: Command = {
@@ -26,16 +28,18 @@ export const serve: Command = {
     if (!/^\d+$/.test(portText) || port > 65535) {
       throw new UsageError("--port must be a number from 0 to 65535.");
     }
-    // `npm start` changes to the project's folder, and notes where the user was.
+    // `npm start` runs in the project's folder. A relative `--data` is meant from where the user
+    // typed the command, which npm records in INIT_CWD.
     const usersDir = (isCheckout && args.text("data") && process.env.INIT_CWD) || "";
     const dataDir = resolve(usersDir, args.text("data") ?? ".spanloft");
     const variables = variablesFromEnvironment();
     checkSettings(variables);
     if (["start", "npx"].includes(process.env.npm_lifecycle_event ?? "")) stopWithParent();
 
-    // First of all, since a clone builds the viewer into the folder.
+    // Lock the data folder before anything writes to it. In a checkout, `load` builds the viewer
+    // there.
     const lock = (await import("../folder/lock.ts")).lockFolder(dataDir);
-    // Miniflare takes longer to load than most other commands take to run.
+    // The server is imported only here, because loading Miniflare would slow every other command.
     const [built, { startServer }] = await Promise.all([load(dataDir), import("../server.ts")]);
     const server = await startServer({ ...built, port, dataDir, variables, lock });
     runUntilStopped(server);
@@ -47,7 +51,10 @@ export const serve: Command = {
   },
 };
 
-/** npm may be killed, and npx passes a signal to its shell, which dies without passing it on. */
+/**
+ * Stops the server when its parent process ends, since no signal may reach it: npm may be killed
+ * outright, and npx signals only its shell, which exits without passing the signal on.
+ */
 function stopWithParent(): void {
   const parent = process.ppid;
   const timer = setInterval(() => {
@@ -57,11 +64,14 @@ function stopWithParent(): void {
   }, 100).unref();
 }
 
-/** Keeps the schedule until a signal comes or workerd is gone, and then stops cleanly and exits. */
+/**
+ * Runs the scheduled job until a signal arrives or workerd dies, then stops the server and exits.
+ */
 async function runUntilStopped(server: LocalServer): Promise<never> {
   const signalled = new Promise<number>((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
-      // Miniflare's own listeners would exit at once. Ours stay, since npm repeats a Ctrl-C.
+      // Remove Miniflare's listeners, which would exit before the server has stopped cleanly. Ours
+      // uses `on` and not `once`, because after a Ctrl-C npm sends the signal a second time.
       process.removeAllListeners(signal).on(signal, () => resolve(128 + constants.signals[signal]));
     }
   });

@@ -5,12 +5,13 @@ import { ACCOUNT_FILE, type Wrangler } from "./wrangler.ts";
 
 const TIMEOUT_MS = 30_000;
 
-/** Gives the result at a path under the account. */
+/** Reads a path of Cloudflare's API below `/accounts/<id>/`, and returns the answer's `result`. */
 type ReadApi = <T>(path: string) => Promise<T>;
 
 /**
- * For what no command of wrangler shows. It reads Cloudflare's API as wrangler would: with the same
- * sign-in, account, address and proxy. wrangler must have made a call already, to choose the account.
+ * Gives direct access to Cloudflare's API, for settings that no wrangler command shows. It uses the
+ * same credentials, account, address and proxy as wrangler. Call it only after a wrangler command
+ * has reached Cloudflare, because that is when wrangler chooses the account.
  */
 export async function apiOf(wrangler: Wrangler): Promise<ReadApi> {
   const { env } = process;

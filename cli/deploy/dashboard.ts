@@ -2,16 +2,21 @@ import { workerConfig } from "../project.ts";
 import { apiOf } from "./api.ts";
 import type { Wrangler } from "./wrangler.ts";
 
-// wrangler resets these settings unless its configuration repeats them. It leaves routes, custom
-// domains, Logpush and Tail Workers alone as long as the configuration does not name them.
+// Reads the settings that the user may have changed in Cloudflare's dashboard, so that an upgrade
+// can keep them. wrangler resets each of them unless its configuration repeats it. Routes, custom
+// domains, Logpush and Tail Workers need no such care: wrangler leaves them alone if it is not
+// given any.
 
 /** What the user has chosen for a deployed Worker in Cloudflare's dashboard. */
 export interface Choices {
-  /** As wrangler's configuration spells them. */
+  /** The settings, in the form that wrangler's configuration file takes. */
   config: { workers_dev: boolean; observability?: object; placement?: object; limits: object };
-  /** Looked up only if the `workers.dev` address is off. */
+  /** The Worker's custom domain. It is looked up only if the `workers.dev` address is off. */
   customDomain?: string;
-  /** wrangler sets the cron last, after the address. */
+  /**
+   * Whether the Worker has a cron trigger. wrangler sets that after the address, so a Worker
+   * without one may be left from a deployment that failed halfway.
+   */
   hasCron: boolean;
 }
 
@@ -54,7 +59,10 @@ export async function readChoices(wrangler: Wrangler, name: string): Promise<Cho
   }
 }
 
-/** The API adds its own findings to a placement, and gives an empty one for none. */
+/**
+ * Reduces the API's placement to what the user chose. The API adds fields of its own, and returns
+ * an empty object when no placement is set.
+ */
 function placementOf(placement: ScriptSettings["placement"]): Placement | undefined {
   const { mode, region, host, hostname } = { ...placement, ...placement?.target?.[0] };
   return mode || region || host || hostname ? { mode, region, host, hostname } : undefined;

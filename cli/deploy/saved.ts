@@ -5,12 +5,17 @@ import { dirname, join } from "node:path";
 /** What `deploy` remembers, so that later commands need no settings. */
 interface Deployment {
   name: string;
-  /** Tells apart deployments of one name in two accounts. */
+  /** The database's ID identifies a deployment, since two accounts may use the same name. */
   databaseId: string;
   url?: string;
-  /** Only a key that `deploy` made. Cloudflare never shows a secret again. */
+  /**
+   * The admin key, if `deploy` generated it. It is saved because Cloudflare never shows a secret.
+   */
   adminKey?: string;
-  /** The first deployment began and has not succeeded, so the Worker may exist without an address. */
+  /**
+   * Set from the start of the first deployment until it succeeds. Meanwhile the Worker may exist
+   * without its `workers.dev` address.
+   */
   isUnfinished?: boolean;
 }
 
@@ -20,7 +25,7 @@ export const SAVED_FILE = join(
   "deployments.json",
 );
 
-/** The most recent is last. */
+/** Returns the saved deployments, with the most recent last. */
 export function savedDeployments(): Deployment[] {
   if (!existsSync(SAVED_FILE)) return [];
   try {
@@ -31,14 +36,14 @@ export function savedDeployments(): Deployment[] {
   }
 }
 
-/** Adds to what is known of a deployment, and gives the whole. */
+/** Merges these fields into the saved deployment, and returns the result. */
 export function saveDeployment(news: Deployment): Deployment {
   const all = savedDeployments();
   const known = all.find(({ databaseId }) => databaseId === news.databaseId);
   const merged = { ...known, ...news };
   const text = JSON.stringify([...all.filter((each) => each !== known), merged], null, 2);
   mkdirSync(dirname(SAVED_FILE), { recursive: true, mode: 0o700 });
-  // By rename, so that a crash cannot leave half a file where the only copy of a key was.
+  // Write a draft and rename it, so that a crash cannot damage a file that has a key's only copy.
   const draft = `${SAVED_FILE}.${process.pid}`;
   writeFileSync(draft, `${text}\n`, { mode: 0o600 });
   renameSync(draft, SAVED_FILE);

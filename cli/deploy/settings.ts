@@ -4,18 +4,21 @@ import { variablesFromEnvironment } from "../variables.ts";
 const SHORTEST_ADMIN_KEY = 16;
 
 export interface DeploySettings {
-  /** Used only if the Worker is new. */
+  /** The admin key from the environment. It is used only for a new Worker. */
   adminKey: string | undefined;
-  /** These show in Cloudflare's dashboard. */
+  /** The variables that are not secret, whose values Cloudflare's dashboard shows. */
   plain: Variables;
   secret: Variables;
 }
 
-/** The settings to change. Throws for the first that could not work on Cloudflare. */
+/**
+ * Reads the settings to deploy from the environment. Throws if one could not work on Cloudflare.
+ */
 export function deploySettings(): DeploySettings {
   const all = variablesFromEnvironment();
   checkSettings(all);
-  // Many shells hold AWS credentials for other work, and those must not be uploaded.
+  // Many shells hold AWS credentials for other work, so they go to Cloudflare only for an S3
+  // archive.
   const usesS3 = all.SPANLOFT_ARCHIVE_URL?.toLowerCase().startsWith("s3:");
   const wanted: Variables = Object.fromEntries(
     Object.entries(all).filter(([name]) => usesS3 || !name.startsWith("AWS_")),
@@ -37,7 +40,7 @@ export function deploySettings(): DeploySettings {
   };
 }
 
-/** A key that was good enough on a laptop may not be on the internet. */
+/** Refuses a weak admin key. One that was good enough on a laptop may not be on the internet. */
 export function checkAdminKey(key: string): void {
   if (key.length >= SHORTEST_ADMIN_KEY && /^[!-~]+$/.test(key)) return;
   throw new Error(

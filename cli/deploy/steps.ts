@@ -10,10 +10,12 @@ import { saveDeployment, savedDeployments } from "./saved.ts";
 import { checkAdminKey, type DeploySettings } from "./settings.ts";
 import { CONFIG_FILE, type Wrangler } from "./wrangler.ts";
 
-/** In a folder of its own, since wrangler also uploads what lies beside it. */
+/**
+ * The script gets a folder of its own, because wrangler also uploads the files that lie beside it.
+ */
 const WORKER_FILE = "worker/index.js";
 const SECRETS_FILE = "secrets.json";
-/** Cloudflare's code for refusing the CPU limit in wrangler.toml. */
+/** The error code with which Cloudflare refuses wrangler.toml's CPU limit on the Free plan. */
 const NOT_ON_FREE_PLAN = 100328;
 
 interface Plan {
@@ -28,7 +30,10 @@ export interface Deployed {
   adminKey: "made" | "given" | "kept";
 }
 
-/** Every step may be repeated. A dry run stops before the first that reaches Cloudflare. */
+/**
+ * Deploys or upgrades Spanloft. Every step is safe to repeat, so after a failure the user can run
+ * it again. A dry run stops before the first step that contacts Cloudflare, and returns undefined.
+ */
 export async function carryOut(
   plan: Plan,
   product: Product,
@@ -43,21 +48,24 @@ export async function carryOut(
   write(CONFIG_FILE, configOf(plan, pagesDir));
   if (plan.isDryRun) return void (await wrangler.show("deploy", "--dry-run"));
 
-  // Any call in a terminal makes wrangler sign in and ask which account to use.
+  // Run a harmless command in the terminal first, so that wrangler can sign the user in and ask
+  // which account to use. The commands whose output we capture cannot ask anything.
   if (wrangler.isAttended) await wrangler.show("d1", "list");
   const isNew = !(await isDeployed(wrangler, name));
   if (isNew && settings.adminKey) checkAdminKey(settings.adminKey);
   const choices = isNew ? undefined : await readChoices(wrangler, name);
   const databaseId = (await findDatabase(wrangler, name)) ?? (await createDatabase(wrangler, name));
-  // After a first run that failed halfway, the address is off though nobody has switched it off.
+  // If the first deployment failed halfway, the `workers.dev` address is off although the user
+  // never switched it off, so that is not a choice to keep.
   if (choices && !choices.hasCron && isUnfinished(databaseId)) choices.config.workers_dev = true;
   write(CONFIG_FILE, configOf(plan, pagesDir, databaseId, choices));
 
-  // Never attended: if the user said no, wrangler would succeed and leave the old schema.
+  // wrangler must not ask for confirmation here. If the user said no, it would report success and
+  // leave the old schema under the new code.
   note("Migrating the database.");
   await wrangler.output("d1", "migrations", "apply", "DB", "--remote");
 
-  // In the same upload as the code, so that the Worker never runs without them.
+  // The secrets are deployed together with the code, so that the Worker never runs without them.
   const secrets: Variables = { ...settings.secret };
   if (isNew) secrets.SPANLOFT_ADMIN_KEY = settings.adminKey ?? savedKey(name, databaseId);
   write(SECRETS_FILE, JSON.stringify(secrets));
@@ -69,7 +77,10 @@ export async function carryOut(
   return { url, adminKey: !isNew ? "kept" : settings.adminKey ? "given" : "made" };
 }
 
-/** wrangler.toml, under this deployment's names. wrangler creates the bucket if it is missing. */
+/**
+ * Builds wrangler's configuration from wrangler.toml, with this deployment's names and settings. No
+ * step creates the bucket, because wrangler does so if it is missing.
+ */
 function configOf(
   { name, bucket, settings }: Plan,
   pagesDir: string,
@@ -85,7 +96,8 @@ function configOf(
     ...workerConfig,
     ...choices?.config,
     name,
-    // The very bundle that `serve` and the tests run.
+    // Deploy the same bundle that `serve` and the tests run, and do not let wrangler bundle it
+    // again.
     main: WORKER_FILE,
     no_bundle: true,
     assets: { ...workerConfig.assets, directory: pagesDir },
@@ -96,7 +108,8 @@ function configOf(
 }
 
 async function isDeployed(wrangler: Wrangler, name: string): Promise<boolean> {
-  // Only this one failure means that there is no Worker. Any other must not lead to a new key.
+  // Only this error means that there is no Worker. Taking any other for that would replace the
+  // admin key of a Worker that does exist.
   const listed = await wrangler.output("secret", "list").catch((error: Error) => {
     if (!error.message.includes(`Worker "${name}" not found`)) throw error;
   });
@@ -128,7 +141,10 @@ async function createDatabase(wrangler: Wrangler, name: string): Promise<string>
   throw new Error(`Cloudflare does not list the new database ${name} yet. Run this again.`);
 }
 
-/** Saved before the upload, since one that seems to fail may still have set the key. */
+/**
+ * Returns the admin key for a new Worker, generating one if none is saved. It is saved before the
+ * Worker is deployed, because a deployment that seems to fail may still have set the key.
+ */
 function savedKey(name: string, databaseId: string): string {
   const adminKey =
     saveDeployment({ name, databaseId }).adminKey ?? randomBytes(32).toString("base64url");
@@ -136,7 +152,7 @@ function savedKey(name: string, databaseId: string): string {
   return adminKey;
 }
 
-/** Gives the Worker's `workers.dev` address, if that is on. */
+/** Deploys the Worker, and returns its `workers.dev` address if that is switched on. */
 async function deployWorker(wrangler: Wrangler): Promise<string | undefined> {
   await wrangler.show("deploy", `--secrets-file=${SECRETS_FILE}`).catch((error) => {
     if (wrangler.lastReport("command-failed")?.code !== NOT_ON_FREE_PLAN) throw error;

@@ -26,11 +26,13 @@ interface Report {
   code?: number;
 }
 
-/** The pinned wrangler, run in a folder that holds its configuration. */
+/**
+ * Runs the version of wrangler that Spanloft depends on, in a folder that holds its configuration.
+ */
 export class Wrangler {
   constructor(
     readonly folder: string,
-    /** Whether someone is there to answer its questions. */
+    /** Whether a user is at a terminal to answer wrangler's questions. */
     readonly isAttended: boolean,
   ) {}
 
@@ -47,9 +49,9 @@ export class Wrangler {
     await this.run(args, this.isAttended ? "inherit" : ["ignore", process.stderr, process.stderr]);
   }
 
-  /** A token, or else a global key with its address. */
+  /** Returns wrangler's credentials: a token, or else a global API key and its email address. */
   async credentials(): Promise<{ token?: string; key?: string; email?: string }> {
-    // wrangler copies what it prints to a log, so this log goes where it will be removed.
+    // wrangler logs all that it prints, token included, so this log goes in our temporary folder.
     const variables = { WRANGLER_LOG_PATH: join(this.folder, "logs") };
     const printed = await this.run(["auth", "token", "--json"], CAPTURED, variables);
     try {
@@ -71,12 +73,13 @@ export class Wrangler {
     const env = {
       ...process.env,
       ...Object.fromEntries(withheld),
-      // These would make it deploy elsewhere than was checked, or print no answer.
+      // The first two would make wrangler deploy a different Worker from the one that we checked.
+      // The third could silence the output that we parse.
       CLOUDFLARE_ENV: undefined,
       WRANGLER_CI_OVERRIDE_NAME: undefined,
       WRANGLER_LOG: undefined,
       WRANGLER_SEND_METRICS: "false",
-      // With the banner goes its check for updates.
+      // Hiding the banner also stops wrangler from checking for updates.
       WRANGLER_HIDE_BANNER: "true",
       WRANGLER_CACHE_DIR: join(this.folder, dirname(ACCOUNT_FILE)),
       WRANGLER_OUTPUT_FILE_PATH: join(this.folder, REPORT_FILE),

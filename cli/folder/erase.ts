@@ -1,5 +1,6 @@
-// SQLite leaves deleted rows in its free space and its log, and workerd allows neither VACUUM nor
-// secure_delete nor a checkpoint. So we write the files afresh while workerd is not running.
+// SQLite leaves the bytes of deleted rows in its free pages and its write-ahead log, and workerd
+// allows none of the cures: VACUUM, secure_delete or a checkpoint. So, to erase deleted data from
+// the disk, we rewrite the files while workerd is not running.
 import { closeSync, fsyncSync, openSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { note } from "../terminal.ts";
@@ -7,12 +8,16 @@ import { type Layout, namesIn } from "./layout.ts";
 import { quoted, type SqliteFile, withFile } from "./sqlite-file.ts";
 
 /**
- * Triggers put a row in this table in the transaction that deletes something, so that no crash
- * loses the fact. Only a local database has them.
+ * The table that records that something was deleted since the last rewrite. Triggers add its row in
+ * the same transaction as the deletion, so a crash cannot lose that fact. Only a local database has
+ * the table and the triggers.
  */
 const MARK = "deleted_since_rewrite";
 
-/** The rows that only a deletion of a user's data removes. Archival removes none of them. */
+/**
+ * The tables that get a trigger, each with the condition under which it fires. These rows are
+ * removed only when a user's data is deleted, never by archival, so archival causes no rewrite.
+ */
 const WATCHED_ROWS = {
   traces: "true",
   assessments: "true",
@@ -49,12 +54,15 @@ function erase(layout: Layout): void {
   for (const path of databases) withFile(path, watchAfresh);
 }
 
-/** A database without the table was never watched, so it may hold anything. */
+/** Whether a database needs a rewrite. If it lacks the table, its deletions were never recorded. */
 function mayHoldDeleted(file: SqliteFile): boolean {
   return !file.hasTable(MARK) || file.values(`SELECT 1 FROM file.${MARK}`).length > 0;
 }
 
-/** The triggers are looked for each time, since a migration that rebuilds a table drops them. */
+/**
+ * Clears the record of deletions, and creates any missing triggers. That is done every time,
+ * because a migration that rebuilds a table drops its triggers.
+ */
 function watchAfresh(file: SqliteFile): void {
   const triggers = Object.entries(WATCHED_ROWS).map(
     ([table, condition]) => `
@@ -67,8 +75,9 @@ function watchAfresh(file: SqliteFile): void {
 }
 
 /**
- * Miniflare writes a blob before the row that names it, and removes it some time after that row. A
- * stop in between leaves a blob that nothing can reach.
+ * Removes the files of bucket objects that Miniflare's index does not list. Miniflare writes the
+ * file before it adds the index row, and removes the file some time after the row. A stop between
+ * the two steps leaves a file that nothing would ever delete.
  */
 function removeStrayBlobs(indexPath: string, blobsDir: string): void {
   withFile(indexPath, (index) => {
@@ -80,13 +89,17 @@ function removeStrayBlobs(indexPath: string, blobsDir: string): void {
   });
 }
 
-/** Replaces the file by a copy of its live rows. A crash at any point leaves one of them whole. */
+/**
+ * Replaces a SQLite file by a copy that has only its live rows. The copy is renamed into place, so
+ * a crash at any point leaves either the old file or the new one intact.
+ */
 function rewrite(path: string): void {
   if (statSync(path).size > NOTICEABLE_BYTES) note("Erasing deleted data from the data folder.");
   const draft = draftOf(path);
   try {
     withFile(path, (file) => {
-      // This empties the log into the file and removes it, so that it is never applied to the copy.
+      // This merges the write-ahead log into the file and deletes the log, so that SQLite cannot
+      // later apply the old log to the new copy.
       file.run("PRAGMA file.journal_mode = DELETE");
       file.run(`VACUUM file INTO ${quoted(draft)}`);
     });

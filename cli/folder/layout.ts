@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 
-/** Miniflare names the files after these, so a change would hide what is stored. */
+/** Miniflare derives its file names from these two. Changing either would hide the stored data. */
 export const DATABASE_ID = "spanloft";
 export const BUCKET_NAME = "spanloft-archive";
 

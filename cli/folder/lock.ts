@@ -7,13 +7,14 @@ import { SqliteFile } from "./sqlite-file.ts";
  * so we borrow SQLite's. The lock file stays behind, and means nothing once its process has ended.
  */
 export function lockFolder(dataDir: string): SqliteFile {
-  // The folder will hold people's prompts.
+  // The folder will hold people's prompts, so only its owner may read it.
   mkdirSync(dataDir, { recursive: true, mode: 0o700 });
   const layout = layoutOf(dataDir);
   let lock: SqliteFile | undefined;
   try {
     lock = new SqliteFile(layout.lockFile);
-    // A workerd that the first release started holds no lock file, but it has the database open.
+    // A server of the first release takes no lock file, but its workerd keeps the database open.
+    // Locking each database for a moment detects such a server.
     for (const path of layout.databaseFiles()) new SqliteFile(path).close();
     return lock;
   } catch (error) {

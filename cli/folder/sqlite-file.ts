@@ -1,6 +1,8 @@
 import Database from "libsql";
 
-/** Long enough for a server that has just been killed to let go of its files. */
+/**
+ * How long to wait for a lock. A server that was just killed needs a moment to release its files.
+ */
 const BUSY_TIMEOUT_MS = 1000;
 
 /**
@@ -27,7 +29,7 @@ export class SqliteFile {
     this.connection.exec(sql);
   }
 
-  /** The first value of each row. */
+  /** Runs a query, and returns the first column of each row. */
   values(sql: string): unknown[] {
     return this.connection.prepare(sql).pluck().all();
   }

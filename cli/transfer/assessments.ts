@@ -7,8 +7,9 @@ const ROUND_CHARS = limits.traceInfoBodyBytes / 8;
 const idOf = (assessment: ValueMap): unknown => assessment.get("assessment_id");
 
 /**
- * The assessments that `stored` lacks, as requests to be sent in turn: one can override only what
- * an earlier request stored.
+ * Splits the assessments that `stored` lacks into rounds, each to be sent as one request, in order.
+ * An assessment can override only one that is already stored, so it goes in a later round than that
+ * one. A round also stays within the server's limits on a request.
  */
 export function inRounds(all: ValueMap[], stored: ValueMap[]): ValueMap[][] {
   const storedIds = new Set(stored.map(idOf));
@@ -31,8 +32,10 @@ export function inRounds(all: ValueMap[], stored: ValueMap[]): ValueMap[][] {
 }
 
 /**
- * One that overrides a deleted assessment would be refused. It overrides instead the one before
- * that, if there is one, which must not become valid again.
+ * Repairs chains of overrides from which an assessment was deleted, since the server refuses an
+ * override of something that it does not have. If C overrode B, B overrode A, and B was deleted,
+ * then C is made to override A, so that A does not become valid again. Without an A, C overrides
+ * nothing.
  */
 function mendChains(all: ValueMap[]): ValueMap[] {
   const ids = new Set(all.map(idOf));

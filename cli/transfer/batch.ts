@@ -5,21 +5,27 @@ import { forEachAtOnce } from "./pool.ts";
 import type { Tally } from "./tally.ts";
 import type { TraceInfo } from "./trace-info.ts";
 
-/** The Collector's default for gRPC, and so a size that most receivers take. */
+/**
+ * The size of an OTLP request. Most receivers accept it, as it is the Collector's default for gRPC.
+ */
 export const REQUEST_BYTES = 4 * MiB;
-/** Bounds the memory that a page of very large traces takes. */
+/**
+ * A batch is closed at about this size, so that a page of very large traces does not fill memory.
+ */
 const BATCH_BYTES = 8 * REQUEST_BYTES;
 
 const ATTACHMENT = /mlflow-attachment:\/\/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/g;
 
-/** Traces on their way in or out, all of one experiment. */
+/** Some traces of one experiment, which are imported or exported together. */
 export interface Batch {
   spans: Span[];
-  /** None for plain OTLP. */
+  /**
+   * The traces' tags, metadata and assessments. Plain OTLP files have none, so this may be empty.
+   */
   infos: TraceInfo[];
 }
 
-/** Undefined for one that the source does not hold. */
+/** Reads an attachment from the source. It returns undefined if the source does not have it. */
 export type ReadAttachment = (info: TraceInfo, id: string) => Promise<Buffer | undefined>;
 
 export interface SpanSource {
@@ -28,7 +34,7 @@ export interface SpanSource {
   read(infos: TraceInfo[]): Promise<Span[]>;
 }
 
-/** How many different spans each trace has among these. */
+/** Returns a function that says how many different spans a trace has among these. */
 export function countByTrace(spans: Span[]): (traceId: string) => number {
   const ids = new Map<string, Set<string>>();
   for (const { traceId, spanId } of spans) {
@@ -46,7 +52,7 @@ export async function* readBatches(
   for await (const page of pages) {
     const waiting = [...chunksOf(page, source.tracesPerRead)];
     while (waiting.length > 0) {
-      // In the order in which they were begun, so that an export is the same each time.
+      // Results are kept in the order in which the reads began, so that every export is the same.
       const parts: Promise<Batch>[] = [];
       let bytes = 0;
       const whileThereIsRoom = (function* () {
@@ -69,7 +75,7 @@ async function readGroup(infos: TraceInfo[], source: SpanSource, tally: Tally): 
   } catch (error) {
     const parts: Batch[] = [];
     if (infos.length === 1) tally.noteOrThrow((infos[0] as TraceInfo).id, error);
-    // One trace that is lost, too large or deleted meanwhile must not cost the others.
+    // Read the traces one by one, so that a lost, too large or just deleted trace fails alone.
     else for (const info of infos) parts.push(await readGroup([info], source, tally));
     return joined(parts);
   }
@@ -79,7 +85,10 @@ function joined(parts: Batch[]): Batch {
   return { infos: parts.flatMap(({ infos }) => infos), spans: parts.flatMap(({ spans }) => spans) };
 }
 
-/** Copies the files that MLflow's SDK took out of these spans and left references to. */
+/**
+ * Copies the attachments of these spans. MLflow's SDK moves images and other files out of a span,
+ * and leaves an `mlflow-attachment://` address in their place.
+ */
 export async function copyAttachments(
   { spans, infos }: Batch,
   read: ReadAttachment,
@@ -95,7 +104,7 @@ export async function copyAttachments(
       found.set(traceId + id, [info, id]);
     }
   }
-  // A policy that keeps no attachments answers 403.
+  // 403 is tolerated too, because a redaction policy that keeps no attachments answers with it.
   const statuses = [400, 403, 404, 413, 500];
   await forEachAtOnce(found.values(), 2, ([info, id]) => {
     const copy = async (): Promise<void> => {
@@ -108,7 +117,7 @@ export async function copyAttachments(
   });
 }
 
-/** Where Spanloft keeps an attachment. */
+/** The path of an attachment in Spanloft's API. */
 export function attachmentPath(experimentId: string, { traceId }: TraceInfo, id: string): string {
   const folder = `${experimentId}/traces/tr-${traceId}/artifacts`;
   return `/api/2.0/mlflow-artifacts/artifacts/${folder}/attachments/${id}`;

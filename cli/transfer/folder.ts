@@ -6,16 +6,24 @@ import type { TraceInfo } from "./trace-info.ts";
 export const EXPERIMENT_FILE = "experiment.json";
 export const ATTACHMENTS = "attachments";
 export const INFO_SUFFIX = ".info.jsonl";
-/** Added to each trace's info, so that an import can tell if the file of spans has lost some. */
+/**
+ * An export adds this field to each trace's info, so that an import can tell if spans are missing.
+ */
 export const SPAN_COUNT = "spanloft_span_count";
 
-/** The file of tags and assessments that goes with a file of spans, if that is of an export. */
+/**
+ * The name of the file of tags and assessments that an export writes beside this file of spans. It
+ * is undefined if the file is not named as an export's files are.
+ */
 export function infoFileOf(spansFile: string): string | undefined {
   const stem = /^(.+)\.otlp\.(?:pb|jsonl)(?:\.gz)?$/s.exec(spansFile)?.[1];
   return stem && stem + INFO_SUFFIX;
 }
 
-/** Both IDs have been checked to be hex, so neither can lead out of the folder. */
+/**
+ * The path of an attachment. Both IDs were checked to be hex, so neither can lead out of the
+ * folder.
+ */
 export function attachmentFile(folder: string, { traceId }: TraceInfo, id: string): string {
   return join(folder, ATTACHMENTS, `tr-${traceId}`, id);
 }

@@ -27,7 +27,9 @@ type DestinationOf = (experiment: Experiment | undefined) => Promise<string | un
 
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
-/** The files at a path. In a folder, those whose names suggest OTLP, at any depth. */
+/**
+ * Lists the files to import from a path. For a folder, those at any depth whose names suggest OTLP.
+ */
 export function listFiles(path: string): string[] {
   if (!existsSync(path)) throw new Error(`${path} does not exist.`);
   const files = statSync(path).isDirectory() ? walk(path) : [path];
@@ -57,7 +59,7 @@ export async function* readFiles(
   for (const file of files) {
     try {
       if (basename(file) === EXPERIMENT_FILE) {
-        // So that an experiment without traces moves too.
+        // Create the experiment now, so that it is imported even if it has no traces.
         await destinationOf(readExperiment(file));
       } else if (!file.endsWith(INFO_SUFFIX)) yield* readSpansFile(file, destinationOf, tally);
       else if (!pairedInfoFiles.has(file)) {
@@ -86,7 +88,7 @@ async function* readSpansFile(
     readAttachment: attachmentsIn(dirname(file)),
   };
   if (isOfExport) {
-    // A trace may have no spans, if its client stated it and then failed.
+    // The file of spans may be empty: a client can send a trace's info, and fail before any span.
     const spans = statSync(file).size > 0 ? [...readOtlpFile(file, tally)] : [];
     const infos = readInfos(infoFile, tally);
     tally.problems.push(...mismatches({ spans, infos }).map((each) => `${file}: ${each}`));
@@ -97,7 +99,10 @@ async function* readSpansFile(
   }
 }
 
-/** Either file of a pair looks whole if it was cut between two traces. Only the other can tell. */
+/**
+ * Compares an export's file of spans with its file of infos. A file that was cut between two traces
+ * looks whole by itself, so only the comparison shows that something is missing.
+ */
 function mismatches({ spans, infos }: Batch): string[] {
   const countOf = countByTrace(spans);
   const undescribed = new Set(spans.map(({ traceId }) => traceId));
@@ -126,7 +131,7 @@ function readExperiment(file: string): Experiment | undefined {
 }
 
 function readInfos(file: string, tally: Tally): TraceInfo[] {
-  // Each line is decoded apart, so that half a character at a cut costs only its own line.
+  // Each line is decoded as UTF-8 by itself, so that a broken character spoils only its own line.
   const lines = readFileSync(file, "latin1").split("\n");
   return lines.flatMap((bytes, index) => {
     try {

@@ -13,13 +13,14 @@ import type { Tally } from "./tally.ts";
 import { mapAt, searchTraces, type TraceInfo } from "./trace-info.ts";
 
 /**
- * The route that MLflow's own pages read. It alone gives spans wherever they are kept (database,
- * artifact store or archive) and however incomplete, without credentials for a bucket.
+ * The route from which MLflow's own UI reads spans. No other route returns them wherever they are
+ * kept (database, artifact store or archive), even for an incomplete trace, and without needing
+ * credentials for a bucket.
  */
 const TRACE_FILES = "/ajax-api/2.0/mlflow/get-trace-artifact";
 
 interface MlflowSelection {
-  /** Names or IDs. None stands for all. */
+  /** The names or IDs of the experiments to import. An empty list means all of them. */
   experiments: string[];
   filter: string | undefined;
 }
@@ -45,7 +46,8 @@ export async function* readMlflow(
       const text = (await readFile(info)).toString();
       const spans = [...decodeSpans(protobufFromTracesJson(text, info.traceId))];
       const [found, expected] = [countByTrace(spans)(info.traceId), leastSpansOf(info)];
-      // MLflow may never have got the others, so those that it has are worth keeping.
+      // Report the gap but keep these spans, since MLflow itself may never have received the
+      // others.
       if (found < expected) {
         tally.problems.push(
           `${info.id}: MLflow gave ${counted(found, "span")}, but the trace has at least ${expected}.`,
@@ -67,8 +69,9 @@ export async function* readMlflow(
 }
 
 /**
- * MLflow's SDK states the number of spans with a trace. For one that came as OTLP, MLflow tells only
- * that it has some. An answer that is cut short is caught in either case, as it is not valid JSON.
+ * The fewest spans that a trace can have, by its info. MLflow's SDK records the exact number. For a
+ * trace that arrived as OTLP, MLflow shows only that it has some. We do not need this to notice an
+ * answer that is cut short, because that is not valid JSON.
  */
 function leastSpansOf({ fields }: TraceInfo): number {
   const stats = mapAt(fields, "trace_metadata").get(METADATA.sizeStats);
@@ -77,7 +80,9 @@ function leastSpansOf({ fields }: TraceInfo): number {
   return mapAt(fields, "tags").has(TAGS.spansLocation) ? 1 : 0;
 }
 
-/** From the variables that MLflow's client reads, with the same precedence. */
+/**
+ * Reads MLflow's credentials from the same variables as its own client, with the same precedence.
+ */
 function credentials(): Record<string, string> {
   const { MLFLOW_TRACKING_USERNAME: user, MLFLOW_TRACKING_PASSWORD: password } = process.env;
   if (user && password) {

@@ -13,7 +13,9 @@ const ACCEPT = `${COUNTED_TYPE}, ${protobuf.contentType};q=0.5`;
 const UNCOUNTED =
   "The server did not say how many spans it sent, so the export may lack some. Upgrade the server.";
 
-/** Gives all the spans of the traces that are asked for, or fails. */
+/**
+ * Reads spans from a Spanloft server. A read fails if fewer spans arrive than the server counted.
+ */
 export function spansOn(server: Remote, asGenAi: boolean, tally: Tally): SpanSource {
   const wholeSpans = (reply: Buffer, infos: TraceInfo[]): Span[] => {
     const { spans, counts } = decodeReply(reply);
@@ -22,7 +24,7 @@ export function spansOn(server: Remote, asGenAi: boolean, tally: Tally): SpanSou
     return spans;
   };
   return {
-    // Their IDs take about 1 KB of the 16 KB that Cloudflare allows in a URL.
+    // This many trace IDs take about 1 KB of the 16 KB that Cloudflare allows in a URL.
     tracesPerRead: 32,
     readsAtOnce: 3,
     async read(infos) {

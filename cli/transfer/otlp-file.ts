@@ -9,16 +9,19 @@ import type { Piece } from "./files/piece.ts";
 import { LENGTH_BYTES, readLengthPrefixed, readProtobuf } from "./files/protobuf.ts";
 import type { Tally } from "./tally.ts";
 
-/** The tag of `resource_spans`, which opens every protobuf request. It is also a line break. */
+/**
+ * The protobuf tag of `resource_spans`, which is the first byte of a request. The same byte is a
+ * line break, so it does not by itself tell protobuf from JSON.
+ */
 const FIRST_TAG = 0x0a;
-/** The tag of an attribute's value and of a list of spans, and a byte that no text has. */
+/** The protobuf tag of an attribute's value and of a list of spans. Text never has this byte. */
 const SECOND_TAG = 0x12;
 const ZSTD_MAGIC = "28b52ffd";
 const PEEK_BYTES = 4096;
 
 /**
- * Every whole span of an OTLP file, whose form is told by its content. Whatever else the file
- * holds is noted as a problem.
+ * Yields every whole span of an OTLP file. The format is detected from the content, not from the
+ * name. Anything else in the file is noted as a problem.
  */
 export function* readOtlpFile(path: string, tally: Tally): Generator<Span> {
   for (const { place, data, problem } of piecesOfFile(path)) {
@@ -49,7 +52,7 @@ function piecesOf(bytes: Buffer): Iterable<Piece> {
   }
   const isBinary = bytes.subarray(0, PEEK_BYTES).includes(SECOND_TAG);
   if (isBinary && bytes[0] === FIRST_TAG) return [readProtobuf(bytes)];
-  // A length of under 128 MiB starts with a byte that no UTF-8 text starts with.
+  // A length prefix below 128 MiB starts with a byte below 8, and no text starts with such a byte.
   if (isBinary && (bytes[0] as number) < 8) return readLengthPrefixed(bytes);
   return readJson(bytes);
 }

@@ -1,6 +1,6 @@
 /**
- * Works on a few items at once, taking the next only when there is room for it. After a failure it
- * takes no more, and throws once the work in hand has ended.
+ * Runs `work` on up to `width` items at once, taking the next item only when one is done. After a
+ * failure it starts no more, waits for those in progress, and then throws.
  */
 export async function forEachAtOnce<T>(
   items: Iterable<T> | AsyncIterable<T>,
@@ -11,7 +11,8 @@ export async function forEachAtOnce<T>(
     yield* items;
   })();
   const workers = Array.from({ length: width }, async () => {
-    // Leaving this loop by a throw closes the queue for all.
+    // If `work` throws, leaving the loop closes the shared generator, which stops the other
+    // workers.
     for await (const item of queue) await work(item);
   });
   await Promise.allSettled(workers);

@@ -10,7 +10,7 @@ import { counted } from "../terminal.ts";
 import { REQUEST_BYTES } from "./batch.ts";
 import type { Tally } from "./tally.ts";
 
-/** Keeps a request of tiny spans to a few thousand. */
+/** Each span counts as at least this size, so that a request holds at most a few thousand. */
 const LEAST_SPAN_BYTES = 1024;
 
 export interface Receiver {
@@ -26,7 +26,7 @@ export function inRequests(spans: Iterable<Span>): Generator<Span[]> {
   );
 }
 
-/** Sends by OTLP/HTTP. `origin` names the spans in a problem. */
+/** Sends spans by OTLP/HTTP. `origin` says where they came from, for the report of any problem. */
 export async function sendSpans(
   { server, path, headers }: Receiver,
   all: Span[],
@@ -51,7 +51,8 @@ export async function sendSpans(
 function partialSuccessIn(reply: Buffer): { rejected: number; reason: string } {
   const partial = { rejected: 0, reason: "" };
   const outer = new Fields(reply);
-  // It is field 1. Some receivers answer with JSON or a word, whatever they were sent.
+  // `partial_success` is field 1, whose tag is 0x0a. Check that first, because some receivers
+  // answer a protobuf request with JSON or a plain word.
   if (reply[0] !== 0x0a || !outer.next()) return partial;
   for (const fields = outer.message(); fields.next(); ) {
     if (fields.number === 1) partial.rejected = Number(fields.int64());

@@ -25,7 +25,11 @@ import {
 
 const WRITES_AT_ONCE = 4;
 
-/** Each group is stated whole or not at all, since a duration counts from the stated time. */
+/**
+ * The fields of a trace's info that an import copies. If one field of a group differs from what is
+ * stored, the whole group is sent, because a duration counts from the start time that comes with
+ * it.
+ */
 const FIELD_GROUPS = [
   ["request_time", "execution_duration"],
   ["state"],
@@ -34,15 +38,21 @@ const FIELD_GROUPS = [
   ["client_request_id"],
 ];
 
+/** A batch that has been read from the source, with what is needed to store it. */
 export interface Arrival extends Batch {
-  /** Names the batch in a problem. */
+  /** Where the batch came from, for the report of any problem. */
   origin: string;
-  /** Undefined for the key's own experiment, or else experiment 0. */
+  /**
+   * If undefined, the server uses the experiment that the key is limited to, or else experiment 0.
+   */
   experimentId: string | undefined;
   readAttachment: ReadAttachment;
 }
 
-/** Stores spans, then whatever of each trace's info the server still lacks. Safe to repeat. */
+/**
+ * Stores a batch's spans, then whatever the server still lacks of each trace's info, and then the
+ * attachments. It is safe to repeat.
+ */
 export async function storeBatch(server: Remote, arrival: Arrival, tally: Tally): Promise<void> {
   const { spans, origin, experimentId } = arrival;
   const headers: Record<string, string> = experimentId
@@ -52,7 +62,7 @@ export async function storeBatch(server: Remote, arrival: Arrival, tally: Tally)
   if (arrival.infos.length === 0) return;
 
   const stored = await loadInfos(server, arrival.infos);
-  // A trace that was here before stays in its own experiment.
+  // A trace that the server already had stays in the experiment that it was in.
   const homeOf = ({ traceId }: TraceInfo): string => {
     const info = stored.get(traceId);
     return info ? experimentIdOf(info) : (experimentId ?? "0");
@@ -62,7 +72,8 @@ export async function storeBatch(server: Remote, arrival: Arrival, tally: Tally)
     tally.tolerate(info.id, async () => {
       const here = stored.get(info.traceId);
       await stateWhatDiffers(server, info, here, homeOf(info));
-      // A tag that was deleted at the source must not come back with the span that gave it.
+      // Spans can set tags. If such a tag was deleted at the source, importing the span has just
+      // brought it back, so delete it here too.
       for (const key of tagsOfSpans.get(info.traceId) ?? []) {
         if (mapAt(info.fields, "tags").has(key) || !mapAt(here?.fields, "tags").has(key)) continue;
         await server.json("DELETE", `${TRACES}/tr-${info.traceId}/tags`, { key });
@@ -101,8 +112,10 @@ function tagKeysByTrace(spans: Span[]): Map<string, Set<string>> {
 }
 
 /**
- * What the spans already give is left unstated, so it needs no request and still follows late
- * spans. Edits made on this server beat any statement, and so survive a second import.
+ * Sends the parts of a trace's info that differ from what the server has (`here`). Fields that the
+ * server has already derived from the spans are not sent. That often saves the request, and it lets
+ * those fields still change if more spans arrive. A user's edits on this server take precedence
+ * over a sent info, so they survive a second import.
  */
 async function stateWhatDiffers(
   server: Remote,

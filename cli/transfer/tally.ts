@@ -5,7 +5,7 @@ import { Refusal } from "../http.ts";
 import { counted, showProgress } from "../terminal.ts";
 import { assessmentsOf, type TraceInfo } from "./trace-info.ts";
 
-/** Refusals of one item, which say nothing of the next. */
+/** These statuses mean that one item was refused, so the following items are still worth trying. */
 const ITEM_STATUSES = [400, 404, 413, 500];
 const PROBLEMS_SHOWN = 20;
 
@@ -31,7 +31,10 @@ export class Tally {
     showProgress(this.summary());
   }
 
-  /** Notes an item that is bad or refused, so that the others go on. Any other failure is thrown. */
+  /**
+   * Runs the work for one item. If the item is bad or refused, this notes a problem and returns
+   * undefined, so that the other items go on. Any other failure is thrown.
+   */
   async tolerate<T>(
     item: string,
     work: () => Promise<T>,
@@ -50,7 +53,7 @@ export class Tally {
         ? error.isDataLoss || statuses.includes(error.status)
         : error instanceof Fault;
     if (!isOfItem) throw error;
-    // The decoders were written for requests.
+    // The decoders' messages speak of a request's body, but here the subject is a file or a trace.
     this.problems.push(`${item}: ${(error as Error).message.replace(/^The body/, "It")}`);
   }
 

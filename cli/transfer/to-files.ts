@@ -15,7 +15,7 @@ import type { Tally } from "./tally.ts";
 export type Format = "protobuf" | "json";
 
 export function claimFolder(path: string): void {
-  // It will hold people's prompts.
+  // The folder will hold people's prompts, so only its owner may read it.
   mkdirSync(path, { recursive: true, mode: 0o700 });
   if (readdirSync(path).length > 0) throw new Error(`${path} is not empty. Name a new folder.`);
 }
@@ -36,7 +36,9 @@ export async function writeExperiment(
     const { spans, infos } = batch;
     const stem = join(folder, `traces-${String(++number).padStart(5, "0")}`);
     const file = `${stem}.otlp.${to.format === "json" ? "jsonl" : "pb"}`;
-    // First, or an export that is cut short would leave spans that pass for plain OTLP.
+    // Write the infos before the spans. If an export were interrupted between the two in the other
+    // order, an import would take the spans for plain OTLP, and not notice that the infos are
+    // missing.
     const countOf = countByTrace(spans);
     const lines = infos.map(
       ({ fields, traceId }) =>

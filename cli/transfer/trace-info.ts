@@ -7,11 +7,14 @@ export const TRACES = "/api/3.0/mlflow/traces";
 
 /** MLflow's `TraceInfoV3`: a trace's times, tags, metadata and assessments. */
 export interface TraceInfo {
-  /** As its server spells it. */
+  /** The trace's ID, exactly as the server or file gave it. */
   id: string;
-  /** In hex. Empty if the ID is of a form that OpenTelemetry has no place for. */
+  /** The OpenTelemetry trace ID, in hex. It is empty if `id` is not of that form. */
   traceId: string;
-  /** Exact values, since an assessment may hold a 64-bit integer, or 1.0 rather than 1. */
+  /**
+   * All of the info's fields. They are `Value`s and not plain JSON, because an assessment may hold
+   * a 64-bit integer, or 1.0 rather than 1, and `JSON.parse` would lose either.
+   */
   fields: ValueMap;
 }
 
@@ -50,6 +53,7 @@ export function experimentIdOf({ fields }: TraceInfo): string {
   return String(member(member(fields.get("trace_location"), "mlflow_experiment"), "experiment_id"));
 }
 
+/** Posts JSON and parses the answer, keeping numbers exact in both directions. */
 export async function postExact(server: Remote, path: string, body: ValueMap): Promise<ValueMap> {
   const reply = await server.bytes("POST", path, { body: printValue(body) });
   const parsed = parseJson(reply.toString());
@@ -58,8 +62,8 @@ export async function postExact(server: Remote, path: string, body: ValueMap): P
 }
 
 /**
- * The matching traces of an experiment, on MLflow or Spanloft, a page at a time. A trace whose
- * content Spanloft could not test against the filter is added to `problems`.
+ * Yields the matching traces of an experiment, a page at a time, from MLflow or Spanloft. If
+ * Spanloft could not read a trace's content to test the filter, the trace is added to `problems`.
  */
 export async function* searchTraces(
   server: Remote,
@@ -73,7 +77,7 @@ export async function* searchTraces(
     const request = objectOf({
       locations: [locationOf(experimentId)],
       filter,
-      // MLflow pages by offset, so in this order a trace that arrives meanwhile shifts nothing.
+      // MLflow pages by offset. With the oldest first, a new trace does not shift the later pages.
       order_by: ["timestamp_ms ASC"],
       max_results: 200n,
       page_token,
@@ -81,7 +85,7 @@ export async function* searchTraces(
     const page = await postExact(server, `${TRACES}/search`, request);
     for (const trace of listAt(page, "unreadable")) {
       const [id, reason] = [member(trace, "trace_id"), member(trace, "reason")];
-      // Two pages may name the same one.
+      // Two pages may list the same unreadable trace, and it should be reported once.
       if (!named.has(id)) problems.push(`${id}: It may match the filter. ${reason}`);
       named.add(id);
     }

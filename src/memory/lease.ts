@@ -2,17 +2,22 @@ import { Fault } from "../model/fault.ts";
 import { limits } from "../model/limits.ts";
 import { type Holder, MemoryPool, tooBusy } from "./pool.ts";
 
-/** All of a lease's waits are timed in beats of this length. */
+/** A lease has one timer, which ticks this often. Its waits are timed by counting these beats. */
 const BEAT_SECONDS = 0.5;
 
+/** These purposes are for reading stored data, so they also count against `limits.bytesInReads`. */
 const READING = ["page", "rows", "snapshots", "spanRefs", "spans", "answer"] as const;
 
-/** What an invocation holds memory for. A new figure for a purpose replaces the last. */
+/**
+ * What an invocation holds memory for. A lease keeps one size for each purpose, so holding memory
+ * again for the same purpose replaces the earlier size and does not add to it.
+ */
 type Purpose = "request" | "body" | "result" | "pass" | (typeof READING)[number];
 
 const readingPurposes = new Set<Purpose>(READING);
 
 interface Wait {
+  /** True for a wait on the client's connection, and false for a wait for memory. */
   isForClient: boolean;
   seconds: number;
   reject(fault: Fault): void;
@@ -23,7 +28,11 @@ const ENDED = new Fault("unavailable", "The request has ended.");
 const pool = new MemoryPool();
 let arrivals = 0;
 
-/** One invocation's share of the memory that all in this isolate have for their data. */
+/**
+ * The memory that one invocation (a request or an archive pass) has reserved. All invocations in an
+ * isolate share its 128 MB, so each one states what it is about to load, and waits if the others
+ * hold too much. A lease is only bookkeeping: it allocates nothing.
+ */
 export class Lease implements Holder {
   bytes = 0;
   readingBytes = 0;
@@ -33,8 +42,9 @@ export class Lease implements Holder {
   private clientSeconds = 0;
   private hasEnded = false;
   /**
-   * This timer stops if the runtime kills the invocation, which is how the pool finds out. It also
-   * keeps workerd from taking a request for hung while it waits for another to give it room.
+   * If the runtime kills the invocation, this timer stops, and the pool notices the missing beats.
+   * A pending timer also keeps workerd from cancelling a request as hung while it waits for another
+   * request to free memory.
    */
   private timer: ReturnType<typeof setInterval> | undefined;
 
@@ -44,7 +54,10 @@ export class Lease implements Holder {
     return wait.seconds < limits.slowClientSeconds ? "slow" : "stalled";
   }
 
-  /** Call this before loading something. Waits for room, and throws `unavailable` if none comes. */
+  /**
+   * Reserves memory. Call this before loading something. It waits until there is room, and throws
+   * an `unavailable` fault if that takes too long.
+   */
   async hold(purpose: Purpose, bytes: number): Promise<void> {
     if (this.hasEnded) throw tooBusy();
     const extraBytes = (): number => bytes - (this.shares.get(purpose) ?? 0);
@@ -59,7 +72,7 @@ export class Lease implements Holder {
     });
   }
 
-  /** For what is in memory already, so that there is no sense in waiting. */
+  /** Records memory that is already in use. It never waits, since waiting would free nothing. */
   count(purpose: Purpose, bytes: number): void {
     if (this.hasEnded) return;
     this.join();
@@ -67,25 +80,37 @@ export class Lease implements Holder {
     pool.serve();
   }
 
-  /** For when the work is done, and only its answer is left. */
+  /**
+   * Records this memory and gives up all the rest, except the fixed share that every request has.
+   * Call this when the work is done and only the answer is left to send.
+   */
   countOnly(purpose: Purpose, bytes: number): void {
     for (const other of this.shares.keys()) if (other !== "request") this.set(other, 0);
     this.count(purpose, bytes);
   }
 
-  /** For the pass, which requests must not starve. A lease that has taken never waits. */
+  /**
+   * Reserves memory for an archive pass, without waiting, so that a stream of requests cannot
+   * starve the pass. After this call, `hold` does not wait on this lease either.
+   */
   take(bytes: number): void {
     this.hasEnded = false;
     this.count("pass", bytes);
   }
 
-  /** Waits for a read or write that goes at the client's pace. Throws if that is too slow. */
+  /**
+   * Waits for a piece of a body to arrive, or for a piece of an answer to be taken. It throws if
+   * the connection breaks, or if the client is so slow that its memory must go to other requests.
+   */
   awaitClient<T>(transfer: Promise<T>): Promise<T> {
     const broken = (): Fault => new Fault("unavailable", "The connection to the client broke.");
     return this.wait(true, (resolve, reject) => transfer.then(resolve, () => reject(broken())));
   }
 
-  /** Other invocations call this too, so it leaves the timer, which only its owner may clear. */
+  /**
+   * Fails this lease's waits and frees its memory. It leaves the timer running, because other
+   * invocations call this too, and workerd lets only the invocation that set a timer clear it.
+   */
   abort(fault: Fault): void {
     for (const wait of this.waits) wait.reject(fault);
     this.hasEnded = true;

@@ -1,33 +1,42 @@
 import { Fault } from "../model/fault.ts";
 import { limits, MiB } from "../model/limits.ts";
 
-// Decides which invocation in this isolate may hold how much. The rule is that all of them but the
-// largest must fit in `limits.bytesInFlight`. The largest never waits, so a request of any allowed
-// size can be served, and many half-read bodies cannot all wait for each other. The same rule
-// holds what is taken for reading to `limits.bytesInReads`.
+// The pool decides how much memory each invocation in this isolate may hold. The rule is that all
+// holders except the largest must together fit in `limits.bytesInFlight`. The largest never waits.
+// That lets a request of any allowed size be served, and it prevents a deadlock in which many
+// requests have each read half of a body and wait for one another. Memory for reading stored data
+// follows the same rule a second time, with `limits.bytesInReads`.
 
-/** A request that wants more than this lets the smaller ones go first. */
+/** A request that would hold more than this is "heavy", and queues behind the lighter ones. */
 const HEAVY_BYTES = { write: 16 * MiB, read: 4 * MiB };
-/** A holder that has missed this many beats was killed by the runtime. */
+/**
+ * A holder that has missed more heartbeats than this is taken to have been killed by the runtime.
+ */
 const MISSED_BEATS = 4;
 
+/** An invocation that holds memory, as the pool sees it. `Lease` implements this. */
 export interface Holder {
   readonly bytes: number;
-  /** The part of that which is for reading stored data. */
+  /** The part of `bytes` that is for reading stored data. */
   readonly readingBytes: number;
-  /** Lower for an earlier request. */
+  /** The holder's place in the order of arrival. An earlier request has a lower number. */
   readonly arrival: number;
-  /** Set while it waits for a client that has been slow all along, or that has stopped. */
+  /**
+   * This is set only while the holder waits for its client, and has already waited
+   * `limits.slowClientSeconds` in all. It is "stalled" if the current wait alone is that long.
+   */
   readonly client: "slow" | "stalled" | undefined;
-  /** Ends what it waits for with this fault, and leaves the pool. */
+  /** Fails all of the holder's waits with this fault, and takes the holder out of the pool. */
   abort(fault: Fault): void;
 }
 
-/** A holder's wish for more. */
+/** A holder's request for more memory. */
 interface Claim {
   holder: Holder;
   isForReading: boolean;
-  /** How much more it wants, as of now. */
+  /**
+   * How many more bytes the holder wants. It is a function because that can change in the queue.
+   */
   extraBytes(): number;
   grant(): void;
 }
@@ -37,13 +46,14 @@ export function tooBusy(): Fault {
 }
 
 export class MemoryPool {
-  /** Each with the beat at which it was last known to be alive. */
+  /** Every holder, with the last beat at which it was known to be alive. */
   private readonly holders = new Map<Holder, number>();
   private queue: Claim[] = [];
+  /** The first read and the first write in the queue at the last beat, to notice a stuck queue. */
   private firstsAtLastBeat: Claim[] = [];
   /**
-   * Time as the living holders have counted it. By the wall clock they would all seem dead after
-   * one request had kept the CPU for some seconds.
+   * The pool's clock, which only the holders' heartbeats advance. The wall clock would not do:
+   * after one request had kept the CPU for a few seconds, every other holder would seem dead.
    */
   private beat = 0;
 
@@ -56,7 +66,9 @@ export class MemoryPool {
     this.serve();
   }
 
-  /** Grants the claim at once if it can be, and otherwise when its turn comes. */
+  /**
+   * Puts a claim in the queue. It is granted at once if there is room, and otherwise in its turn.
+   */
   ask(claim: Claim): void {
     const before = this.queue.findLastIndex((other) => goesBefore(other, claim));
     this.queue.splice(before + 1, 0, claim);
@@ -64,11 +76,13 @@ export class MemoryPool {
     if (this.queue.length > limits.waitingRequests) this.queue.at(-1)?.holder.abort(tooBusy());
   }
 
-  /** Call this whenever a holder has shrunk. */
+  /** Grants the waiting claims that there is room for. Call this whenever a holder frees memory. */
   serve(): void {
     if (this.queue.length === 0) return;
     let held = heldBy(this.holders.keys());
-    // Nobody passes a claim that waits, except that a write passes a read that waits for reads.
+    // A claim that must wait blocks those behind it, so that small claims cannot starve a large
+    // one. A read that waits only because of the limit on reads blocks other reads, but not writes.
+    // The largest holder is never blocked.
     const isBlocked = { all: false, reading: false };
     const mustWait = (claim: Claim): boolean => {
       const { holder, isForReading } = claim;
@@ -91,7 +105,10 @@ export class MemoryPool {
     });
   }
 
-  /** Every holder calls this at one steady rate for as long as it lives. */
+  /**
+   * Every holder calls this at the same steady rate for as long as it lives. Once in each beat, the
+   * pool drops dead holders, and tries to make room for the claims at the front of the queue.
+   */
   heartbeat(holder: Holder): void {
     const isFirstOfBeat = this.holders.get(holder) === this.beat;
     if (isFirstOfBeat) this.beat++;
@@ -114,13 +131,15 @@ export class MemoryPool {
   }
 
   /**
-   * Ends requests that hold memory and do no work, if that lets this claim be granted: those with a
-   * slow client, and if the line is stuck, those that wait behind it. A read ends no waiting write.
+   * Aborts requests that hold memory while doing no work, but only if that frees enough to grant
+   * this claim. Those are the requests with a slow client and, if the queue has not moved since the
+   * last beat, the requests queued behind the claim. A waiting write is never aborted for a read.
    */
   private makeRoom(claim: Claim, isStuck: boolean): void {
     const place = this.queue.indexOf(claim);
     if (place < 0) return;
-    // Large transfers over a slow link would otherwise end each other, and none would finish.
+    // A heavy claim aborts only stalled clients, not slow ones. Otherwise large transfers over a
+    // slow link would keep aborting each other, and none would finish.
     const slow = [...this.holders.keys()].filter(
       ({ client }) => client === "stalled" || (client === "slow" && !isHeavy(claim)),
     );
@@ -157,7 +176,7 @@ function heldBy(holders: Iterable<Holder>): Held {
   return { all, reading };
 }
 
-/** What all but the largest would hold, if one that has `own` got `extra`. */
+/** What all holders except the largest would hold, if a holder of `own` bytes got `extra` more. */
 function besideLargest({ total, largest }: Held["all"], own: number, extra: number): number {
   return total + extra - Math.max(largest, own + extra);
 }

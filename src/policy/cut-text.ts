@@ -1,15 +1,16 @@
-// A length limit can cut a secret so that its pattern fails. Nothing in OTLP says that a value was
-// cut, and many whole texts end in something that could start a secret, so these signs decide.
+// An SDK's length limit can cut a secret in two, so that its pattern does not match the half that
+// is sent. OTLP does not say whether a value was cut, and many whole texts end in something that
+// could be the start of a secret. So this file looks for signs that a text was cut.
 
-/** How far from the end a cut secret is looked for. */
+/** A secret that was cut off is looked for in this many characters at the end of a text. */
 export const TAIL_CHARS = 256;
 
-/** Shorter texts of a round length are mostly IDs and hashes. */
+/** A shorter text with a round length is more likely an ID or a hash than a text that was cut. */
 const SHORTEST_LIMIT = 100;
 const ELLIPSIS = /(?:\.\.\.|…)(?: ?[[(<]?truncated.{0,30})?$| ?[[(<]truncated.{0,30}$/i;
 const HALF_AN_ESCAPE = /(?:\\(?:[ux][\da-f]{0,3})?|%[\da-f]?|&#?\w{0,7}|\ufffd)$/i;
 
-/** The length of a text without the ellipsis or the half of an escape that a cut leaves. */
+/** The length of a text without what a cut leaves at its end: an ellipsis, or half of an escape. */
 export function lengthBeforeCut(text: string): number {
   const tail = text.slice(-50);
   return text.length - tail.length + tail.replace(ELLIPSIS, "").replace(HALF_AN_ESCAPE, "").length;
@@ -22,7 +23,7 @@ export function looksCut(text: string): boolean {
   return isUsualLimit(text.length) || isUsualLimit(text.length - countOf(/[\ud800-\udbff]/g, text));
 }
 
-/** Such as 250, 1,024 and 4,095. */
+/** Whether a length is one that people choose as a limit, such as 250, 1,024 or 4,095. */
 function isUsualLimit(length: number): boolean {
   return length % 50 === 0 || length % 64 === 0 || (length & (length + 1)) === 0;
 }

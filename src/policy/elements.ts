@@ -6,7 +6,7 @@ const OPENING_TAG = /<([^\s<>/]{1,300})[^<>]{0,1000}(?<!\/)>/y;
 const AFTER_MARKUP = /(?<=(?:^|>)\s{0,200})/y;
 const STARTS_CONTENT = /[^\s.,;:)\]}"'`@/&\\]/y;
 
-/** The XML and HTML elements of a text. */
+/** Finds XML and HTML elements in a text, so that `<password>…</password>` can be redacted. */
 export class Elements {
   private lastClosingTags: Map<string, number> | undefined;
 

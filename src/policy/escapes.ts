@@ -4,7 +4,11 @@ import { replaceEach, Splicer } from "./splicer.ts";
 const MAX_LAYERS = 16;
 const MAX_UNESCAPED_CHARS = 64 * MiB;
 
-/** Each layer of escapes costs a copy and a search. A text with too many is removed whole. */
+/**
+ * Whether a text has too many layers of escapes to search, as with JSON in a URL in JSON, and so
+ * on. Each layer costs a copy and a search, so past these limits the whole text is redacted
+ * instead.
+ */
 export function isTooDeep(layers: number, text: string): boolean {
   return layers > MAX_LAYERS || layers * text.length > MAX_UNESCAPED_CHARS;
 }
@@ -24,7 +28,9 @@ const ACCENTS = new Map(Object.entries({
 }));
 const CONTROLS: Record<string, string> = { n: "\n", r: "\r", t: "\t", b: "\b", f: "\f" };
 
-/** One character as UTF-8 bytes in hex, each byte after this prefix. */
+/**
+ * A pattern for one character written as UTF-8 bytes in hex, such as `%C3%A9` for the prefix `%`.
+ */
 function utf8Escape(prefix: string): string {
   const next = String.raw`(?:${prefix}[89ab][\da-f])`;
   return String.raw`${prefix}(?:[cd][\da-f]${next}|e[\da-f]${next}{2}|f[0-4]${next}{3}|[\da-f]{2})`;
@@ -59,11 +65,14 @@ function decode(spelling: string): string {
   return isOneCode ? characterOf(Number.parseInt(hex, 16)) : Buffer.from(hex, "hex").toString();
 }
 
-/** A text with some layers of escapes undone, which knows where each character came from. */
+/**
+ * A text with some layers of escapes undone. It remembers where each character stood in the
+ * original, so that a secret that is found here can be removed there.
+ */
 export class Unescaped {
   /**
-   * Each of `layers` holds a pair of numbers for each escape: where it ends once undone, and where
-   * it ended before.
+   * `layers` has one array for each layer that was undone. The array holds two numbers for each
+   * escape: the position of its end after it was undone, and the position of its end before.
    */
   constructor(
     readonly text: string,
@@ -78,7 +87,10 @@ export class Unescaped {
     return this.without(WEB_ESCAPE) ?? this.without(BACKSLASH_ESCAPE);
   }
 
-  /** The same text as a form means it, with a space for each plus sign. Undefined if it has none. */
+  /**
+   * The same text with a space for each plus sign, as a web form means it. Undefined if it has no
+   * plus sign.
+   */
   spaced(): Unescaped | undefined {
     const { text, layers, original } = this;
     return text.includes("+")
@@ -86,7 +98,7 @@ export class Unescaped {
       : undefined;
   }
 
-  /** The place in the original text of a place in this one. */
+  /** Converts a position in this text to the same position in the original text. */
   origin(at: number): number {
     return this.layers.reduceRight(placeBefore, at);
   }
@@ -135,7 +147,10 @@ export class Unescaped {
   }
 }
 
-/** Finds the last escape that ends by this place, and counts on from there. */
+/**
+ * Converts a position to what it was before one layer of escapes was undone. A binary search finds
+ * the last escape that ends at or before it, and the distance from that escape is unchanged.
+ */
 function placeBefore(at: number, ends: Int32Array): number {
   let low = 0;
   for (let high = ends.length / 2; low < high; ) {

@@ -1,6 +1,7 @@
-// Token counts, costs, IDs and times look like secrets to a broad rule: `*token*` names
-// `input_tokens`, and a time in microseconds has the 16 digits of a card. A value is spared only if
-// both its key and its shape say that it is such a figure, so no secret can hide under these keys.
+// A broad rule can mistake token counts, costs, IDs and times for secrets: `*token*` matches
+// `input_tokens`, and a time in microseconds has 16 digits, like a card number. We call such values
+// figures, and spare them from redaction. A value is a figure only if both its key and its shape
+// fit, so that a real secret under one of these keys is still removed.
 
 /** No figure is longer than this as JSON, not even a provider's whole report of usage. */
 export const MAX_FIGURE_CHARS = 2000;
@@ -9,14 +10,19 @@ const NAMESPACE = String.raw`(?:mlflow|gen_ai|llm|ai|langfuse)\.`;
 const COUNTED =
   "(?:input|output|total|prompt|completion|cache|reasoning|thoughts|candidates|ephemeral|max)";
 
-/** A number of this shape, quoted or not, or an object that holds only such numbers. */
+/**
+ * Builds a pattern for a number of this shape, quoted or not, or an object of only such numbers.
+ */
 function numbers(shape: string): RegExp {
   const member = String.raw`"[a-z_]+(?:\d[a-z_]+)?":`;
   const leaf = String.raw`(?:${shape}|null)(?![\d.])`;
   return new RegExp(String.raw`^(?:"?${leaf}"?|\{(?:[\s{},]|${member}|${leaf})*)$`, "i");
 }
 
-/** What the server reads, under the keys that it reads them from. */
+/**
+ * The figures that the server itself reads: token counts, costs and MLflow's own IDs. They are
+ * spared from patterns, and from key rules that have a wildcard.
+ */
 const READ_BY_SERVER: [key: RegExp, value: RegExp][] = [
   [
     new RegExp(
@@ -33,7 +39,10 @@ const READ_BY_SERVER: [key: RegExp, value: RegExp][] = [
   [/^mlflow\.(?:sourceRun|.{0,60}(?:Request|Run|Trace)Id)$/, /^"?(?:tr-)?[\da-f]{32}"?$/],
 ];
 
-/** These may be an app's own, so they are spared from patterns, but not from a rule on their key. */
+/**
+ * IDs and times that may be an app's own data. They are spared from patterns, but a rule that
+ * matches their key still removes them.
+ */
 const IDS_AND_TIMES: [key: RegExp, value: RegExp][] = [
   [/(?:trace|run)[._]?id$/i, /^"?(?:tr-|0x)?[\da-f]{32}"?$/],
   [/(?:span|parent)[._]?id$/i, /^"?(?:0x)?[\da-f]{16}"?$/],

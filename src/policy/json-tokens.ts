@@ -2,25 +2,31 @@ import { backslashesBefore, matchAt } from "./marker.ts";
 
 export type Token = "key" | "string" | "literal" | "open" | "close";
 
-/** Thrown as a value, since a stack trace for each text that is not JSON would be slow. */
+/**
+ * Thrown in place of an `Error`, since making a stack trace for every text that is not JSON is
+ * slow.
+ */
 export const NOT_JSON = Symbol("not JSON");
 
 // NaN and the infinities are not JSON, but Python writes them.
 const LITERAL = /-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null|NaN|-?Infinity/y;
 const CUT_LITERAL = /(?:t|tr|tru|f|fa|fal|fals|n|nu|nul|-)$/y;
-/** A backslash, or a control character, which `JSON.parse` will refuse. */
+/**
+ * Finds a backslash or a control character. A string without either can be used as it stands. Any
+ * other goes through `JSON.parse`, which undoes the escapes and refuses control characters.
+ */
 const NEEDS_PARSING = /[^ -[\]-\uffff]/;
 const HALF_AN_ESCAPE = /\\(?:u[\da-fA-F]{0,3})?$/;
 
 /**
- * The tokens of JSON, of JSON lines, or of either cut off anywhere. Unlike `JsonReader` it says
- * where each token stands and follows any depth. It checks only that the tokens are separated,
- * which is enough to be sure of what is a string and what is a key.
+ * Reads the tokens of JSON or JSON lines, even if the text is cut off. Unlike `JsonReader`, it
+ * gives the position of each token and accepts any depth of nesting. It does not fully validate the
+ * text. It checks only that values are separated, which is enough to tell keys from strings.
  */
 export class JsonTokens {
   start = 0;
   end = 0;
-  /** A key's token includes its colon, and this is where its string ends. */
+  /** Where the current string ends. For a key this is before `end`, which includes the colon. */
   stringEnd = 0;
   depth = 0;
   /** Whether the text ends within the current token. */
@@ -29,7 +35,7 @@ export class JsonTokens {
 
   constructor(private readonly text: string) {}
 
-  /** Moves to the next token. Undefined at the end. */
+  /** Moves to the next token and returns its kind, or undefined at the end of the text. */
   next(): Token | undefined {
     const { text } = this;
     let at = this.afterSpace(this.end);
@@ -65,7 +71,7 @@ export class JsonTokens {
     }
   }
 
-  /** What the current string or key says. */
+  /** The text of the current string or key, with its escapes undone. */
   string(): string {
     let source = this.text.slice(this.start + 1, this.isCut ? this.end : this.stringEnd - 1);
     if (!NEEDS_PARSING.test(source)) return source;

@@ -2,22 +2,30 @@ import { RE2JS } from "re2js";
 import { wildcards } from "../search/patterns.ts";
 import { figureShapes, MAX_FIGURE_CHARS } from "./figures.ts";
 
-/** A list of headers or variables often has `{"name": "password", "value": "…"}` for a member. */
+/**
+ * These match the two keys of a pair such as `{"name": "password", "value": "…"}`, which is how
+ * headers and variables are often listed.
+ */
 export const PAIR_NAME = /^(?:name|key)$/i;
 export const PAIR_VALUE = /^values?$/i;
-/** In a command's list of arguments, this names the next one. */
+/** Matches an option such as `--password`, whose value is the next item in a list of arguments. */
 export const OPTION = /^--[\w-]+$/;
 
 const ONE_WORD = /^\S{1,250}$/;
-/** Most conventions end keys in these, so a rule for `name` must not take `service.name`. */
+/**
+ * A rule may match just the last part of a dotted key, unless that part is one of these. So many
+ * keys end in them that a rule for `name` would otherwise remove `service.name` too.
+ */
 const COMMON_LAST_PART = /^(?:name|id|type|kind|model|value|version)$/;
-/** What makes a tag's key into an attribute's, or a name into a command's option. */
+/**
+ * A prefix that a rule need not include: that of a trace tag's attribute, or an option's dashes.
+ */
 const PREFIX = /^(?:mlflow\.traceTag\.|--?)/;
 const LIST_INDEX = /(?:\.\d{1,6}|\[\d{0,6}\])$/;
 
 /** The keys whose values a policy removes. */
 export class KeyRules {
-  /** Finds each place where a text may name one of them. Undefined if there are none. */
+  /** Finds each place where a text may mention one of the keys. Undefined if there are no keys. */
   readonly mentions: RegExp | undefined;
   private readonly matches: (key: string) => boolean;
   private readonly isNamedInFull: (key: string) => boolean;
@@ -34,7 +42,10 @@ export class KeyRules {
     this.mentions = names.length > 0 ? new RegExp(sources.join("|"), "giu") : undefined;
   }
 
-  /** Instrumentation flattens objects and lists into keys such as `db.password.0`. */
+  /**
+   * Whether a rule matches this key. Instrumentation flattens objects and lists into keys such as
+   * `db.password.0`, so the key is also tried without its index, and by its last part alone.
+   */
   isSecret(key: string): boolean {
     if (this.mentions === undefined || key.search(this.mentions) < 0) return false;
     const path = key.replace(PREFIX, "").replace(LIST_INDEX, "");
@@ -46,12 +57,15 @@ export class KeyRules {
     );
   }
 
-  /** Whether a string that stands as a value is the name of a secret beside it. */
+  /** Whether a string is the name of a secret key. The name in a name-and-value pair may be one. */
   isLabel(text: string): boolean {
     return ONE_WORD.test(text) && this.isSecret(text);
   }
 
-  /** Whether a value, given as JSON, is a count, cost, ID or time that no rule was meant for. */
+  /**
+   * Whether a value, given as JSON, is a count, cost, ID or time that must be kept although a rule
+   * matches it (see figures.ts). A rule that names the key without a wildcard still removes it.
+   */
   spares(key: string, json: string): boolean {
     return (
       json.length <= MAX_FIGURE_CHARS &&

@@ -6,19 +6,23 @@ export type Mark = (start: number, end: number) => void;
 /** Reports each secret that it finds in a text. */
 export type Finder = (text: string, mark: Mark) => void;
 
-/** A finder for the matches of a global expression. */
+/** Builds a finder that marks every match of these expressions, which must have the `g` flag. */
 export function matchesOf(...expressions: RegExp[]): Finder {
   return (text, mark) => {
     for (const expression of expressions) {
       for (let match = matchAt(expression, text, 0); match; match = expression.exec(text)) {
-        // An expression that looks behind for the start of its secret captures that part first.
+        // If a secret starts before the match, as an email address does before its `@`, the
+        // expression captures that earlier part as its first group, in a lookbehind.
         mark(match.index - (match[1]?.length ?? 0), match.index + match[0].length);
       }
     }
   };
 }
 
-/** What a sticky expression matches at exactly this place. */
+/**
+ * Runs an expression from this position. With the `y` flag it must match exactly there, and with
+ * `g` it finds the first match from there on.
+ */
 export function matchAt(expression: RegExp, text: string, at: number): RegExpExecArray | null {
   expression.lastIndex = at;
   return expression.exec(text);

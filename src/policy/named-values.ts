@@ -4,12 +4,16 @@ import type { KeyRules } from "./key-rules.ts";
 import { type Mark, matchAt } from "./marker.ts";
 import { type Extent, valueExtent } from "./value-extent.ts";
 
-// Finds the values of named keys in text of no known format. It starts from each mention of a key
-// and looks at what stands around it, so a stray quote elsewhere in the text cannot mislead it.
+// Finds the values of secret keys in text of no known format, such as `password: hunter2` in a log.
+// It starts from each mention of a key and looks only at the text around it, so a stray quote
+// elsewhere in the text cannot mislead it.
 
 const REST_OF_WORD = /[\p{L}\p{N}_.-]{0,250}/uy;
 
-/** How far a key reaches before and after a mention: as a word, in quotes, and as a line's label. */
+/**
+ * A mention may be only part of a key. Each pair of expressions finds the rest of the key, before
+ * and after the mention: as one word, in double or single quotes, or as a label that starts a line.
+ */
 const KEY_FORMS: [before: RegExp, after: RegExp][] = [
   [/(?<=([\p{L}\p{N}_.-]{0,250}))/uy, REST_OF_WORD],
   [/(?<="([^"\n]{0,250}))/y, /[^"\n\\]{0,250}(?=")/y],
@@ -20,14 +24,20 @@ const KEY_FORMS: [before: RegExp, after: RegExp][] = [
   ],
 ];
 
-/** Closing quotes and Markdown, indexes such as `[0]`, and then `:`, `=`, `=>` or `:=`. */
+/**
+ * Matches what usually separates a key from its value: any closing quotes, Markdown or indexes such
+ * as `[0]`, and then `:`, `=`, `=>` or `:=`.
+ */
 const SEPARATOR =
   /(?:["'`*\]]|\[[\w.-]{0,40}\]){0,20}[\s+]*(?:(?<=["'\s])(?:=>|:=|={2,3})|[=:：])/y;
-/** A form sends a space as a plus sign. */
+/**
+ * Matches the space before a value. It includes plus signs, which is how a web form sends spaces.
+ */
 const GAP = /(?:\*\*(?=\s))?[\s+]*/y;
 
-/** What must stand before and after a key for the other ways of giving it a value. */
+/** Matches just after `name=` or `"name":`, where the name of a name-and-value pair starts. */
 const NAME_OF_PAIR = /(?<=\b(?:name|key|id)["']?\s{0,9}[:=][\s+]{0,9}["']?)/iy;
+/** The other ways to give a key a value, each as what must stand before the key and after it. */
 const OTHER_SEPARATORS: [before: RegExp, after: RegExp][] = [
   // --password hunter2
   [/(?<=(?:^|\s))(?=--?\w)/y, /(?=[ \t])/y],
@@ -41,10 +51,13 @@ const OTHER_SEPARATORS: [before: RegExp, after: RegExp][] = [
   [NAME_OF_PAIR, /"(?:\r?\n[\w-]{1,40}:.{0,200}){0,3}(?=\r?\n\r?\n)/y],
 ];
 
-/** From the start of a tag to a key that is the tag's name, or the value of its `name`. */
+/** Looks back from a key to the `<` of its tag, in `<password>` or `<field name="password">`. */
 const WITHIN_TAG = /(?<=(<(?:[\w.-]{1,40}:|[^<>]{1,200}\s(?:name|key|id)=["'])?))/iy;
 
-/** Values can overlap. Past this many readings of the text, the rest of it is removed unread. */
+/**
+ * Values can overlap, so finding them all could take quadratic time. Once their lengths add up to
+ * this many times the length of the text, the rest of the text is redacted without being searched.
+ */
 const MAX_READINGS = 16;
 
 export function findNamedValues(view: Unescaped, keys: KeyRules, mark: Mark): void {
@@ -83,7 +96,7 @@ function keysAround(text: string, start: number, end: number): Extent[] {
   return found;
 }
 
-/** What may be a value of the key that stands from `start` to `end`. */
+/** Returns every stretch of text that may be a value of the key between `start` and `end`. */
 function valuesOf(view: Unescaped, elements: Elements, start: number, end: number): Extent[] {
   const { text } = view;
   const separators = [

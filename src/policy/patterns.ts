@@ -3,43 +3,52 @@ import { TAIL_CHARS } from "./cut-text.ts";
 import type { Finder } from "./marker.ts";
 import { replaceEach } from "./splicer.ts";
 
-/** One kind of secret that is known by its own text. */
+/** Finds one kind of secret by what it looks like, whatever key it is under. */
 export interface PatternRule {
   find: Finder;
   /** Finds, in the source of a JSON text, secrets that reach over several of its strings. */
   findAcrossJson?: Finder;
-  /** Where a secret starts that the end of the text has cut short, or -1. */
+  /** If the text ends partway through a secret, returns where that secret starts. Otherwise -1. */
   startOfCutMatch(text: string, isCut: () => boolean): number;
 }
 
 const FLAGS = RE2JS.LOOKBEHINDS | RE2JS.CASE_INSENSITIVE | RE2JS.MULTILINE;
 
-/** The parts of an RE2 pattern. The first group holds those that match nothing themselves. */
+/**
+ * Splits an RE2 pattern into its parts. The first group captures the parts that only give it
+ * structure: brackets, `|` and repeats. Each other part is a character, a class or an anchor.
+ */
 const SYNTAX =
   /(\(\?(?:P?<\w+>|<[=!]|[a-zA-Z-]*[:)])|\{\d+(?:,\d*)?\}|[()|*+?])|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]|\\(?:[pPx]\{[^}]*\}|[pP].|x..|[0-7]{1,3}|.)|./gsu;
 const QUOTED = /\\Q(.*?)(?:\\E|$)|\\./gs;
 
-/** Less than this says too little to be worth a whole text's last word. */
+/**
+ * The start of a match counts as a cut secret only if it has at least six characters, including a
+ * digit, `@`, `_` or `-`. With less, the ordinary last word of a text would often be removed.
+ */
 const TELLING_START = /^(?=.*[\d@_-]).{6}/s;
 
-/** A rule for a pattern of the policy's own. */
+/** Compiles one of the regular expressions that the user listed in the policy. */
 export function patternRule(source: string): PatternRule {
   const plain = source.replace(QUOTED, (whole, quoted?: string) =>
     quoted === undefined ? whole : RE2JS.quote(quoted),
   );
   const find = finderOf(RE2JS.compile(source, FLAGS));
   const isAnchored = plain.match(SYNTAX)?.some((part) => part === "^" || part === "$");
-  // With each character allowed to be the end of the text, the pattern matches any start of a match.
+  // Letting each part of the pattern also match the end of the text (`\z`) gives a pattern that
+  // matches any beginning of a secret.
   const cuttable = plain.replace(SYNTAX, (part, structure) => structure ?? `(?:${part}|\\z)`);
   const starts = RE2JS.compile(`(?:${cuttable})\\z`, FLAGS);
   return {
     find(text, mark) {
       find(text, mark);
-      // `^` and `$` hold at the ends of a string in JSON, so they must where the JSON is broken too.
+      // In valid JSON, each string is searched alone, so `^` and `$` match at its ends. To get the
+      // same result in broken JSON, search again with each quote turned into a line break.
       if (isAnchored && /["']/.test(text))
         find(replaceEach(replaceEach(text, '"', "\n"), "'", "\n"), mark);
     },
-    // Any other pattern, such as `key=\S+`, would run on from its string into the next ones.
+    // Only a pattern with a quote in it is tried across strings. Any other, such as `key=\S+`,
+    // would run on from its own string into the following ones.
     findAcrossJson: source.includes('"') ? find : undefined,
     startOfCutMatch(text, isCut) {
       if (!isCut()) return -1;
@@ -52,8 +61,9 @@ export function patternRule(source: string): PatternRule {
 }
 
 /**
- * RE2 finds one match in linear time, but a pattern such as `a.*z|a` reads to the end of the text
- * for each one. So what it reads is counted, and past this many readings the rest is removed.
+ * RE2 finds one match in linear time, but finding all matches can be quadratic: `a.*z|a` reads to
+ * the end of the text for each one. So we count the characters that it reads. After this many times
+ * the length of the text, the rest is redacted without being searched.
  */
 const MAX_READINGS = 64;
 

@@ -15,14 +15,19 @@ import { sourceOf } from "./sources.ts";
 import type { PolicySpec } from "./spec.ts";
 import { metadataOf, placeholder } from "./strip.ts";
 
-/** MLflow's clients copy the start of the root's inputs and outputs into these. */
+/**
+ * MLflow's clients copy the start of the root span's inputs and outputs into these metadata keys.
+ */
 const CONTENT_METADATA = ["mlflow.traceInputs", "mlflow.traceOutputs"];
 
-/** What an experiment may store. Each method gives what is left of one kind of input. */
+/**
+ * An experiment's redaction policy, compiled. Each public method takes one kind of input, and
+ * returns the part of it that may be stored.
+ */
 export class Policy {
   private readonly redactor: Redactor | undefined;
   private readonly isApproved: (source: string) => boolean;
-  /** Whether it takes anything out, and does not only flag. */
+  /** Whether the policy removes anything. One that only flags unapproved sources does not. */
   private readonly removes: boolean;
 
   constructor(private readonly spec: PolicySpec) {
@@ -32,7 +37,11 @@ export class Policy {
       spec.metadata_only || spec.redact !== undefined || spec.sources?.others === "drop";
   }
 
-  /** Gives a `TracesData`, and an assessment for each source of each trace that is not approved. */
+  /**
+   * Returns what may be stored of these spans, as an encoded `TracesData`. `findings` has an
+   * assessment for each unapproved source in each trace, which tells the user what was flagged or
+   * dropped.
+   */
   spans(spans: Span[], nowMs: number): { data: Buffer; findings: NewAssessment[] } {
     const findings = new Map<string, NewAssessment>();
     const whole: Span[] = [];
@@ -53,7 +62,11 @@ export class Policy {
     };
   }
 
-  /** A client's previews are cut mid-secret and belong to no span, so the spans' own are used. */
+  /**
+   * Returns what may be stored of the trace info that a client sent. A policy that removes anything
+   * drops its previews, so that the server makes them from the stored spans. A client's preview may
+   * be cut in the middle of a secret, and may quote a span that the policy dropped.
+   */
   statedInfo(stated: StatedInfo): StatedInfo {
     if (!this.removes) return stated;
     const metadata = Object.entries(stated.metadata ?? {}).filter(
@@ -76,7 +89,10 @@ export class Policy {
     return { ...label, key: this.text(label.key), value: this.member(label.key, label.value) };
   }
 
-  /** A judgement's value is kept under metadata-only, and the words around it are not. */
+  /**
+   * Returns what may be stored of an assessment. A metadata-only policy keeps its value, but drops
+   * its rationale, its error's message and any metadata that is not MLflow's own.
+   */
   assessment<T extends Partial<NewAssessment> | AssessmentChange>(assessment: T): T {
     const { name, value, error, rationale, metadata, sourceId } =
       assessment as Partial<NewAssessment>;
@@ -99,7 +115,12 @@ export class Policy {
     };
   }
 
-  /** Undefined if it may not be stored. Nothing tells which span or attribute it came from. */
+  /**
+   * Returns what may be stored of an attachment, or undefined if it must be refused. An attachment
+   * does not say which span or attribute it came from, so rules on sources and keys cannot be
+   * applied to it. A policy that removes anything therefore refuses it, unless `keep_attachments`
+   * is set.
+   */
   attachment(bytes: Buffer): Buffer | undefined {
     if (this.removes && !this.spec.keep_attachments) return undefined;
     return this.redactor?.bytes(bytes) ?? bytes;
@@ -109,7 +130,10 @@ export class Policy {
     return (text && (this.redactor?.text(text) ?? text)) as T;
   }
 
-  /** Values are cut and move to other keys here, so they are first redacted as they were sent. */
+  /**
+   * Reduces spans to their metadata. That shortens values and moves them to other keys, where a
+   * rule might miss them, so the spans are first redacted in the form in which they were sent.
+   */
   private onlyMetadata(spans: Span[]): Uint8Array {
     const redacted = this.redactor
       ? decodeSpans(redactOtlp(Buffer.concat(encodeSpans(spans)), this.redactor))
@@ -117,6 +141,7 @@ export class Policy {
     return encodePlainSpans(Array.from(redacted, metadataOf));
   }
 
+  /** Redacts a text as the value of this key, so that rules on keys apply as well as patterns. */
   private member<T extends string | null>(key: string, text: T): T {
     if (text === null || this.redactor === undefined) return text;
     return valueAsText(this.redactor.entry(key, text)[1], Number.POSITIVE_INFINITY) as T;
@@ -137,7 +162,9 @@ export class Policy {
     const value = JSON.stringify(this.text(source));
     return {
       traceId,
-      // No client's ID can have a tilde, so none can take this one first.
+      // The ID is derived from the finding, so a repeat is stored once. It has a tilde, which a
+      // client's assessment ID cannot have, so a client cannot suppress the finding by taking its
+      // ID.
       id: `policy~${createHash("sha256")
         .update(verdict + value)
         .digest("hex")

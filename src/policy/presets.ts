@@ -2,8 +2,10 @@ import { TAIL_CHARS } from "./cut-text.ts";
 import { matchAt, matchesOf } from "./marker.ts";
 import type { PatternRule } from "./patterns.ts";
 
-// Each expression can start only where its run of characters does, which keeps it linear. A run is
-// written `x{20}x*` because V8 keeps a stack entry for each character of `x{20,}`.
+// The built-in rules for API keys and email addresses. These are JavaScript expressions, which can
+// backtrack, so each may start only at the beginning of a run of its characters. That keeps the
+// time linear. A run is written `x{20}x*`, because for `x{20,}` V8 keeps a stack entry for each
+// character.
 
 const WORD_START = String.raw`(?<![\w-])`;
 const VENDOR = "(?:[spr]k|gsk|xai|hf|slk|gh[pousr]|github_pat|glpat|xox[a-z]|pplx|r8)[-_]";
@@ -21,33 +23,34 @@ const API_KEY = new RegExp(
   ].join("|")})|${PEM_HEADER}[^]*?(?:-----END [A-Z0-9 ]{0,40}-----|$)`,
   "gi",
 );
-/** In mixed case, this would be a word such as `AsiaPacificSoutheast`. */
+/** This key must be all in one case, since `AsiaPacificSoutheast` would otherwise match. */
 const TEMPORARY_AWS_KEY = /\b(?:ASIA[A-Z\d]{16}|asia(?=[a-z]{0,15}\d)[a-z\d]{16}\b)/g;
-/** A private key as a JSON list of its lines. */
+/** Matches a private key that is written as a JSON list, with a string for each line. */
 const PEM_LINES = new RegExp(String.raw`${PEM_HEADER}(?:\\[rn]){0,2}",\s*"[^\]{}]*`, "gi");
 
 const CUT_KEY = new RegExp(
   String.raw`${WORD_START}(?:${VENDOR}|AKIA|ASIA(?=[A-Z]*\d)|AIza|${BEARER})(${TOKEN}{4,})$`,
   "gi",
 );
-/** What tells the start of a key from a name such as `hf_hub_download` or `pk_1042`. */
+/** Tells the start of a key from an ordinary name such as `hf_hub_download` or `pk_1042`. */
 const LOOKS_RANDOM = /[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z]|^[A-Z]{8}/;
 
 const LOCAL = String.raw`(?:[\p{L}\p{M}\p{N}\ufffd._%+-]|(?<=[odOD])')`;
 const UNSPACED = String.raw`[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]`;
 const LABEL = String.raw`[\p{L}\p{M}\p{N}\ufffd-]`;
-// The search starts at the @ and looks back. Chinese and Japanese put no space before an address,
-// so there a name in Latin letters is taken to start it. `\n@app.route` is a line of code.
+// The search finds the @ first, and looks back for the name. Chinese, Japanese and Thai put no
+// space before an address, so after those scripts the name starts at its first Latin letter. An @
+// after an escaped line break, as in `\n@app.route`, is code and not an address.
 const AT = String.raw`[@＠](?<!\\[nrt].)(?<=((?<=${UNSPACED})[A-Za-z][\w.%+-]{2,255}|${LOCAL}{1,256}|"[\w .+-]{1,64}").)`;
 const EMAIL = new RegExp(
   String.raw`${AT}(?:(?:${LABEL}{1,63}[.。]){1,8}(?:xn--[a-z\d-]{1,59}|[\p{L}\p{M}]{2,24})|\[[\d.]{7,15}\])`,
   "gu",
 );
 const CUT_EMAIL = new RegExp(String.raw`${AT}(?:\p{L}(?:${LABEL}|\.)*)?$`, "gu");
-/** What tells the start of an address from a name such as `react@latest`. */
+/** Tells the start of an address from an ordinary name such as `react@latest`. */
 const HAS_DOT = /\p{L}{2}\./u;
 
-/** The match of an expression that ends in `$`, looked for near the end alone. */
+/** Runs an expression that ends in `$` on only the end of the text, to save time. */
 function lastMatch(expression: RegExp, text: string): RegExpExecArray | null {
   return matchAt(expression, text, Math.max(0, text.length - TAIL_CHARS));
 }

@@ -6,12 +6,13 @@ import { Splicer } from "./splicer.ts";
 
 const REDACTED_JSON = JSON.stringify(REDACTED);
 
-/** A list that is the first of a list, or that follows another, as the pairs of headers do. */
+/** Matches at the first item of a list within a list, where `[["password", "…"]]` has a name. */
 const STARTS_PAIR = /(?<=(?:\[|\],)\s{0,80}\[\s{0,80})/y;
 
 /**
- * Replaces secrets token by token, so that JSON stays JSON and all else stays as it was written,
- * repeated keys included. Undefined if the text is not JSON, JSON lines, or the start of either.
+ * Replaces secrets one token at a time, so that the result is still JSON, and everything else stays
+ * exactly as it was written, even repeated keys. Returns undefined if the text is not JSON, JSON
+ * lines, or a cut-off start of either.
  */
 export function redactJson(
   text: string,
@@ -26,7 +27,9 @@ export function redactJson(
   let key = "";
   /** A string that names the item after it, as `--password` does in a list of arguments. */
   let label = "";
-  /** The depth of the object whose `name` is a secret key. */
+  /**
+   * Inside `{"name": "password", …}`, this is the object's depth, so that its `value` is removed.
+   */
   let pairDepth = -1;
 
   const redactToken = (token: Token): void => {

@@ -11,7 +11,7 @@ export function redactOtlp(data: Buffer, redactor: Redactor): Buffer {
   const copy = (fields: Fields, message: Message): void => {
     while (fields.next()) {
       const field = message.byNumber[fields.number];
-      // A field that is not known cannot be looked into, so it is left out.
+      // We cannot search an unknown field for secrets, so it is left out.
       if (field === undefined) continue;
       const { number, type } = field;
       if (type === KeyValue) {

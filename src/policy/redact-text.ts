@@ -10,9 +10,9 @@ const AFTER_JSON_KEY = /(?<=[^\\]":\s{0,80})/y;
 const BEFORE_JSON_MEMBER = /\s{0,80}[,}]/y;
 
 /**
- * Redacts text of no known format. It is searched as it stands and again under each layer of
- * escapes, and whatever any search finds is removed from the original. `layers` is how many have
- * been undone already.
+ * Redacts text of no known format. The text is searched as it stands, and again after each layer of
+ * escapes is undone. Whatever any of the searches finds is removed from the original. `layers` is
+ * the number of layers that the caller has already undone.
  */
 export function redactText(
   text: string,
@@ -67,7 +67,8 @@ function withoutMarked(text: string, marks: Uint8Array): string {
     const copiedTo = end;
     end = marks.indexOf(0, start);
     if (end < 0) end = text.length;
-    // JSON within the text should still parse: an escape is not split, and a value gets quotes.
+    // Any JSON inside the text should still parse afterwards. So a backslash goes with the
+    // character that it escapes, and the replacement for an unquoted value gets quotes.
     if (start > copiedTo) start -= backslashesBefore(text, start) % 2;
     const isValue = matchAt(AFTER_JSON_KEY, text, start) && matchAt(BEFORE_JSON_MEMBER, text, end);
     splicer.replace(start, end, isValue ? `"${REDACTED}"` : REDACTED);

@@ -12,19 +12,23 @@ import type { PolicySpec } from "./spec.ts";
 import { replaceEach } from "./splicer.ts";
 
 const STARTS_LIKE_JSON = /^\s*["[{]/;
-/** MLflow's exporter sends every number as text. */
+/** Matches a decimal number in a string. MLflow's exporter sends every number as text. */
 const DOUBLE = /^-?\d+\.\d+(?:e[+-]?\d+)?$/i;
-/** Control characters that no text file has. UTF-16 has zeros, and terminal logs have escapes. */
+/**
+ * Matches control characters that show a file to be binary. NUL and ESC are not among them, since
+ * UTF-16 text and terminal logs have those.
+ */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: They are what it looks for.
 const BINARY = /[\x01-\x06\x0e-\x19]/;
+/** Matches UTF-16's byte-order mark, as it looks after being decoded as UTF-8. */
 const UTF16_MARK = /^\ufffd\ufffd[^\ufffd]/;
 
 const KNOWN_HARMLESS = { texts: 1000, chars: 80 };
 
-/** Takes secrets out of values. What holds none comes back as the same value. */
+/** Removes secrets from values. A value that has none is returned itself, not as a copy. */
 export class Redactor {
   private readonly rules: RedactionRules;
-  /** Every span repeats the same keys and short values, which need only one search. */
+  /** Short texts already found to have no secret. Spans repeat the same keys and short values. */
   private readonly knownHarmless = new Set<string>();
 
   constructor(
@@ -38,7 +42,7 @@ export class Redactor {
     return this.textWithin(text, 0, false);
   }
 
-  /** For a text that must be JSON afterwards even if it is a bare number. */
+  /** Redacts JSON text. The result is JSON too, even if the input was a bare number. */
   json(json: string): string {
     return this.jsonWithin(json, 0) ?? JSON.stringify(this.text(json));
   }
@@ -70,19 +74,20 @@ export class Redactor {
       const redacted = this.text(text);
       return redacted === text ? bytes : Buffer.from(redacted);
     }
-    // Text in another encoding cannot be edited safely, so it goes whole if it shows a secret.
+    // Text in another encoding cannot be edited safely, so if it has a secret, all of it is
+    // replaced.
     const legible = replaceEach(text, "\0", "");
     return this.text(legible) === legible ? bytes : Buffer.from(REDACTED);
   }
 
-  /** `layers` is the number of JSON strings that the text stands in. */
+  /** Redacts a text that was found nested inside `layers` JSON strings. */
   private textWithin(text: string, layers: number, isCut: boolean): string {
     if (isCut || text.length > KNOWN_HARMLESS.chars) return this.search(text, layers, isCut);
     if (this.knownHarmless.has(text)) return text;
     const redacted = this.search(text, layers, false);
     if (redacted === text) {
       if (this.knownHarmless.size === KNOWN_HARMLESS.texts) this.knownHarmless.clear();
-      // A slice would keep the whole of its request in memory, so a copy is kept.
+      // V8 keeps the whole of a string alive for as long as a slice of it lives, so store a copy.
       this.knownHarmless.add(JSON.parse(JSON.stringify(text)));
     }
     return redacted;
@@ -103,7 +108,10 @@ export class Redactor {
     return typeof value === "string" && this.rules.keys.isLabel(value);
   }
 
-  /** An item is named by the one before it in a pair of a list, and after a command's option. */
+  /**
+   * Redacts a list. An item is secret if the item before it names a secret key, either as an option
+   * (`["--password", "…"]`) or as the first of a pair within a list (`[["password", "…"]]`).
+   */
   private list(list: Value[], isInList: boolean): Value[] {
     const items = list.map((item, index) => {
       const label = list[index - 1];

@@ -6,11 +6,11 @@ import type { PolicySpec } from "./spec.ts";
 /** A double is printed with at most this many digits, apart from leading zeros. */
 const DOUBLE_DIGITS = 17;
 
-/** What a policy's `redact` calls a secret, compiled. */
+/** The compiled form of a policy's `redact` section, which says what counts as a secret. */
 export class RedactionRules {
   readonly keys: KeyRules;
   readonly patterns: PatternRule[];
-  /** No preset matches a number. */
+  /** The user's own patterns. Only these are tried on numbers, since no preset can match one. */
   private readonly ownPatterns: PatternRule[];
 
   constructor({ keys, patterns, presets }: NonNullable<PolicySpec["redact"]>) {
@@ -20,8 +20,9 @@ export class RedactionRules {
   }
 
   /**
-   * Whether a pattern matches a number, as it is written or as its plain digits: a card number may
-   * come as `4.111111111111111e15`. A match within a double's fraction is chance, and does not count.
+   * Whether a pattern matches a number, either as written or as plain digits, since a card number
+   * may arrive as `4.111111111111111e15`. A match that starts after the decimal point of an
+   * ordinary double is a coincidence, and does not count.
    */
   isSecretNumber(written: string, isCut = false): boolean {
     if (this.ownPatterns.length === 0 || !/^-?\d/.test(written)) return false;
@@ -34,7 +35,10 @@ export class RedactionRules {
     );
   }
 
-  /** Has a 1 for each character of a secret that reaches over several strings of this JSON. */
+  /**
+   * Finds secrets that span several strings of this JSON. The result has a 1 at the position of
+   * each of their characters, and is undefined if there are none.
+   */
   secretsAcrossJson(json: string): Uint8Array | undefined {
     let marks: Uint8Array | undefined;
     for (const { findAcrossJson } of this.patterns) {

@@ -13,7 +13,7 @@ const pattern = z
     if (problem !== undefined) context.addIssue(problem);
   });
 
-// Strict, since a misspelt rule would let through what it was meant to stop.
+// Unknown keys are refused, since a misspelt rule would let through what it was meant to stop.
 export const policySpec = z.strictObject({
   metadata_only: z
     .boolean()

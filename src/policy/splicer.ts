@@ -1,4 +1,7 @@
-/** Millions of small strings would weigh many times their text, so they are joined in batches. */
+/**
+ * Pieces are joined in batches, since millions of small strings take far more memory than their
+ * text.
+ */
 const PIECES_IN_BATCH = 4096;
 
 /** Copies a text with some parts replaced. The parts must come in order. */
@@ -22,7 +25,9 @@ export class Splicer {
   }
 }
 
-/** `replaceAll` for one character. V8's own runs out of heap on millions of them. */
+/**
+ * Works like `replaceAll` for one character. V8's own runs out of memory on millions of matches.
+ */
 export function replaceEach(text: string, character: string, replacement: string): string {
   const splicer = new Splicer(text);
   for (let at = text.indexOf(character); at >= 0; at = text.indexOf(character, at + 1)) {

@@ -10,7 +10,8 @@ import { responseIdOf, sessionOf, statedCostOf, traceNameOf, userOf } from "../t
 import { logLevelOf } from "../translate/log-level.ts";
 import { summarizeSpan } from "../translate/summary.ts";
 
-// Both list what stays. Content hides under too many keys for a list of what goes.
+// Strips spans of their content, for a metadata-only policy or a dropped source. The patterns list
+// the attributes to keep, because content can be under too many keys to list those to remove.
 
 const KEPT_OF_SPAN = /^mlflow\.(?:traceRequestId$|traceTag\.)/;
 const KEPT_OF_RESOURCE = /^(?:service|telemetry\.sdk|deployment)\./;
@@ -22,7 +23,10 @@ function only(keys: RegExp, attributes: Attributes): ValueMap {
   return new Map(kept.map((key) => [key, attributes.raw(key) ?? null]));
 }
 
-/** A span's place and times alone. It stands in for a dropped span, so that the tree stays whole. */
+/**
+ * Reduces a span to little more than its IDs and times. This is stored in place of a dropped span,
+ * so that the span's children still have a parent.
+ */
 export function placeholder(span: Span, name: string): PlainSpan {
   return {
     ...toPlainSpan(span),
@@ -35,7 +39,10 @@ export function placeholder(span: Span, name: string): PlainSpan {
   };
 }
 
-/** What the index and the totals are made from, under MLflow's keys whichever it came under. */
+/**
+ * Reduces a span to the facts that searches and totals need, such as its type, model and tokens.
+ * Each fact is written under one standard key, whichever attribute schema it arrived in.
+ */
 export function metadataOf(span: Span): PlainSpan {
   const summary = summarizeSpan(span);
   const cost = statedCostOf(span);

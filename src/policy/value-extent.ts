@@ -1,8 +1,9 @@
 import type { Unescaped } from "./escapes.ts";
 import { backslashesBefore, matchAt } from "./marker.ts";
 
-// Where a value ends in text of no known format. Each rule errs towards a longer value, and one
-// that is never closed runs to the end of the text.
+// Finds where a secret's value ends, in text of no known format. In doubt, each rule takes the
+// longer value, since removing too much is safer than leaking. A value whose quote or bracket is
+// never closed runs to the end of the text.
 
 export type Extent = [start: number, end: number];
 
@@ -18,16 +19,21 @@ const MAX_GAP = 1000;
 const NEXT_LINE = new RegExp(String.raw`\s{0,${MAX_GAP}}`, "y");
 const INDENT_OF_LINE = /(?<=(?:^|\n)([ \t-]{0,200})(?![ \t-])[^\n]{0,300})/y;
 
-/** The value that starts at `start`, after a separator that ends at `separatorEnd`. */
+/**
+ * Finds the extent of the value at `start`, which follows a separator that ends at `separatorEnd`.
+ */
 export function valueExtent(view: Unescaped, separatorEnd: number, start: number): Extent {
   const extent = extentByFirstCharacter(view, separatorEnd, start);
-  // In `password=%22a%22b` the quotes may be the password's own.
+  // In `password=%22a%22b` the escaped quotes may be part of the password, so they must not end it.
   const mayBeBare =
     view.text[separatorEnd - 1] === "=" && isEscapedApart(view, start, separatorEnd);
   return mayBeBare ? [start, Math.max(extent[1], endOfLines(view, separatorEnd, start))] : extent;
 }
 
-/** Whether a character was escaped in a layer of its own, which the separator was not in. */
+/**
+ * Whether the character at `at` was escaped in a different layer from the separator. If so, it is
+ * probably data within the value, and not syntax around it.
+ */
 function isEscapedApart(view: Unescaped, at: number, separatorEnd: number): boolean {
   const layer = view.layerOf(at);
   return layer > 0 && layer !== view.layerOf(separatorEnd - 1);
@@ -53,11 +59,14 @@ function extentByFirstCharacter(view: Unescaped, separatorEnd: number, start: nu
   return [start, literal ? start + literal[0].length : endOfLines(view, separatorEnd, start)];
 }
 
-/** Where the string ends that `count` quotes have opened just before `inside`. */
+/**
+ * Finds the end of a string that was opened by `count` quotes, just before the position `inside`.
+ */
 function closingQuote(view: Unescaped, inside: number, count: number): number {
   const { text } = view;
   const quote = text[inside - 1] as string;
-  // A quote that was escaped in another way than the opening one belongs to another layer.
+  // Only a quote that is spelled like the opening one can close the string. A quote that was
+  // escaped differently belongs to another layer.
   const spelling = view.spelling(inside - 1);
   const isQuote = (at: number): boolean => text[at] === quote && view.spelling(at) === spelling;
   for (let at = text.indexOf(quote, inside); at >= 0; at = text.indexOf(quote, at + 1)) {
@@ -87,9 +96,9 @@ function closingBracket(view: Unescaped, start: number): number {
 }
 
 /**
- * A value without quotes may hold spaces, so it takes the rest of its line, unless a query string's
- * next parameter comes first. It also takes the lines that are indented under its key, as YAML's
- * blocks and folded headers are.
+ * Finds the end of an unquoted value. It may contain spaces, so it runs to the end of its line, or
+ * to the next parameter of a query string. It also includes any following lines that are indented
+ * deeper than its key, as in a YAML block or a folded header.
  */
 function endOfLines(view: Unescaped, separatorEnd: number, from: number): number {
   const { text } = view;

@@ -26,13 +26,21 @@ import {
   type Word,
 } from "./syntax.ts";
 
-// Conditions on what only a span's content holds.
+// Builds the tests for conditions that SQL cannot decide, because they are about a span's
+// attributes, events or text, which are stored only as compressed OTLP.
 
+/**
+ * One condition on a span's content. `matches` decides it. The other two members are cheaper
+ * checks, which rule out most traces before their spans are decoded.
+ */
 export interface ContentTest {
   matches(stored: { span: Span; cost: Cost }): boolean;
-  /** Each of these is in a span that matches. */
+  /** Every matching span contains all of these phrases, so SQL can look for them in sketches. */
   phrases: Phrase[];
-  /** False only for OTLP bytes in which no span can match. Undefined if bytes cannot tell. */
+  /**
+   * Looks at OTLP bytes without decoding them, and returns false only if no span in them can match.
+   * It is undefined for a condition that the bytes alone cannot rule out.
+   */
   mayHold: BytesTest | undefined;
 }
 
@@ -46,7 +54,7 @@ const ORDERS = {
 export function attributeTest(key: string, comparison: Comparison): ContentTest {
   const test = valueTest(comparison);
   const mustBeSent = comparison.operator !== "IS NULL" && !isDerived(key);
-  // Equal numbers can be spelled differently.
+  // A phrase that may be a number is not looked for, since `1.50` must also match a stored `1.5`.
   const phrases = phrasesOf(comparison).filter((phrase) => !mayBeScalar(phrase));
   const holdsValue = bytesTest(phrases) ?? (() => true);
   return {
@@ -68,7 +76,10 @@ export function eventTest(comparison: Comparison): ContentTest {
   };
 }
 
-/** Matches one of the span's texts, or all of them as lines. */
+/**
+ * Builds the test for `trace.text` and `span.content`. The pattern may match any one text of a span
+ * (a name, key or value), or all of its texts joined by line breaks.
+ */
 export function textTest(comparison: Comparison): ContentTest {
   const { field, operator, values } = comparison;
   if (!isAmong(operator, PATTERNS)) throw invalidAt(field, "text takes LIKE, ILIKE or RLIKE");
@@ -130,7 +141,7 @@ function presentValueTest(
   if (operator === "IS NOT NULL") return () => true;
   if (isAmong(operator, PATTERNS)) {
     const matches = compilePattern(operator, values[0] as Word);
-    // A list or an object matches as JSON, or by any text inside it.
+    // A list or an object matches if its JSON does, or if any one text inside it does.
     return (value) =>
       matches(textOf(value)) || (typeof value === "object" && [...valueTexts(value)].some(matches));
   }
@@ -141,7 +152,7 @@ function presentValueTest(
   const texts = new Set(values.map(({ text }) => text));
   const numbers = new Set(values.map(({ text }) => numberIn(text)));
   const equalsAny = (value: Value): boolean => {
-    // A larger integer is equal only to its own digits.
+    // A double cannot hold an integer beyond 2^53 exactly, so such an integer is compared as text.
     const isNumber =
       typeof value === "number" ||
       (typeof value === "bigint" && Number.isSafeInteger(Number(value)));

@@ -8,7 +8,7 @@ import type { Comparison, Filter, Operator, Ordering, Word } from "./syntax.ts";
 // one        = NOT one | "(" filter ")" | comparison
 // comparison = name ( operator value | [NOT] IN "(" value { "," value } ")" | IS [NOT] NULL )
 
-/** Longer spellings first. */
+/** Longer symbols come first, so that `<=` is not read as `<`. */
 const SYMBOLS: [string, Operator][] = [
   ["!=", "!="],
   ["<>", "!="],
@@ -20,7 +20,7 @@ const SYMBOLS: [string, Operator][] = [
   [">", ">"],
 ];
 
-/** Reads filters that must all hold. The limits are on all of them together. */
+/** Parses several filters into one that requires them all. The limits apply to their sum. */
 export function parseFilters(texts: (string | undefined)[], name = "filter"): Filter {
   const budget = { comparisons: limits.filterComparisons, chars: limits.filterChars };
   const parts = texts.flatMap((text = "") => {
@@ -45,7 +45,10 @@ export function parseOrdering(text: string): Ordering {
   return { field, descending };
 }
 
-/** Flat, so that brackets around conditions of one kind change nothing. */
+/**
+ * Joins conditions with AND or OR. Nested groups of the same kind are flattened, so that `a AND (b
+ * AND c)` gives the same tree as `a AND b AND c`.
+ */
 function joined(kind: "and" | "or", parts: Filter[]): Filter {
   if (parts.length === 1) return parts[0] as Filter;
   return { kind, parts: parts.flatMap((part) => (part.kind === kind ? part.parts : part)) };
@@ -113,7 +116,7 @@ class Parser {
     return isNegated ? { kind: "not", part: comparison } : comparison;
   }
 
-  /** Python prints a tuple of one as `('a',)`. */
+  /** Reads the list after IN. It may end in a comma, as Python prints a tuple of one: `('a',)`. */
   private list(): Word[] {
     const { scanner } = this;
     scanner.expect("(");

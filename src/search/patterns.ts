@@ -2,8 +2,8 @@ import { RE2JS, RE2JSException } from "re2js";
 import { limits } from "../model/limits.ts";
 import { invalidAt, type PatternOperator, type Word } from "./syntax.ts";
 
-// Patterns are matched here and not in SQL: D1 has no REGEXP, takes 50 bytes of a LIKE pattern,
-// and folds the case of ASCII alone.
+// Patterns are matched here and not in SQL, because D1 has no REGEXP, refuses a LIKE pattern of
+// more than 50 bytes, and ignores case only for ASCII letters.
 
 const MAX_REGEX_STEPS = 5000;
 
@@ -15,13 +15,16 @@ export function compilePattern(operator: PatternOperator, word: Word): Matcher {
   return inTurn(pieces, operator === "ILIKE");
 }
 
-/** The longest of these runs in a LIKE pattern, for a cheap test to look for first. */
+/**
+ * The longest literal piece of a LIKE pattern that the expression `runs` matches. SQL can look for
+ * that piece cheaply, to rule out most rows before the whole pattern is tried.
+ */
 export function longestRun(pattern: string, runs: RegExp): string {
   const all = pattern.split(/[%_]/).flatMap((literal) => literal.match(runs) ?? []);
   return all.reduce((longest, run) => (run.length > longest.length ? run : longest), "");
 }
 
-/** Matches any of these names, in any case, with `*` for any text. */
+/** Builds a matcher for any of these names. It ignores case, and `*` stands for any text. */
 export function wildcards(names: string[]): Matcher {
   const matchers = names.map((name) => inTurn(name.split("*").map(escaped), true));
   return (text) => matchers.some((matches) => matches(text));
@@ -31,7 +34,10 @@ function escaped(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 }
 
-/** Finds each piece at its first place after the last. One expression for all could backtrack. */
+/**
+ * Matches a pattern that was split at its wildcards, by finding each piece at its first place after
+ * the piece before. A single regular expression with several `.*` could backtrack for very long.
+ */
 function inTurn(sources: string[], ignoresCase: boolean): Matcher {
   const pieces = sources.flatMap((source, index) => {
     if (source === "" && sources.length > 1) return [];
@@ -56,17 +62,21 @@ function regularExpression(word: Word): Matcher {
   return (text) => compiled.test(text);
 }
 
-/** RE2 takes linear time whatever the pattern. */
+/**
+ * Compiles a user's regular expression with RE2, which matches in linear time whatever it is given.
+ */
 export function compileRegex(source: string): RE2JS {
   return RE2JS.compile(source, RE2JS.LOOKBEHINDS);
 }
 
+/** Says why a user's regular expression is refused, or returns undefined if it is acceptable. */
 export function regexProblem(source: string): string | undefined {
   if (source.length > limits.regexChars) {
     return `a regular expression may have at most ${limits.regexChars} characters`;
   }
   try {
-    // Counted repeats multiply, and each step of the program is work for each character.
+    // Nested repeats such as `(a{99}){9}` compile to a large program, and matching may run every
+    // step of that program for each character of the text.
     return compileRegex(source).programSize() > MAX_REGEX_STEPS
       ? "this expression repeats too much"
       : undefined;

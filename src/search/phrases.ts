@@ -2,10 +2,14 @@ import type { Message } from "../otlp/messages.ts";
 import { scalarsAsText } from "../otlp/scalars.ts";
 import type { Comparison } from "./syntax.ts";
 
-// A phrase is a piece of a searched text that shows in stored OTLP before that is decoded. Values
-// are often JSON text, so it holds nothing that shapes JSON or that an encoder would escape.
+// A phrase is a piece of a search's text that can be found in stored OTLP bytes without decoding
+// them. Stored values are often JSON text, so a phrase has no punctuation that shapes JSON, and no
+// ASCII character that a JSON encoder would escape.
 
-/** JSON may hold the second kind, letters beyond ASCII, as `\u` escapes. */
+/**
+ * Matches a run of ASCII words, or a run of letters beyond ASCII. The two are kept apart because
+ * JSON may store the second kind as `\u` escapes.
+ */
 const PHRASE =
   /[a-zA-Z0-9.@#-]+(?: [a-zA-Z0-9.@#-]+)*|(?:(?![\0-\x7f\u{10000}-\u{10ffff}])[\p{L}\p{M}])+/gu;
 
@@ -17,10 +21,10 @@ export interface Phrase {
   ignoresCase: boolean;
 }
 
-/** False only for OTLP bytes that do not hold some text. */
+/** Looks for some text in undecoded OTLP bytes, and returns false only if it cannot be there. */
 export type BytesTest = (bytes: Buffer, message: Message) => boolean;
 
-/** The longest few, longest first. */
+/** Returns the few longest phrases of a text, longest first, since those rule out the most. */
 export function phrasesIn(text: string, ignoresCase = false): Phrase[] {
   return (text.match(PHRASE) ?? [])
     .sort((a, b) => Buffer.byteLength(b) - Buffer.byteLength(a))
@@ -28,11 +32,13 @@ export function phrasesIn(text: string, ignoresCase = false): Phrase[] {
     .map((each) => ({ text: each.slice(0, MAX_PHRASE_CHARS), ignoresCase }));
 }
 
+/** The phrases that a value must contain to satisfy this comparison. There may be none. */
 export function phrasesOf({ operator, values: [value] }: Comparison): Phrase[] {
   if (!value || !["=", "LIKE", "ILIKE"].includes(operator) || value.text.includes("\\")) return [];
   return phrasesIn(value.text, operator === "ILIKE");
 }
 
+/** A phrase is either all ASCII or has none, so its first character decides. */
 export function isAscii({ text }: Phrase): boolean {
   return text.charCodeAt(0) < 0x80;
 }
@@ -41,7 +47,7 @@ export function hasCase(text: string): boolean {
   return text.toLowerCase() !== text.toUpperCase();
 }
 
-/** Whether it could be part of a number or a boolean, which is not stored as its text. */
+/** Whether a phrase could be part of a number or a boolean, which OTLP does not store as text. */
 export function mayBeScalar({ text }: Phrase): boolean {
   return /^[\d.e-]*$/i.test(text) || "true false null nan -infinity".includes(text.toLowerCase());
 }
@@ -63,7 +69,7 @@ function phraseTest(phrase: Phrase): BytesTest {
   return (bytes, message) => isInBytes(bytes) || pattern.test(scalarsAsText([bytes], message));
 }
 
-/** As a regular expression. */
+/** A regular expression for one character, either as itself or as a JSON `\u` escape. */
 function spellings(letter: string): string {
   const code = letter.charCodeAt(0);
   if (code < 0x80) return letter.replace(".", "\\.");

@@ -3,20 +3,30 @@ import { scalarsAsText } from "../otlp/scalars.ts";
 import type { Span } from "../otlp/span.ts";
 import { hasCase, isAscii, type Phrase } from "./phrases.ts";
 
-// A sketch is a Bloom filter of every four bytes in a row of some spans and of their numbers as text,
-// in any ASCII case. It lets SQL pass over most content that cannot hold a text, without inflating it.
+// A sketch is a small summary of some spans' text. It lets SQL skip most stored content that cannot
+// contain a searched text, without decompressing it. It is a Bloom filter of "grams": every run of
+// four bytes in the spans, and in their numbers written as text, ignoring ASCII case.
 
 const GRAM_BYTES = 4;
 export const PLACE_BITS = 16;
-/** SQL can read a byte only as a character, so the top bit of each stays clear. */
+/**
+ * Only seven bits of each byte are used, because SQL can read a byte only as an ASCII character.
+ */
 const BITS_PER_BYTE = 7;
 const MAX_LENGTH = 9360;
-/** Larger content has so many different grams that its sketch would rule nothing out. */
+/**
+ * Larger content has so many different grams that its sketch would rule nothing out. It gets a
+ * sketch of one byte with every bit set, which passes every search.
+ */
 const MAX_COMPRESSED_BYTES = 128 * 1024;
 const MAX_MARKS = 10;
 const ESCAPE = Buffer.from("\\u");
 
-/** A bit that a sketch has if its content holds some gram. `place` is a share of its length. */
+/**
+ * A bit that is set in the sketch of any content that has a certain gram. Sketches differ in
+ * length, so `place` gives the byte as a fraction of the length, in units of 2^-PLACE_BITS. `bit`
+ * is a mask.
+ */
 export interface Mark {
   place: number;
   bit: number;
@@ -24,7 +34,10 @@ export interface Mark {
 
 export interface Sketch {
   sketch: Buffer;
-  /** Whether letters beyond ASCII may be written as escapes, which hides them from the sketch. */
+  /**
+   * Whether the content may spell letters beyond ASCII as `\u` escapes. The sketch cannot rule out
+   * a search for such letters in that case.
+   */
   hasEscapes: boolean;
 }
 
@@ -40,10 +53,15 @@ export function sketchOf(spans: Span[], compressedBytes: number): Sketch {
   };
 }
 
-/** Compressed size measures how many different grams there are. A fifth leaves half the bits clear. */
+/**
+ * Builds the Bloom filter. The compressed size of content is a good estimate of how many different
+ * grams it has, and a filter a fifth of that size ends up with about half of its bits set.
+ */
 function filterOf(pieces: Buffer[], compressedBytes: number): Buffer {
   const words = Math.ceil(Math.min(compressedBytes / 5, MAX_LENGTH) / 4);
-  // A byte for each bit at first: all the lowest bits, then all the next, and so on.
+  // Each bit is first set as a whole byte, which is quicker. The bytes form seven planes: one for
+  // bit 0 of every byte of the sketch, one for bit 1, and so on. The loop below packs them
+  // together.
   const planes = new Uint32Array(words * BITS_PER_BYTE);
   const flags = new Uint8Array(planes.buffer);
   for (const piece of pieces) flagGrams(flags, piece);
@@ -56,7 +74,8 @@ function filterOf(pieces: Buffer[], compressedBytes: number): Buffer {
   return Buffer.from(flags.subarray(0, sketch.byteLength));
 }
 
-// This sees every byte that is ingested, so it loads a word at a time and shifts the grams out.
+// Sets the flag of every gram. This runs over every byte that is ingested, so for speed it loads
+// four bytes at a time, and gets the overlapping grams by shifting.
 function flagGrams(flags: Uint8Array, bytes: Uint8Array): void {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const last = bytes.length - GRAM_BYTES;
@@ -75,14 +94,19 @@ function flagGrams(flags: Uint8Array, bytes: Uint8Array): void {
 }
 
 /**
- * Lowers a gram's case, hashes it to `PLACE_BITS` and scales that to `size`. The numbers have no
- * names because a bundler turns constants into variables, which here doubles the time.
+ * Puts a gram in lower case, hashes it to `PLACE_BITS` bits, and scales the hash to an index below
+ * `size`. The numbers are not named constants, because the bundler would turn those into variables,
+ * which makes this function twice as slow.
  */
 function flagOf(gram: number, size: number): number {
   return Math.imul(Math.imul(gram | 0x20202020, 0x9e3779b1) >>> 16, size) >>> 16;
 }
 
-/** Marks that content with these phrases has: always, and unless it has escapes. */
+/**
+ * The bits that a sketch must have if its content has these phrases. Those in `always` come from
+ * ASCII phrases. Those in `unescaped` come from the others, and hold only for content that has no
+ * `\u` escapes.
+ */
 export function marksOf(phrases: Phrase[]): { always: Mark[]; unescaped: Mark[] } {
   const others = phrases.filter(
     (phrase) => !isAscii(phrase) && !(phrase.ignoresCase && hasCase(phrase.text)),
@@ -92,7 +116,7 @@ export function marksOf(phrases: Phrase[]): { always: Mark[]; unescaped: Mark[] 
   return { always: someMarks(ascii, MAX_MARKS - (unescaped.length >> 1)), unescaped };
 }
 
-/** Taken evenly from all. */
+/** Returns the marks of at most `most` grams, spread evenly over the phrases. */
 function someMarks(phrases: Phrase[], most: number): Mark[] {
   const hashes = phrases.flatMap(({ text }) => {
     const bytes = Buffer.from(text);

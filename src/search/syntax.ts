@@ -18,7 +18,9 @@ export interface Word {
 }
 
 export interface Source {
-  /** What the request calls this text. */
+  /**
+   * The name of the request's field that held this text, such as `order_by`, for error messages.
+   */
   name: string;
   text: string;
 }
@@ -27,7 +29,9 @@ export interface Comparison {
   kind: "comparison";
   field: Word;
   operator: Operator;
-  /** None for a null test, and several only for a list. */
+  /**
+   * IS NULL and IS NOT NULL have no values, IN and NOT IN may have several, and the rest have one.
+   */
   values: Word[];
 }
 

@@ -7,7 +7,7 @@ const HEADER_BYTES = 10;
 const TRAILER_BYTES = 8;
 const FLAGS = { checksum: 2, extra: 4, name: 8, comment: 16 };
 
-/** Content that is unbroken, and what is wrong at its end if anything is. */
+/** An unbroken run of decompressed content. If damage ended the run, `problem` describes it. */
 interface Unzipped {
   content: Buffer;
   problem?: string;
@@ -23,10 +23,11 @@ export function isGzip(bytes: Buffer): boolean {
   return bytes.subarray(0, MAGIC.length).equals(MAGIC);
 }
 
+/** Decompresses a gzip file. If it is damaged, this yields the runs that can still be read. */
 export function* unzip(bytes: Buffer): Generator<Unzipped> {
   const whole = unzipSound(bytes);
   if (whole) return yield { content: whole };
-  // A line or a message may go on in the next member, so members are joined up to each break.
+  // A line or a message may continue in the next member, so members are joined until a damaged one.
   let run: Buffer[] = [];
   for (let start = 0; start < bytes.length; ) {
     const end = nextMember(bytes, start);
@@ -43,11 +44,12 @@ export function* unzip(bytes: Buffer): Generator<Unzipped> {
   }
 }
 
-/** Undefined unless all of the bytes are sound gzip. */
+/** Decompresses the bytes, or returns undefined if any part of them is not valid gzip. */
 function unzipSound(bytes: Buffer): Buffer | undefined {
   try {
     const { buffer, engine } = gunzipSync(bytes, { info: true }) as unknown as Inflated;
-    // zlib takes a zero after a member for padding, and does not look at what follows it.
+    // zlib treats a zero byte after a member as padding and stops there, so check that only zeros
+    // follow.
     return bytes.subarray(engine.bytesWritten).some((byte) => byte !== 0) ? undefined : buffer;
   } catch {
     return undefined;
@@ -83,7 +85,10 @@ function headerLength(member: Buffer): number {
   return flags & FLAGS.checksum ? length + 2 : length;
 }
 
-/** The magic alone occurs by chance every 16 MB, so two more bytes of the header are checked. */
+/**
+ * Finds where the next gzip member starts, or returns the length of the bytes. The magic number
+ * occurs by chance about every 16 MB, so two more bytes of the header are checked.
+ */
 function nextMember(bytes: Buffer, start: number): number {
   for (let at = start; ; ) {
     at = bytes.indexOf(MAGIC, at + 1);

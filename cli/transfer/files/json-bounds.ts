@@ -30,14 +30,14 @@ export function endOfTree(bytes: Buffer, start: number): number {
   return bytes.length;
 }
 
-/** The members of the object, or the items of the list, that opens at the first byte. */
+/** Yields the members of the object, or the items of the list, that opens at the first byte. */
 export function* partsOf(tree: Buffer): Generator<Buffer> {
   let start = skipWhitespace(tree, 1);
   for (let at = start; at < tree.length; at++) {
     const byte = tree[at];
     if (byte === QUOTE) at = closingQuote(tree, at);
     else if (byte === OPEN_OBJECT || byte === OPEN_LIST) {
-      // A part ends with its tree, so a missing comma after that does no harm.
+      // An object or a list ends the part that it is in, so a missing comma after it does no harm.
       at = endOfTree(tree, at) - 1;
       yield tree.subarray(start, at + 1);
       start = skipWhitespace(tree, at + 1);

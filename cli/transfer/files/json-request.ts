@@ -8,7 +8,7 @@ import { asField, type Piece, readRequest, unlessBad } from "./piece.ts";
 const MEMBER_WITH_LIST = /^"(\w+)"\s*:\s*\[/;
 const MEMBER_START_BYTES = 100;
 
-/** Reads one JSON object that starts on this line of its file. */
+/** Reads one OTLP/JSON request. `line` is where it starts in its file, for error messages. */
 export function readJsonRequest(bytes: Buffer, line: number): Piece {
   if (bytes.length > constants.MAX_STRING_LENGTH) {
     return { problem: "It is one JSON text of over 500 MB. Save one request a line." };
@@ -19,7 +19,11 @@ export function readJsonRequest(bytes: Buffer, line: number): Piece {
   );
 }
 
-/** As protobuf, the valid members of an envelope and the valid items of its list. */
+/**
+ * Recovers the valid parts of a damaged JSON request, as protobuf. An envelope is one of the
+ * messages that wrap spans: the request, a `ResourceSpans` or a `ScopeSpans`. Each of its members,
+ * and each item of its list, is converted alone, so that a bad one does not spoil the others.
+ */
 function salvage(bytes: Buffer, envelope: Message): Buffer {
   const contents = envelope.contents as Field;
   const inner = contents.type as Message;

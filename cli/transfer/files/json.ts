@@ -18,14 +18,19 @@ const OTHER_SIGNAL = /^\{\s*"resource_?(?:logs|metrics)"/i;
 const EMPTY_REQUEST = /^\{\s*"\w+"\s*:\s*\[\s*\]\s*\}$/;
 const PEEK_BYTES = 200;
 
-/** A stretch of a file: an object, text that is not one, or the missing end of a list. */
+/**
+ * A range of a file's bytes. It is a JSON object, or other text, or (`cut`) an empty range at the
+ * end of a file whose list was never closed.
+ */
 interface Stretch {
   kind: "object" | "text" | "cut";
   start: number;
   end: number;
 }
 
-/** Reads requests however they are laid out: alone, in lists, on lines, or amid other text. */
+/**
+ * Reads the OTLP/JSON requests in a file, be they alone, in a list, one a line, or amid other text.
+ */
 export function* readJson(bytes: Buffer): Generator<Piece> {
   const lineAt = lineCounter(bytes);
   const first = skipBlank(bytes, 0);
@@ -42,7 +47,8 @@ export function* readJson(bytes: Buffer): Generator<Piece> {
       yield { ...readJsonRequest(own, line), place };
     } else if (!EMPTY_REQUEST.test(opening)) otherSignals++;
   }
-  // The Collector may write all three signals to one file, so these are not listed one by one.
+  // The Collector may write logs and metrics to the same file as traces. There can be many such
+  // requests, so they are reported as one problem.
   if (otherSignals > 0) {
     yield { problem: `Left out: ${counted(otherSignals, "request")} of logs or metrics.` };
   }
@@ -63,12 +69,13 @@ function* stretchesOf(bytes: Buffer): Generator<Stretch> {
     if (byte === CLOSE_LIST) openLists = Math.max(openLists - 1, 0);
     else if (byte === OPEN_LIST && opensList(bytes, at)) openLists++;
     else if (byte !== COMMA) {
-      // No request holds another, so one that was cut short ends where the next begins.
+      // Requests are never nested, so a request that was cut short ends where the next one begins.
       if (nextRequest <= start) nextRequest = findRequest(bytes, start);
       const within = bytes.subarray(0, nextRequest);
       const kind = byte === OPEN_OBJECT ? "object" : "text";
       at = kind === "object" ? endOfTree(within, start) : endOfLine(within, start);
-      // Text may have taken the bracket that closes a list, and is a problem in any case.
+      // The skipped text may include a list's closing bracket. It is reported as a problem anyway,
+      // so do not also report the list as unclosed.
       if (kind === "text") openLists = 0;
       yield { kind, start, end: at };
     }
@@ -76,7 +83,9 @@ function* stretchesOf(bytes: Buffer): Generator<Stretch> {
   if (openLists > 0) yield { kind: "cut", start: bytes.length, end: bytes.length };
 }
 
-/** Many lines of text in a row are one problem. */
+/**
+ * Joins neighbouring stretches of text, so that many lines in a row are reported as one problem.
+ */
 function* joiningText(stretches: Iterable<Stretch>): Generator<Stretch> {
   let last: Stretch | undefined;
   for (const stretch of stretches) {
@@ -89,13 +98,16 @@ function* joiningText(stretches: Iterable<Stretch>): Generator<Stretch> {
   if (last) yield last;
 }
 
-/** A line of a log may start with a bracket too, as in `[INFO]`. */
+/** Whether a `[` opens a list of requests. A log line may start with one too, as in `[INFO]`. */
 function opensList(bytes: Buffer, afterBracket: number): boolean {
   const next = bytes[skipWhitespace(bytes, afterBracket)];
   return next === OPEN_OBJECT || next === OPEN_LIST || next === CLOSE_LIST;
 }
 
-/** Where the first request after `start` opens. In a JSON string, its quotes would be escaped. */
+/**
+ * Finds the opening brace of the first request after `start`, by looking for a key such as
+ * `"resourceSpans"`. A request quoted inside a JSON string is not found, as its quotes are escaped.
+ */
 function findRequest(bytes: Buffer, start: number): number {
   for (let key = start; ; ) {
     key = bytes.indexOf('"resource', key + 1);
@@ -111,14 +123,19 @@ function endOfLine(bytes: Buffer, start: number): number {
   return bytes.indexOf(NEWLINE, start) + 1 || bytes.length;
 }
 
-/** Files that were joined end to end may each have begun with a byte-order mark. */
+/**
+ * Skips whitespace and a byte-order mark. If files were concatenated, a mark can be in the middle.
+ */
 function skipBlank(bytes: Buffer, from: number): number {
   const at = skipWhitespace(bytes, from);
   const isMark = bytes.toString("utf8", at, at + 3) === BYTE_ORDER_MARK;
   return isMark ? skipWhitespace(bytes, at + 3) : at;
 }
 
-/** Gives the line of a position. Positions must come in order, so that the file is passed once. */
+/**
+ * Returns a function that gives the line number of a position. Positions must be asked for in
+ * rising order, so that the file is scanned only once.
+ */
 function lineCounter(bytes: Buffer): (position: number) => number {
   let line = 1;
   let lineEnd = endOfLine(bytes, 0);

@@ -4,16 +4,16 @@ import type { Transcoded } from "../../../src/otlp/from-json.ts";
 import { delimitedHeader } from "../../../src/otlp/wire.ts";
 import { counted } from "../../terminal.ts";
 
-/** What came of one part of a file. A part that is damaged may have both spans and a problem. */
+/** The result of reading one part of a file. A damaged part may give both spans and a problem. */
 export interface Piece {
-  /** Where it is, such as "line 7", unless it is the whole file. */
+  /** Where the part is, such as "line 7". This is unset if the part is the whole file. */
   place?: string;
-  /** A valid `TracesData`. */
+  /** The spans that could be read, as a valid protobuf `TracesData`. */
   data?: Buffer;
   problem?: string;
 }
 
-/** Reads one request. If it is not valid, `salvage` gives the whole spans that are in it. */
+/** Reads one request with `read`. If it is not valid, `salvage` recovers the whole spans in it. */
 export function readRequest(read: () => Transcoded, salvage: () => Buffer): Piece {
   try {
     const { data, foreignCount } = read();
@@ -29,7 +29,10 @@ export function readRequest(read: () => Transcoded, salvage: () => Buffer): Piec
   }
 }
 
-/** For a salvage, which leaves out what is bad. The request's problem has been noted already. */
+/**
+ * Returns undefined if `read` finds its input invalid. A salvage uses this to skip bad parts
+ * without a report, since the request as a whole is already reported as a problem.
+ */
 export function unlessBad<T>(read: () => T): T | undefined {
   try {
     return read();

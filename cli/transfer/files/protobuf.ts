@@ -16,7 +16,7 @@ export function readProtobuf(bytes: Buffer): Piece {
   );
 }
 
-/** The Collector's file exporter writes each protobuf message after its length. */
+/** Reads the format of the Collector's file exporter, which puts a length before each message. */
 export function* readLengthPrefixed(bytes: Buffer): Generator<Piece> {
   for (let at = 0; at < bytes.length; ) {
     const start = at + LENGTH_BYTES;
@@ -33,7 +33,11 @@ function validated(bytes: Buffer, message: Message): Buffer {
   return bytes;
 }
 
-/** The valid fields of an envelope. Of an inner envelope that is cut short, the same again. */
+/**
+ * Recovers the valid fields of an envelope, which is one of the messages that wrap spans. It
+ * recurses into inner envelopes, even one that the end of the file has cut short, to keep their
+ * whole spans.
+ */
 function salvage(bytes: Buffer, envelope: Message): Buffer {
   const { number, type } = envelope.contents as Field;
   const inner = type as Message;
