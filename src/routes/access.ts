@@ -4,8 +4,24 @@ import { limits } from "../model/limits.ts";
 import type { KeyScope } from "../store/control/tables.ts";
 import type { Allowance } from "../store/volume/annotations/add-assessments.ts";
 
-/** What a route needs. `edit` is for changing what is stored, which takes reading and writing. */
-export type Need = KeyScope | "edit";
+/** `edit` is no scope of its own. A key may edit what is stored if it can both read and write. */
+type Need = KeyScope | "edit";
+
+/**
+ * Who may call an endpoint: a key that meets any one of the listed needs. `serverAdmin` admits only
+ * a key that has the scope `admin` and is not limited to one experiment.
+ */
+export type Permission = Need[] | "serverAdmin";
+
+export const ANY_KEY: Permission = ["ingest", "feedback", "read"];
+
+export function describePermission(permission: Permission): string {
+  const scopes =
+    permission === "serverAdmin"
+      ? "admin, for all experiments"
+      : permission.join(" or ").replace("edit", "read, and ingest or feedback");
+  return `This needs a key with the scope ${scopes}.`;
+}
 
 /** What the key of one request may do. */
 export class Access {
@@ -20,6 +36,14 @@ export class Access {
   has(need: Need): boolean {
     if (need === "edit") return this.has("read") && (this.has("ingest") || this.has("feedback"));
     return this.scopes.includes("admin") || this.scopes.includes(need);
+  }
+
+  check(permission: Permission): void {
+    const isPermitted =
+      permission === "serverAdmin"
+        ? this.has("admin") && this.experimentId === undefined
+        : permission.some((need) => this.has(need));
+    if (!isPermitted) throw new Fault("forbidden", describePermission(permission));
   }
 
   /** A key that can only add feedback may be in a web page, where anyone can take it. */

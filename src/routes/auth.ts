@@ -2,7 +2,7 @@ import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { Fault } from "../model/fault.ts";
 import { adminKeyOf } from "../model/settings.ts";
 import { findKey } from "../store/control/keys/keys.ts";
-import type { Control } from "../store/sql/database.ts";
+import type { Storage } from "../store/storage.ts";
 import { Access, ADMIN } from "./access.ts";
 import type { AppContext } from "./context.ts";
 
@@ -19,7 +19,7 @@ export function hashOf(key: string): Buffer {
 }
 
 /** Throws unless the request may go on. With no admin key, only a local server lets any in. */
-export async function authenticate(c: AppContext, control: Control): Promise<Access> {
+export async function authenticate(c: AppContext, { control }: Storage): Promise<Access> {
   const adminKey = adminKeyOf(c.env);
   const presented = presentedKey(c.req.header("authorization"))?.trim();
   const isScoped = presented !== undefined && KEY_FORM.test(presented);

@@ -1,4 +1,4 @@
-import { type Context, Hono } from "hono";
+import type { Context } from "hono";
 import type { Env } from "../model/settings.ts";
 import type { Storage } from "../store/storage.ts";
 import type { Access } from "./access.ts";
@@ -14,7 +14,3 @@ export interface AppEnv {
 }
 
 export type AppContext = Context<AppEnv>;
-
-export function router(): Hono<AppEnv> {
-  return new Hono<AppEnv>();
-}

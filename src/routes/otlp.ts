@@ -10,7 +10,7 @@ import { validateRequest } from "../otlp/validate.ts";
 import type { Storage } from "../store/storage.ts";
 import { EVALUATION_EVENT } from "../translate/evaluation.ts";
 import { type BodyLimit, readBody } from "./body.ts";
-import { type AppContext, router } from "./context.ts";
+import { type Call, endpoint } from "./endpoint.ts";
 
 // https://opentelemetry.io/docs/specs/otlp/#otlphttp
 
@@ -27,7 +27,7 @@ interface Signal {
 }
 
 const SIGNALS: Record<string, Signal> = {
-  "/v1/traces": {
+  traces: {
     request: TracesData,
     countName: "rejectedSpans",
     batchSetting: "OTEL_BSP_MAX_EXPORT_BATCH_SIZE",
@@ -44,7 +44,7 @@ const SIGNALS: Record<string, Signal> = {
       return [withoutId + foreign + ofDeleted, reasons.filter(Boolean).join(" ")];
     },
   },
-  "/v1/logs": {
+  logs: {
     request: LogsData,
     countName: "rejectedLogRecords",
     batchSetting: "OTEL_BLRP_MAX_EXPORT_BATCH_SIZE",
@@ -60,7 +60,7 @@ const SIGNALS: Record<string, Signal> = {
       return [others + unusable, reasons.filter(Boolean).join(" ")];
     },
   },
-  "/v1/metrics": {
+  metrics: {
     request: MetricsData,
     countName: "rejectedDataPoints",
     batchSetting: "the batch size",
@@ -72,16 +72,14 @@ const SIGNALS: Record<string, Signal> = {
   },
 };
 
-export const otlpRoutes = router();
+export const otlpEndpoints = Object.entries(SIGNALS).flatMap(([name, signal]) => [
+  endpoint(`POST /v1/${name}`, ["ingest"], { handle: (call) => receive(call, signal) }),
+  endpoint(`ALL /v1/${name}`, ["ingest"], {
+    handle: () => Promise.reject(new Fault("wrongMethod", `Send to /v1/${name} with POST.`)),
+  }),
+]);
 
-for (const [path, signal] of Object.entries(SIGNALS)) {
-  otlpRoutes.post(path, (c) => receive(c, signal));
-  otlpRoutes.all(path, () => {
-    throw new Fault("wrongMethod", `Send to ${path} with POST.`);
-  });
-}
-
-async function receive(c: AppContext, signal: Signal): Promise<Response> {
+async function receive({ c, access, storage }: Call, signal: Signal): Promise<Response> {
   const encoding = encodingOf(c.req.header("content-type"));
   if (encoding === undefined) {
     throw new Fault(
@@ -90,7 +88,6 @@ async function receive(c: AppContext, signal: Signal): Promise<Response> {
         "set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf.",
     );
   }
-  const { access, storage } = c.var;
   const named = c.req.header(EXPERIMENT_HEADER) || String(access.experimentId ?? 0);
   const experimentId = access.reach(parseExperimentId(named, EXPERIMENT_HEADER));
   const runId = c.req.header(RUN_HEADER) || undefined;

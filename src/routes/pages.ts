@@ -1,5 +1,6 @@
+import { Hono } from "hono";
 import { checkServesPages } from "./auth.ts";
-import { type AppContext, router } from "./context.ts";
+import type { AppContext, AppEnv } from "./context.ts";
 
 /** Each is the one index page, which picks its view from the address. */
 const VIEWS = [
@@ -38,7 +39,7 @@ const HEADERS = {
   "cache-control": "no-cache",
 };
 
-export const pageRoutes = router();
+export const pageRoutes = new Hono<AppEnv>();
 
 pageRoutes.on("GET", VIEWS, (c) => serve(c, "/"));
 pageRoutes.get("/assets/:name", (c) => serve(c, c.req.path));

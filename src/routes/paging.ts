@@ -1,17 +1,18 @@
 import { z } from "zod";
 import { limits } from "../model/limits.ts";
-import { parseOrdering } from "../search/parse.ts";
-import type { Position } from "../store/sql/search/order.ts";
+import type { PageRequest } from "../read/page.ts";
+import { parseFilters, parseOrdering } from "../search/parse.ts";
+import type { Filter, Ordering } from "../search/syntax.ts";
 import { integerIn } from "./request.ts";
 
 const position = z.array(z.union([z.string(), z.number(), z.null()]));
 
-export function pageToken(next: Position | undefined): string | undefined {
+export function pageToken(next: z.output<typeof position> | undefined): string | undefined {
   return next && Buffer.from(JSON.stringify(next)).toString("base64url");
 }
 
 /** Reads what `pageToken` made. An empty token asks for the first page. */
-export function tokenOf<T>(shape: z.ZodType<T>): z.ZodType<T | undefined> {
+export function pageTokenField<T>(shape: z.ZodType<T>): z.ZodType<T | undefined> {
   return z
     .string()
     .transform((token, context) => {
@@ -27,11 +28,26 @@ export function tokenOf<T>(shape: z.ZodType<T>): z.ZodType<T | undefined> {
     .optional();
 }
 
+/** A token that holds how many items the earlier pages had. */
+export const offsetToken = pageTokenField(z.tuple([integerIn(0)])).transform(
+  (token) => token?.[0] ?? 0,
+);
+
 export const pageSize = integerIn(1, limits.pageSize).default(100);
 
 /** What every search of MLflow's takes. */
 export const searchFields = {
   filter: z.string().optional(),
   order_by: z.array(z.string().transform(parseOrdering)).max(limits.orderKeys).default([]),
-  page_token: tokenOf(position),
+  page_token: pageTokenField(position),
 };
+
+type SearchRequest = z.output<z.ZodObject<typeof searchFields>> & { max_results: number };
+
+export function questionOf(request: SearchRequest): { filter: Filter; orderings: Ordering[] } {
+  return { filter: parseFilters([request.filter]), orderings: request.order_by };
+}
+
+export function pageOf(request: SearchRequest): PageRequest {
+  return { limit: request.max_results, after: request.page_token };
+}

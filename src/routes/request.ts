@@ -31,6 +31,11 @@ export const experimentId = z
 
 export const experimentIds = z.array(experimentId).min(1).max(limits.experimentsInSearch);
 
+/** MLflow's `TraceLocation`, which is read as the ID of the experiment that it names. */
+export const traceLocation = message({
+  mlflow_experiment: message({ experiment_id: experimentId }),
+}).transform((location) => location.mlflow_experiment.experiment_id);
+
 export const traceId = z
   .string()
   .transform((text) => traceIdHex(text.trim()))

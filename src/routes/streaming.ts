@@ -15,7 +15,7 @@ const UNPACED_BYTES = 32 * KiB;
 export async function respondWith(
   c: AppContext,
   chunks: AsyncGenerator<Uint8Array>,
-  contentType: string,
+  contentType = "application/json",
 ): Promise<Response> {
   const init = { headers: { "content-type": contentType } };
   const held: Uint8Array[] = [];

@@ -79,3 +79,13 @@ test("the OpenAPI document has every route under /api/v1, and what its validator
     1000,
   ]);
 });
+
+test("the OpenAPI document gives each endpoint a summary, and says which keys may call it", async () => {
+  const { paths } = await api.ok("GET", "/api/v1/openapi.json");
+  const operations = Object.values(paths).flatMap(Object.values);
+  expect(operations.filter(({ summary }) => !summary)).toEqual([]);
+  expect([paths[FEEDBACK].post.description, paths["/api/v1/keys"].get.description]).toEqual([
+    "This needs a key with the scope ingest or feedback.",
+    "This needs a key with the scope admin, for all experiments.",
+  ]);
+});

@@ -10,13 +10,15 @@ import { readFile } from "../../read/files.ts";
 import { readTrace } from "../../read/traces.ts";
 import { getRun } from "../../store/control/runs/runs.ts";
 import { deleteFiles, listFiles, writeFile } from "../../store/files.ts";
+import type { Storage } from "../../store/storage.ts";
+import type { Access } from "../access.ts";
 import { type BodyLimit, readBody } from "../body.ts";
-import { type AppContext, router } from "../context.ts";
-import { message, queryOf } from "../request.ts";
+import { endpoint } from "../endpoint.ts";
+import { message } from "../request.ts";
 import { respondWhole, respondWith } from "../streaming.ts";
 import { printTracesJson } from "./traces-json-shape.ts";
 
-const PROXY = "/mlflow-artifacts/artifacts";
+const PROXY = "/api/2.0/mlflow-artifacts/artifacts";
 const PATH = /^(\d{1,15})\/(?:traces\/(tr-[0-9a-f]{32})|([0-9a-f]{32}))\/artifacts(?:\/(.*))?$/s;
 const ATTACHMENT = /^attachments\/[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 const SPANS_FILE = "traces.json";
@@ -37,75 +39,75 @@ interface Place {
   traceId: string | undefined;
 }
 
-const listRequest = message({ path: z.string().default("") });
-const listOfRunRequest = message({ run_id: z.string(), path: z.string().default("") });
-
-export const artifactRoutes = router();
-
-artifactRoutes.get(PROXY, async (c) => {
-  const { owner, name } = placeOf(c, queryOf(c, listRequest).path);
-  return c.json({ files: await entriesOf(c, owner, name) });
-});
-
-artifactRoutes.get("/mlflow/artifacts/list", async (c) => {
-  const { run_id, path } = queryOf(c, listOfRunRequest);
-  const { id, experimentId } = await getRun(c.var.storage.control, run_id);
-  const root = `${experimentId}/${id}/artifacts`;
-  const { owner, name } = placeOf(c, `${root}/${path}`);
-  const files = await entriesOf(c, owner, name, name && `${name}/`);
-  return c.json({ root_uri: `mlflow-artifacts:/${root}`, files });
-});
-
-artifactRoutes.get(`${PROXY}/:path{.+}`, async (c) => {
-  const { owner, name, traceId } = placeOf(c, c.req.param("path"));
-  if (traceId === undefined || name !== SPANS_FILE) {
-    return respondWhole(c, [await readFile(c.var.storage, owner, name)], {
-      headers: FILE_HEADERS,
-    });
-  }
-  const open = await readTrace(c.var.storage, traceId, { waits: true });
-  if (open.trace.experimentId !== owner.experimentId) throw ownerNotFound(owner);
-  // Python's search retries a 503 for each lost trace. At a 404 it warns, and goes on with the rest.
-  return respondWith(c, printTracesJson(open), "application/json").catch((error) => {
-    throw error instanceof Fault && error.kind === "lost"
-      ? new Fault("notFound", error.message)
-      : error;
-  });
-});
-
-artifactRoutes.put(`${PROXY}/:path{.+}`, async (c) => {
-  const { storage } = c.var;
-  const { owner, name, traceId } = placeOf(c, c.req.param("path"));
-  if (traceId !== undefined && name === SPANS_FILE) {
-    const trace = { experimentId: owner.experimentId, traceId };
-    const body = await readBody(c, bodyLimit(SPANS_FILE, json.maxBodyBytes, json.copies + 1));
-    await ingestTracesJson(storage, trace, decodeUtf8(body));
-  } else if (traceId === undefined ? name !== "" : ATTACHMENT.test(name)) {
-    const body = await readBody(c, bodyLimit("A file", limits.fileBytes, 2));
-    await (traceId === undefined ? writeFile : addAttachment)(storage, owner, name, body);
-  } else {
-    throw new Fault(
-      "invalid",
-      `A run's file needs a name. A trace's is ${SPANS_FILE} or attachments/<lower-case UUID>.`,
-    );
-  }
-  return c.json({});
-});
-
-artifactRoutes.delete(`${PROXY}/:path{.+}`, async (c) => {
-  const { owner, name, traceId } = placeOf(c, c.req.param("path"));
-  if (traceId !== undefined && name === SPANS_FILE) {
-    throw new Fault("invalid", `${SPANS_FILE} is built from the spans. Delete the trace instead.`);
-  }
-  await deleteFiles(c.var.storage, owner, name);
-  return c.json({});
-});
+export const artifactEndpoints = [
+  endpoint(`GET ${PROXY}`, ["read"], {
+    query: message({ path: z.string().default("") }),
+    async handle({ access, storage, query }) {
+      return { files: await entriesOf(storage, placeOf(access, query.path)) };
+    },
+  }),
+  endpoint("GET /api/2.0/mlflow/artifacts/list", ["read"], {
+    query: message({ run_id: z.string(), path: z.string().default("") }),
+    async handle({ access, storage, query }) {
+      const { id, experimentId } = await getRun(storage.control, query.run_id);
+      const root = `${experimentId}/${id}/artifacts`;
+      const folder = placeOf(access, `${root}/${query.path}`);
+      const files = await entriesOf(storage, folder, folder.name && `${folder.name}/`);
+      return { root_uri: `mlflow-artifacts:/${root}`, files };
+    },
+  }),
+  endpoint(`GET ${PROXY}/:path{.+}`, ["read"], {
+    async handle({ c, access, storage, param }) {
+      const { owner, name, traceId } = placeOf(access, param("path"));
+      if (traceId === undefined || name !== SPANS_FILE) {
+        return respondWhole(c, [await readFile(storage, owner, name)], { headers: FILE_HEADERS });
+      }
+      const open = await readTrace(storage, traceId, { waits: true });
+      if (open.trace.experimentId !== owner.experimentId) throw ownerNotFound(owner);
+      // Python's search retries a 503 for each lost trace. At a 404 it warns, and goes on with the rest.
+      return respondWith(c, printTracesJson(open)).catch((error) => {
+        const isLost = error instanceof Fault && error.kind === "lost";
+        throw isLost ? new Fault("notFound", error.message) : error;
+      });
+    },
+  }),
+  endpoint(`PUT ${PROXY}/:path{.+}`, ["ingest"], {
+    async handle({ c, access, storage, param }) {
+      const { owner, name, traceId } = placeOf(access, param("path"));
+      if (traceId !== undefined && name === SPANS_FILE) {
+        const trace = { experimentId: owner.experimentId, traceId };
+        const body = await readBody(c, bodyLimit(SPANS_FILE, json.maxBodyBytes, json.copies + 1));
+        await ingestTracesJson(storage, trace, decodeUtf8(body));
+      } else if (traceId === undefined ? name !== "" : ATTACHMENT.test(name)) {
+        const body = await readBody(c, bodyLimit("A file", limits.fileBytes, 2));
+        await (traceId === undefined ? writeFile : addAttachment)(storage, owner, name, body);
+      } else {
+        throw new Fault(
+          "invalid",
+          `A run's file needs a name. A trace's is ${SPANS_FILE} or attachments/<lower-case UUID>.`,
+        );
+      }
+    },
+  }),
+  endpoint(`DELETE ${PROXY}/:path{.+}`, ["admin"], {
+    async handle({ access, storage, param }) {
+      const { owner, name, traceId } = placeOf(access, param("path"));
+      if (traceId !== undefined && name === SPANS_FILE) {
+        throw new Fault(
+          "invalid",
+          `${SPANS_FILE} is built from the spans. Delete the trace instead.`,
+        );
+      }
+      await deleteFiles(storage, owner, name);
+    },
+  }),
+];
 
 function bodyLimit(what: string, maxBytes: number, weight: number): BodyLimit {
   return { maxBytes, weight, refusal: `${what} may have at most ${maxBytes / MiB} MiB.` };
 }
 
-function placeOf(c: AppContext, path: string): Place {
+function placeOf(access: Access, path: string): Place {
   const [, experiment, trace, run, rest = ""] = PATH.exec(path) ?? [];
   const parts = rest.split("/").filter((part) => part !== "" && part !== ".");
   const name = parts.join("/");
@@ -122,29 +124,20 @@ function placeOf(c: AppContext, path: string): Place {
     throw new Fault("invalid", `A file's name may have at most ${limits.nameChars} characters.`);
   }
   return {
-    owner: { experimentId: c.var.access.reach(Number(experiment)), id },
+    owner: { experimentId: access.reach(Number(experiment)), id },
     name,
     traceId: trace?.slice(3),
   };
 }
 
 /** What lies directly in a folder. A file has no entries, which is how clients know it for one. */
-async function entriesOf(
-  c: AppContext,
-  owner: Owner,
-  folder: string,
-  prefix = "",
-): Promise<object[]> {
+async function entriesOf(storage: Storage, folder: Place, prefix = ""): Promise<object[]> {
   const entries = new Map<string, object>();
-  for (const { name, size } of await listFiles(c.var.storage, owner, folder)) {
-    const [first, deeper] = name.slice(folder ? folder.length + 1 : 0).split("/");
+  for (const { name, size } of await listFiles(storage, folder.owner, folder.name)) {
+    const [first, deeper] = name.slice(folder.name ? folder.name.length + 1 : 0).split("/");
     if (!first) continue;
-    const isFolder = deeper !== undefined;
-    entries.set(first, {
-      path: prefix + first,
-      is_dir: isFolder,
-      file_size: isFolder ? undefined : size,
-    });
+    const is_dir = deeper !== undefined;
+    entries.set(first, { path: prefix + first, is_dir, file_size: is_dir ? undefined : size });
   }
   return [...entries.values()];
 }

@@ -1,57 +1,47 @@
-import { addAssessments, changeAssessment } from "../../ingest/annotations.ts";
-import { type Assessment, assessmentNotFound } from "../../model/assessment.ts";
-import { Fault } from "../../model/fault.ts";
-import { explainRefusal } from "../../store/volume/annotations/add-assessments.ts";
+import { addAssessmentsOrThrow, editAssessment } from "../../ingest/edits.ts";
+import { assessmentNotFound } from "../../model/assessment.ts";
+import { parseTraceId } from "../../model/ids.ts";
 import { deleteAssessment, loadAssessment } from "../../store/volume/annotations/assessments.ts";
-import { type AppContext, router } from "../context.ts";
-import { traceIdOf } from "../ids.ts";
-import { bodyOf, message } from "../request.ts";
+import { endpoint } from "../endpoint.ts";
+import { message } from "../request.ts";
 import { newAssessment, toChange, toNewAssessment, updateRequest } from "./assessment-request.ts";
 import { assessmentShape } from "./assessment-shape.ts";
 
-const createRequest = message({ assessment: newAssessment });
+const ASSESSMENTS = "/api/3.0/mlflow/traces/:traceId/assessments";
 
-export const assessmentRoutes = router();
-
-assessmentRoutes.post("/", async (c) => {
-  const nowMs = Date.now();
-  const { assessment } = await bodyOf(c, createRequest);
-  const sent = toNewAssessment(assessment, traceIdOf(c), nowMs);
-  const { access, storage } = c.var;
-  access.checkMayAdd([sent]);
-  const options = { allowance: access.allowance, readsBack: access.has("read") };
-  const { refused, stored } = await addAssessments(storage, [sent], options);
-  if (refused[0]) throw explainRefusal(refused[0]);
-  // After a retry the stored one may have been edited, which a key that cannot read must not see.
-  return respond(c, stored ?? { ...sent, chain: "", valid: true });
-});
-
-assessmentRoutes.get("/:id", async (c) => {
-  const id = c.req.param("id");
-  const stored = await loadAssessment(c.var.storage.volume, traceIdOf(c), id);
-  if (stored === undefined) throw assessmentNotFound(traceIdOf(c), id);
-  return respond(c, stored);
-});
-
-assessmentRoutes.patch("/:id", async (c) => {
-  const id = c.req.param("id");
-  const change = toChange(await bodyOf(c, updateRequest), Date.now());
-  const stored = await changeAssessment(c.var.storage, traceIdOf(c), id, change);
-  if (stored === undefined) throw assessmentNotFound(traceIdOf(c), id);
-  if (change.kind !== undefined && change.kind !== stored.kind) {
-    throw new Fault(
-      "invalid",
-      `An assessment cannot change from ${stored.kind} to ${change.kind}.`,
-    );
-  }
-  return respond(c, stored);
-});
-
-assessmentRoutes.delete("/:id", async (c) => {
-  await deleteAssessment(c.var.storage.volume, traceIdOf(c), c.req.param("id"));
-  return c.json({});
-});
-
-function respond(c: AppContext, assessment: Assessment): Response {
-  return c.json({ assessment: assessmentShape(assessment) });
-}
+export const assessmentEndpoints = [
+  endpoint(`POST ${ASSESSMENTS}`, ["ingest", "feedback"], {
+    body: message({ assessment: newAssessment }),
+    async handle({ access, storage, param, body }) {
+      const sent = toNewAssessment(body.assessment, parseTraceId(param("traceId")), Date.now());
+      access.checkMayAdd([sent]);
+      // If this is a retry, the stored assessment may have been edited since. A key that cannot read
+      // must not see that, so it is answered with what it sent.
+      const options = { allowance: access.allowance, readsBack: access.has("read") };
+      const stored = await addAssessmentsOrThrow(storage, [sent], options);
+      return { assessment: assessmentShape(stored ?? { ...sent, chain: "", valid: true }) };
+    },
+  }),
+  endpoint(`GET ${ASSESSMENTS}/:id`, ["read"], {
+    async handle({ storage, param }) {
+      const traceId = parseTraceId(param("traceId"));
+      const stored = await loadAssessment(storage.volume, traceId, param("id"));
+      if (stored === undefined) throw assessmentNotFound(traceId, param("id"));
+      return { assessment: assessmentShape(stored) };
+    },
+  }),
+  endpoint(`PATCH ${ASSESSMENTS}/:id`, ["edit"], {
+    body: updateRequest,
+    async handle({ storage, param, body }) {
+      const change = toChange(body, Date.now());
+      const traceId = parseTraceId(param("traceId"));
+      const stored = await editAssessment(storage, traceId, param("id"), change);
+      return { assessment: assessmentShape(stored) };
+    },
+  }),
+  endpoint(`DELETE ${ASSESSMENTS}/:id`, ["edit"], {
+    async handle({ storage, param }) {
+      await deleteAssessment(storage.volume, parseTraceId(param("traceId")), param("id"));
+    },
+  }),
+];

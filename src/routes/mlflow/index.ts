@@ -1,14 +1,15 @@
 import { Fault } from "../../model/fault.ts";
-import { router } from "../context.ts";
-import { artifactRoutes } from "./artifacts.ts";
-import { assessmentRoutes } from "./assessments.ts";
-import { experimentRoutes } from "./experiments.ts";
-import { metricRoutes } from "./metrics.ts";
-import { runRoutes } from "./runs.ts";
-import { searchRoutes } from "./search.ts";
-import { startTraceRoutes } from "./start-trace.ts";
-import { traceEditRoutes } from "./trace-edits.ts";
-import { traceRoutes } from "./traces.ts";
+import { ANY_KEY } from "../access.ts";
+import { endpoint } from "../endpoint.ts";
+import { artifactEndpoints } from "./artifacts.ts";
+import { assessmentEndpoints } from "./assessments.ts";
+import { experimentEndpoints } from "./experiments.ts";
+import { metricsEndpoint } from "./metrics.ts";
+import { runEndpoints } from "./runs.ts";
+import { searchEndpoints } from "./search.ts";
+import { startTraceEndpoint } from "./start-trace.ts";
+import { traceEditEndpoints } from "./trace-edits.ts";
+import { traceEndpoints } from "./traces.ts";
 
 /** The version of MLflow whose API is answered. */
 const MLFLOW_VERSION = "3.17.2";
@@ -22,23 +23,21 @@ const SERVER_INFO = {
   multipart_downloads_enabled: false,
 };
 
-const TRACES = "/api/3.0/mlflow/traces";
-
-export const mlflowRoutes = router()
-  .get("/version", (c) => c.text(MLFLOW_VERSION))
-  .get("/api/3.0/mlflow/server-info", (c) => c.json(SERVER_INFO))
-  // Listing a run's artifacts asks for its logged models too, and fails unless that is answered.
-  .post("/api/2.0/mlflow/logged-models/search", (c) => c.json({}))
-  .route("/api/2.0", artifactRoutes)
-  .route("/api/2.0/mlflow", runRoutes)
-  .route("/api/2.0/mlflow/experiments", experimentRoutes)
-  .route("/api/2.0/mlflow/traces", traceEditRoutes)
-  .route(TRACES, traceEditRoutes)
-  .route(TRACES, startTraceRoutes)
-  .route(TRACES, searchRoutes)
-  .route(TRACES, metricRoutes)
-  .route(TRACES, traceRoutes)
-  .route(`${TRACES}/:traceId/assessments`, assessmentRoutes);
+export const mlflowEndpoints = [
+  endpoint("GET /version", ANY_KEY, { handle: async ({ c }) => c.text(MLFLOW_VERSION) }),
+  endpoint("GET /api/3.0/mlflow/server-info", ANY_KEY, { handle: async () => SERVER_INFO }),
+  // A client that lists a run's artifacts also asks for its logged models, and fails without an answer.
+  endpoint("POST /api/2.0/mlflow/logged-models/search", ["read"], { handle: async () => ({}) }),
+  ...artifactEndpoints,
+  ...runEndpoints,
+  ...experimentEndpoints,
+  ...traceEditEndpoints,
+  startTraceEndpoint,
+  ...searchEndpoints,
+  metricsEndpoint,
+  ...traceEndpoints,
+  ...assessmentEndpoints,
+];
 
 const MLFLOW_PATH = /^\/(?:graphql$|gateway\/|(?:ajax-)?api\/\d\.\d\/mlflow)/;
 

@@ -5,9 +5,9 @@ import { printValue } from "../../otlp/value-json.ts";
 import { AGGREGATIONS, type Aggregation, queryMetric } from "../../read/metrics.ts";
 import { parseFilters } from "../../search/parse.ts";
 import { VIEWS, type View } from "../../store/volume/queries/metric-views.ts";
-import { router } from "../context.ts";
-import { pageToken, tokenOf } from "../paging.ts";
-import { bodyOf, experimentIds, integer, integerIn, message } from "../request.ts";
+import { endpoint } from "../endpoint.ts";
+import { offsetToken, pageToken } from "../paging.ts";
+import { experimentIds, integer, integerIn, message } from "../request.ts";
 
 const aggregation = message({
   aggregation_type: z.enum(AGGREGATIONS),
@@ -35,61 +35,55 @@ const request = message({
   start_time_ms: integer.default(0),
   end_time_ms: integer.default(Number.MAX_SAFE_INTEGER),
   max_results: integerIn(1).default(1000),
-  page_token: tokenOf(z.tuple([integerIn(0)])),
+  page_token: offsetToken,
 });
 
-export const metricRoutes = router();
-
-metricRoutes.post("/metrics", async (c) => {
-  const { metric_name, aggregations, max_results, ...query } = await bodyOf(c, request);
-  const view: View = VIEWS[query.view_type];
-  const metric = known(view.metrics, metric_name, "metric_name");
-  const dimensions = [...new Set(query.dimensions)];
-  for (const name of dimensions) known(view.dimensions, name, "A dimension");
-  if (metric.counts && aggregations.some(({ type }) => type !== "COUNT")) {
-    throw new Fault("invalid", `${metric_name} takes only the aggregation COUNT.`);
-  }
-  const bucketMs = query.time_interval_seconds ? query.time_interval_seconds * 1000 : undefined;
-  const points = await queryMetric(
-    c.var.storage,
-    {
-      experimentIds: c.var.access.reachAll(query.experiment_ids),
+export const metricsEndpoint = endpoint("POST /api/3.0/mlflow/traces/metrics", ["read"], {
+  body: request,
+  async handle({ access, storage, body: { metric_name, aggregations, ...body } }) {
+    const view: View = VIEWS[body.view_type];
+    const metric = choose(view.metrics, metric_name, "metric_name");
+    const dimensions = [...new Set(body.dimensions)];
+    for (const name of dimensions) choose(view.dimensions, name, "A dimension");
+    if (metric.counts && aggregations.some(({ type }) => type !== "COUNT")) {
+      throw new Fault("invalid", `${metric_name} takes only the aggregation COUNT.`);
+    }
+    const bucketMs = body.time_interval_seconds ? body.time_interval_seconds * 1000 : undefined;
+    const query = {
+      experimentIds: access.reachAll(body.experiment_ids),
       view,
       metric,
       dimensions,
-      filter: parseFilters(query.filters),
-      startMs: query.start_time_ms,
-      endMs: query.end_time_ms,
+      filter: parseFilters(body.filters),
+      startMs: body.start_time_ms,
+      endMs: body.end_time_ms,
       bucketMs,
-    },
-    aggregations,
-  );
+    };
+    const points = await queryMetric(storage, query, aggregations);
 
-  const names = bucketMs ? ["time_bucket", ...dimensions] : dimensions;
-  const labels = aggregations.map(({ type, percentile }) =>
-    type === "PERCENTILE" ? `P${printValue(percentile)}` : type,
-  );
-  const [offset] = query.page_token ?? [0];
-  const end = offset + max_results;
-  return c.json({
-    data_points: points.slice(offset, end).map(({ group, values }) => ({
-      metric_name,
-      dimensions: Object.fromEntries(
-        group.map((value, at) => [names[at], bucketMs && at === 0 ? bucketName(value) : value]),
-      ),
-      values: Object.fromEntries(values.map((value, at) => [labels[at], value])),
-    })),
-    next_page_token: pageToken(end < points.length ? [end] : undefined),
-  });
+    const names = bucketMs ? ["time_bucket", ...dimensions] : dimensions;
+    const labels = aggregations.map(({ type, percentile }) =>
+      type === "PERCENTILE" ? `P${printValue(percentile)}` : type,
+    );
+    const end = body.page_token + body.max_results;
+    return {
+      data_points: points.slice(body.page_token, end).map(({ group, values }) => ({
+        metric_name,
+        dimensions: Object.fromEntries(
+          group.map((value, at) => [names[at], bucketMs && at === 0 ? bucketName(value) : value]),
+        ),
+        values: Object.fromEntries(values.map((value, at) => [labels[at], value])),
+      })),
+      next_page_token: pageToken(end < points.length ? [end] : undefined),
+    };
+  },
 });
 
-function known<T>(choices: Map<string, T>, name: string, what: string): T {
+function choose<T>(choices: Map<string, T>, name: string, what: string): T {
   const choice = choices.get(name);
   if (choice !== undefined) return choice;
-  throw new Fault(
-    "invalid",
-    `${what} of this view must be one of ${[...choices.keys()].join(", ")}.`,
-  );
+  const names = [...choices.keys()].join(", ");
+  throw new Fault("invalid", `${what} of this view must be one of ${names}.`);
 }
 
 function bucketName(startMs: string | number): string {

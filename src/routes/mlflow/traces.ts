@@ -14,17 +14,14 @@ import {
   type Unreadable,
 } from "../../read/traces.ts";
 import type { Storage } from "../../store/storage.ts";
-import { type AppContext, router } from "../context.ts";
-import { traceIdOf } from "../ids.ts";
-import { bodyOf, experimentId, message, queryOf } from "../request.ts";
+import { endpoint } from "../endpoint.ts";
+import { experimentId, message } from "../request.ts";
 import { respondWith } from "../streaming.ts";
-import { traceInfoShape, unreadableShape, whereaboutsShape } from "./trace-info-shape.ts";
+import { traceInfoFor, traceInfoShape, unreadableShape } from "./trace-info-shape.ts";
 import { printTrace } from "./trace-shape.ts";
 
-const getRequest = message({
-  trace_id: z.string().min(1),
-  allow_partial: z.stringbool().default(false),
-});
+const TRACES = "/api/3.0/mlflow/traces";
+
 const batchRequest = message({
   trace_ids: z.array(z.string()).max(limits.pageSize).default([]).transform(knownTraceIds),
   experiment_ids: z.array(experimentId).optional(),
@@ -32,34 +29,36 @@ const batchRequest = message({
 
 type BatchRequest = z.output<typeof batchRequest>;
 
-export const traceRoutes = router();
-
-traceRoutes.get("/get", async (c) => {
-  const { trace_id, allow_partial } = queryOf(c, getRequest);
-  const trace = await readTrace(c.var.storage, parseTraceId(trace_id), { waits: !allow_partial });
-  return respondWith(c, printOne(trace), "application/json");
-});
-
-// MLflow has only the GET, whose URL on Cloudflare has no room for a full batch of IDs.
-traceRoutes.get("/batchGet", (c) =>
-  batchGet(c, queryOf(c, batchRequest, ["trace_ids", "experiment_ids"])),
-);
-traceRoutes.post("/batchGet", async (c) => batchGet(c, await bodyOf(c, batchRequest)));
-
-traceRoutes.post("/batchGetInfos", async (c) => {
-  const infos = printInfos(c.var.storage, await bodyOf(c, batchRequest));
-  return respondWith(c, infos, "application/json");
-});
-
-traceRoutes.get("/:traceId", async (c) => {
-  const trace = await loadFreshTrace(c.var.storage, traceIdOf(c));
-  const shape = c.var.access.has("read") ? traceInfoShape : whereaboutsShape;
-  return c.json({ trace: { trace_info: shape(trace) } });
-});
-
-function batchGet(c: AppContext, request: BatchRequest): Promise<Response> {
-  return respondWith(c, printBatch(c.var.storage, request), "application/json");
-}
+export const traceEndpoints = [
+  endpoint(`GET ${TRACES}/get`, ["read"], {
+    query: message({ trace_id: z.string().min(1), allow_partial: z.stringbool().default(false) }),
+    async handle({ c, storage, query: { trace_id, allow_partial } }) {
+      const trace = await readTrace(storage, parseTraceId(trace_id), { waits: !allow_partial });
+      return respondWith(c, printOne(trace));
+    },
+  }),
+  endpoint(`GET ${TRACES}/batchGet`, ["read"], {
+    query: batchRequest,
+    lists: ["trace_ids", "experiment_ids"],
+    handle: ({ c, storage, query }) => respondWith(c, printBatch(storage, query)),
+  }),
+  // MLflow has only the GET. We add a POST, because a full batch of IDs is too long for a URL on Cloudflare.
+  endpoint(`POST ${TRACES}/batchGet`, ["read"], {
+    body: batchRequest,
+    handle: ({ c, storage, body }) => respondWith(c, printBatch(storage, body)),
+  }),
+  endpoint(`POST ${TRACES}/batchGetInfos`, ["read"], {
+    body: batchRequest,
+    handle: ({ c, storage, body }) => respondWith(c, printInfos(storage, body)),
+  }),
+  // This comes last, because its path also matches `get` and `batchGet`.
+  endpoint(`GET ${TRACES}/:traceId`, ["ingest", "read"], {
+    async handle({ access, storage, param }) {
+      const trace = await loadFreshTrace(storage, parseTraceId(param("traceId")));
+      return { trace: { trace_info: traceInfoFor(access, trace) } };
+    },
+  }),
+];
 
 function isWanted(trace: StoredTrace, { experiment_ids }: BatchRequest): boolean {
   return experiment_ids?.includes(trace.experimentId) ?? true;

@@ -1,10 +1,9 @@
 import { z } from "zod";
-import { addAssessments } from "../../ingest/annotations.ts";
+import { addAssessmentsOrThrow } from "../../ingest/edits.ts";
 import { limits } from "../../model/limits.ts";
-import { explainRefusal } from "../../store/volume/annotations/add-assessments.ts";
+import { endpoint } from "../endpoint.ts";
 import { assessmentId, sourceType, toNewAssessment } from "../mlflow/assessment-request.ts";
 import { oneOrMany, stringMap, traceId } from "../request.ts";
-import { endpoint } from "./endpoint.ts";
 
 const shortText = z.string().trim().min(1).max(limits.keyChars);
 
@@ -26,13 +25,11 @@ const feedback = z.strictObject({
   metadata: stringMap.nullish(),
 });
 
-export const feedbackEndpoint = endpoint({
-  method: "post",
-  path: "/feedback",
+export const feedbackEndpoint = endpoint("POST /api/v1/feedback", ["ingest", "feedback"], {
   summary: "Add feedback to a trace, or a list of it to several. A trace need not have come yet.",
   body: oneOrMany(feedback, limits.batchItems),
   reply: z.object({ feedback: z.array(z.object({ id: z.string(), trace_id: z.string() })) }),
-  async handle(c, { body }) {
+  async handle({ access, storage, body }) {
     const nowMs = Date.now();
     const assessments = [body].flat().map((item) =>
       toNewAssessment(
@@ -52,13 +49,9 @@ export const feedbackEndpoint = endpoint({
         nowMs,
       ),
     );
-    const { access, storage } = c.var;
     access.checkMayAdd(assessments);
-    const { refused } = await addAssessments(storage, assessments, {
-      allowance: access.allowance,
-      isAllOrNone: true,
-    });
-    if (refused[0]) throw explainRefusal(refused[0]);
+    const options = { allowance: access.allowance, isAllOrNone: true };
+    await addAssessmentsOrThrow(storage, assessments, options);
     return { feedback: assessments.map(({ id, traceId }) => ({ id, trace_id: `tr-${traceId}` })) };
   },
 });

@@ -1,30 +1,28 @@
 import { z } from "zod";
+import { ANY_KEY } from "../access.ts";
+import { type Endpoint, endpoint } from "../endpoint.ts";
 import { archiveEndpoints } from "./archive.ts";
-import { type Endpoint, endpoint, openApiDocument, routesOf } from "./endpoint.ts";
 import { feedbackEndpoint } from "./feedback.ts";
 import { keyEndpoints } from "./keys.ts";
-import { otlpEndpoint } from "./otlp.ts";
+import { openApiDocument } from "./openapi.ts";
+import { otlpExportEndpoint } from "./otlp.ts";
 import { policyEndpoints } from "./policy.ts";
 import { priceEndpoints } from "./prices.ts";
 import { sessionsEndpoint } from "./sessions.ts";
 import { usageEndpoint } from "./usage.ts";
 
-const endpoints: Endpoint[] = [
+export const v1Endpoints: Endpoint[] = [
   feedbackEndpoint,
   sessionsEndpoint,
-  otlpEndpoint,
+  otlpExportEndpoint,
   usageEndpoint,
   ...keyEndpoints,
   ...policyEndpoints,
   ...priceEndpoints,
   ...archiveEndpoints,
-  endpoint({
-    method: "get",
-    path: "/openapi.json",
+  endpoint("GET /api/v1/openapi.json", ANY_KEY, {
     summary: "This document",
     reply: z.looseObject({}),
-    handle: async (c) => c.json(openApiDocument(endpoints)),
+    handle: async ({ c }) => c.json(openApiDocument(v1Endpoints)),
   }),
 ];
-
-export const v1Routes = routesOf(endpoints);

@@ -3,18 +3,20 @@ import { Fault } from "../../model/fault.ts";
 import { limits } from "../../model/limits.ts";
 import { type ApiKey, deleteKey, insertKey, listKeys } from "../../store/control/keys/keys.ts";
 import { KEY_SCOPES } from "../../store/control/tables.ts";
+import { ANY_KEY } from "../access.ts";
 import { hashOf, newKey } from "../auth.ts";
+import { endpoint } from "../endpoint.ts";
 import { experimentId } from "../request.ts";
-import { type Endpoint, endpoint } from "./endpoint.ts";
 
 const scopes = z.array(z.enum(KEY_SCOPES));
-const reach = z.object({ scopes, experiment_id: z.string().nullable().describe("Null for all") });
-const described = reach.extend({ id: z.string(), name: z.string(), created_ms: z.int() });
+const accessReply = z.object({
+  scopes,
+  experiment_id: z.string().nullable().describe("Null for all"),
+});
+const keyReply = accessReply.extend({ id: z.string(), name: z.string(), created_ms: z.int() });
 
-export const keyEndpoints: Endpoint[] = [
-  endpoint({
-    method: "post",
-    path: "/keys",
+export const keyEndpoints = [
+  endpoint("POST /api/v1/keys", "serverAdmin", {
     summary: "Make a key. Its secret is in this answer, and nowhere else.",
     // Strict, since a misspelt experiment_id would make a key for all.
     body: z.strictObject({
@@ -22,8 +24,8 @@ export const keyEndpoints: Endpoint[] = [
       scopes: scopes.min(1),
       experiment_id: experimentId.optional(),
     }),
-    reply: described.extend({ key: z.string() }),
-    async handle(c, { body }) {
+    reply: keyReply.extend({ key: z.string() }),
+    async handle({ control, body }) {
       const secret = newKey();
       const key = {
         id: crypto.randomUUID().slice(-12),
@@ -32,51 +34,33 @@ export const keyEndpoints: Endpoint[] = [
         experimentId: body.experiment_id ?? null,
         createdMs: Date.now(),
       };
-      await insertKey(c.var.storage.control, key, hashOf(secret).toString("hex"));
-      return { ...shapeOf(key), key: secret };
+      await insertKey(control, key, hashOf(secret).toString("hex"));
+      return { ...keyShape(key), key: secret };
     },
   }),
-  endpoint({
-    method: "get",
-    path: "/keys",
+  endpoint("GET /api/v1/keys", "serverAdmin", {
     summary: "The keys, without their secrets",
-    reply: z.object({ keys: z.array(described) }),
-    handle: async (c) => ({ keys: (await listKeys(c.var.storage.control)).map(shapeOf) }),
+    reply: z.object({ keys: z.array(keyReply) }),
+    handle: async ({ control }) => ({ keys: (await listKeys(control)).map(keyShape) }),
   }),
-  endpoint({
-    method: "delete",
-    path: "/keys/{id}",
+  endpoint("DELETE /api/v1/keys/:id", "serverAdmin", {
     summary: "Revoke a key, at once",
-    reply: z.object({}),
-    async handle(c) {
-      if (await deleteKey(c.var.storage.control, c.req.param("id") ?? "")) return {};
+    async handle({ control, param }) {
+      if (await deleteKey(control, param("id"))) return;
       throw new Fault("notFound", "No key has that ID.");
     },
   }),
-  endpoint({
-    method: "get",
-    path: "/me",
+  endpoint("GET /api/v1/me", ANY_KEY, {
     summary: "What the key of this request may do",
-    reply: reach,
-    handle: async ({ var: { access } }) => ({
+    reply: accessReply,
+    handle: async ({ access }) => ({
       scopes: [...access.scopes],
       experiment_id: access.experimentId?.toString() ?? null,
     }),
   }),
 ];
 
-function shapeOf({
-  id,
-  name,
-  scopes,
-  experimentId,
-  createdMs,
-}: ApiKey): z.output<typeof described> {
-  return {
-    id,
-    name,
-    scopes,
-    experiment_id: experimentId?.toString() ?? null,
-    created_ms: createdMs,
-  };
+function keyShape(key: ApiKey): z.output<typeof keyReply> {
+  const { id, name, scopes, experimentId, createdMs: created_ms } = key;
+  return { id, name, scopes, experiment_id: experimentId?.toString() ?? null, created_ms };
 }

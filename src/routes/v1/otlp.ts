@@ -14,27 +14,25 @@ import {
 import { jsonFromProtobuf } from "../../otlp/to-json.ts";
 import { readTraces } from "../../read/traces.ts";
 import type { Storage } from "../../store/storage.ts";
+import { endpoint } from "../endpoint.ts";
 import { respondWith } from "../streaming.ts";
-import { endpoint } from "./endpoint.ts";
 
 /** As many as fit well within the length of a URL. */
 const TRACES_AT_ONCE = 100;
 
-export const otlpEndpoint = endpoint({
-  method: "get",
-  path: "/traces/{traceId}/otlp",
+export const otlpExportEndpoint = endpoint("GET /api/v1/traces/:traceId/otlp", ["read"], {
   summary:
     `A trace as it was sent, or up to ${TRACES_AT_ONCE} with commas between their IDs: ` +
     `OTLP JSON, or protobuf with Accept: ${protobuf.contentType}`,
   reply: z.object({ resourceSpans: z.array(z.looseObject({})) }),
-  async handle(c) {
-    const traceIds = new Set(c.req.param("traceId")?.split(",").map(parseTraceId));
+  async handle({ c, storage, param }) {
+    const traceIds = new Set(param("traceId").split(",").map(parseTraceId));
     if (traceIds.size > TRACES_AT_ONCE) {
       throw new Fault("invalid", `At most ${TRACES_AT_ONCE} traces can be read at once.`);
     }
     const supports = [json.contentType, protobuf.contentType, COUNTED_TYPE];
     const contentType = accepts(c, { header: "Accept", supports, default: json.contentType });
-    const messages = asMessages(c.var.storage, traceIds, contentType === COUNTED_TYPE);
+    const messages = asMessages(storage, traceIds, contentType === COUNTED_TYPE);
     const chunks = contentType === json.contentType ? jsonFromProtobuf(messages) : messages;
     return respondWith(c, chunks, contentType);
   },

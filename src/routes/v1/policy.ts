@@ -2,46 +2,38 @@ import { z } from "zod";
 import { parseExperimentId } from "../../model/ids.ts";
 import { type PolicySpec, policySpec } from "../../policy/spec.ts";
 import { getExperiment, updateExperiment } from "../../store/control/experiments/experiments.ts";
-import type { AppContext } from "../context.ts";
-import { type Endpoint, endpoint } from "./endpoint.ts";
+import { type Call, endpoint } from "../endpoint.ts";
 
-const common = {
-  path: "/experiments/{experimentId}/policy",
-  reply: z.object({ policy: policySpec.nullable() }),
-};
+const POLICY = "/api/v1/experiments/:experimentId/policy";
 
-export const policyEndpoints: Endpoint[] = [
-  endpoint({
-    ...common,
-    method: "get",
+const reply = z.object({ policy: policySpec.nullable() });
+
+export const policyEndpoints = [
+  endpoint(`GET ${POLICY}`, ["admin"], {
     summary: "What an experiment may store",
-    handle: async (c) => ({
-      policy: (await getExperiment(c.var.storage.control, experimentOf(c))).policy,
+    reply,
+    handle: async (call) => ({
+      policy: (await getExperiment(call.control, experimentIdOf(call))).policy,
     }),
   }),
-  endpoint({
-    ...common,
-    method: "put",
+  endpoint(`PUT ${POLICY}`, ["admin"], {
     summary: "Set what an experiment may store from now on",
     body: policySpec,
-    handle: (c, { body }) => change(c, body),
+    reply,
+    handle: (call) => setPolicy(call, call.body),
   }),
-  endpoint({
-    ...common,
-    method: "delete",
+  endpoint(`DELETE ${POLICY}`, ["admin"], {
     summary: "Let it store everything",
-    handle: (c) => change(c, null),
+    reply,
+    handle: (call) => setPolicy(call, null),
   }),
 ];
 
-function experimentOf(c: AppContext): number {
-  return c.var.access.reach(parseExperimentId(c.req.param("experimentId") ?? "", "The experiment"));
+function experimentIdOf({ access, param }: Call): number {
+  return access.reach(parseExperimentId(param("experimentId"), "The experiment"));
 }
 
-async function change(
-  c: AppContext,
-  policy: PolicySpec | null,
-): Promise<{ policy: PolicySpec | null }> {
-  await updateExperiment(c.var.storage.control, experimentOf(c), { policy });
+async function setPolicy(call: Call, policy: PolicySpec | null): Promise<z.output<typeof reply>> {
+  await updateExperiment(call.control, experimentIdOf(call), { policy });
   return { policy };
 }

@@ -3,13 +3,12 @@ import { Fault } from "../../model/fault.ts";
 import { limits } from "../../model/limits.ts";
 import { deletePrice, listPrices, setPrice } from "../../store/control/prices.ts";
 import type { CustomPrice } from "../../translate/pricing.ts";
-import type { AppContext } from "../context.ts";
-import { type Endpoint, endpoint } from "./endpoint.ts";
+import { type Call, endpoint } from "../endpoint.ts";
 
 const name = z.string().trim().toLowerCase().max(limits.keyChars);
 const rate = z.number().min(0).max(1e6);
 
-const keyFields = {
+const identityFields = {
   model: name.regex(/^(?:[^*]+\*?|\*)$/, "expected a name, with * at its end if anywhere"),
   provider: name.default(""),
   since: z.iso
@@ -20,14 +19,13 @@ const keyFields = {
 
 // Strict, since a misspelt rate would silently be billed at another.
 const priceRequest = z.strictObject({
-  ...keyFields,
+  ...identityFields,
   input: rate,
   output: rate,
   cache_read: rate.optional(),
   cache_write: rate.optional(),
   cache_write_1h: rate.optional(),
 });
-const keyRequest = z.strictObject(keyFields);
 
 const priceList = z.object({
   prices: z.array(
@@ -36,41 +34,40 @@ const priceList = z.object({
 });
 type PriceList = z.output<typeof priceList>;
 
-const common = { path: "/prices", reply: priceList };
-
-export const priceEndpoints: Endpoint[] = [
-  endpoint({ ...common, method: "get", summary: "Your own prices", handle: allPrices }),
-  endpoint({
-    ...common,
-    method: "put",
+export const priceEndpoints = [
+  endpoint("GET /api/v1/prices", ["read"], {
+    summary: "Your own prices",
+    reply: priceList,
+    handle: ({ control }) => allPrices(control),
+  }),
+  endpoint("PUT /api/v1/prices", "serverAdmin", {
     summary: "Set a model's price, in US dollars a million tokens",
     body: priceRequest,
-    async handle(c, { body: { since, cache_read, cache_write, cache_write_1h, ...rest } }) {
-      await setPrice(c.var.storage.control, {
+    reply: priceList,
+    async handle({ control, body: { since, cache_read, cache_write, cache_write_1h, ...rest } }) {
+      await setPrice(control, {
         ...rest,
         sinceMs: since,
         cacheRead: cache_read ?? null,
         cacheWrite: cache_write ?? null,
         cacheWriteHour: cache_write_1h ?? null,
       });
-      return allPrices(c);
+      return allPrices(control);
     },
   }),
-  endpoint({
-    ...common,
-    method: "delete",
+  endpoint("DELETE /api/v1/prices", "serverAdmin", {
     summary: "Remove a price",
-    query: keyRequest,
-    async handle(c, { query: { since, ...rest } }) {
-      if (await deletePrice(c.var.storage.control, { ...rest, sinceMs: since }))
-        return allPrices(c);
+    query: z.strictObject(identityFields),
+    reply: priceList,
+    async handle({ control, query: { since, ...rest } }) {
+      if (await deletePrice(control, { ...rest, sinceMs: since })) return allPrices(control);
       throw new Fault("notFound", "No price has that model, provider and date.");
     },
   }),
 ];
 
-async function allPrices(c: AppContext): Promise<PriceList> {
-  return { prices: (await listPrices(c.var.storage.control)).map(priceShape) };
+async function allPrices(control: Call["control"]): Promise<PriceList> {
+  return { prices: (await listPrices(control)).map(priceShape) };
 }
 
 function priceShape(price: CustomPrice): PriceList["prices"][number] {

@@ -1,11 +1,10 @@
 import { z } from "zod";
 import { COST_NAMES, namedCost } from "../../model/cost.ts";
+import { parseTraceId } from "../../model/ids.ts";
 import { namedUsage, USAGE_NAMES } from "../../model/usage.ts";
-import { loadFreshTrace } from "../../read/traces.ts";
-import { loadCountedSpans } from "../../store/volume/traces/totals.ts";
-import { type Sums, sumUp } from "../../translate/roll-up.ts";
-import { traceIdOf } from "../ids.ts";
-import { endpoint } from "./endpoint.ts";
+import { readUsage } from "../../read/usage.ts";
+import type { Sums } from "../../translate/roll-up.ts";
+import { endpoint } from "../endpoint.ts";
 
 export const sums = z.object({
   usage: z.partialRecord(z.enum(USAGE_NAMES), z.int()),
@@ -13,9 +12,7 @@ export const sums = z.object({
   unpriced_calls: z.int().describe("Calls that used tokens and are not in the cost"),
 });
 
-export const usageEndpoint = endpoint({
-  method: "get",
-  path: "/traces/{traceId}/usage",
+export const usageEndpoint = endpoint("GET /api/v1/traces/:traceId/usage", ["read"], {
   summary: "A trace's tokens and cost by model, and the spans that were counted",
   reply: sums.extend({
     unattributed_tokens: z.int(),
@@ -27,23 +24,16 @@ export const usageEndpoint = endpoint({
       }),
     ),
   }),
-  async handle(c) {
-    const { storage } = c.var;
-    const trace = await loadFreshTrace(storage, traceIdOf(c));
-    const calls = (await loadCountedSpans(storage.volume, trace.key)).map((span) => ({
-      ...span,
-      model: span.model ?? span.inheritedModel,
-      provider: span.provider ?? span.inheritedProvider,
-    }));
-    const byModel = Map.groupBy(calls, ({ model, provider }) => JSON.stringify([model, provider]));
+  async handle({ storage, param }) {
+    const usage = await readUsage(storage, parseTraceId(param("traceId")));
     return {
-      ...sumsShape(sumUp(calls)),
-      unattributed_tokens: trace.unattributedTokens,
-      models: Array.from(byModel.values(), (own) => ({
-        model: own[0]?.model ?? null,
-        provider: own[0]?.provider ?? null,
-        ...sumsShape(sumUp(own)),
-        span_ids: own.map(({ spanId }) => spanId),
+      ...sumsShape(usage.sums),
+      unattributed_tokens: usage.unattributedTokens,
+      models: usage.models.map(({ model, provider, sums, spanIds }) => ({
+        model,
+        provider,
+        ...sumsShape(sums),
+        span_ids: spanIds,
       })),
     };
   },
