@@ -30,7 +30,7 @@ const isMlflows = (key: string): boolean =>
   key.startsWith("mlflow.") && !key.startsWith("mlflow.traceTag.");
 
 const asText = (value: Value | undefined): string | undefined =>
-  value === undefined || value === null ? undefined : valueAsText(value, Number.POSITIVE_INFINITY);
+  value === undefined || value === null ? undefined : valueAsText(value);
 
 /** The conventions want a structure as JSON text where a backend may not take it as it is. */
 const asJson = (list: Value[]): string | undefined =>

@@ -2,7 +2,7 @@ import type { NewAssessment } from "../model/assessment.ts";
 import { limits, MiB } from "../model/limits.ts";
 import { chunksWithin } from "../model/lists.ts";
 import { decodeLogRecords, type LogRecord } from "../otlp/logs.ts";
-import { LogsData } from "../otlp/messages.ts";
+import { LogsData } from "../otlp/proto.ts";
 import type { Span } from "../otlp/span.ts";
 import { validateRequest } from "../otlp/validate.ts";
 import type { Storage, Volume } from "../store/storage.ts";

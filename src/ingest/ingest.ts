@@ -2,7 +2,7 @@ import { MiB } from "../model/limits.ts";
 import { chunksWithin } from "../model/lists.ts";
 import { link } from "../model/trace.ts";
 import { decodeSpans } from "../otlp/decode.ts";
-import { TracesData } from "../otlp/messages.ts";
+import { TracesData } from "../otlp/proto.ts";
 import { type Span, scopeSize } from "../otlp/span.ts";
 import { validateRequest } from "../otlp/validate.ts";
 import type { Rules } from "../store/control/rules.ts";

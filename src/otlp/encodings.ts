@@ -3,7 +3,7 @@ import { limits } from "../model/limits.ts";
 import { decodeUtf8 } from "../model/text.ts";
 import { openEnvelopes, withRejects } from "./envelopes.ts";
 import { protobufFromJson } from "./from-json.ts";
-import type { Message } from "./messages.ts";
+import type { Message } from "./proto.ts";
 
 export interface PartialSuccess {
   countName: string;

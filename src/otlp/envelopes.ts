@@ -1,5 +1,5 @@
 import { Fault } from "../model/fault.ts";
-import type { Field, Message } from "./messages.ts";
+import type { Field, Message } from "./proto.ts";
 import { DELIMITED, delimitedHeader, Fields } from "./wire.ts";
 
 // A request, its resources and their scopes are envelopes: each holds a list of the next. OTLP says

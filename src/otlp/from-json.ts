@@ -4,7 +4,7 @@ import { limits } from "../model/limits.ts";
 import { notOtlp, withRejects } from "./envelopes.ts";
 import { JsonReader, JsonSyntaxError } from "./json-reader.ts";
 import { writeOwnType, writeScalar } from "./json-scalars.ts";
-import { AnyValue, type Field, type Message, TracesData } from "./messages.ts";
+import { AnyValue, type Field, type Message, TracesData } from "./proto.ts";
 import { tooDeep } from "./validate.ts";
 import { readValue } from "./value-json.ts";
 import { asBuffer } from "./wire.ts";

@@ -4,7 +4,7 @@ import { MLFLOW_KEYS } from "../model/span-keys.ts";
 import { CHILDREN } from "./decode.ts";
 import { JsonReader, JsonSyntaxError } from "./json-reader.ts";
 import { writeKeyValue, writeToken } from "./json-scalars.ts";
-import { type Message, SpanMessage } from "./messages.ts";
+import { type Message, SpanMessage } from "./proto.ts";
 import { member, type Value, type ValueMap } from "./value.ts";
 import { parseJson, readValue, valueAsText } from "./value-json.ts";
 import { asBuffer } from "./wire.ts";
@@ -93,7 +93,7 @@ function writeFields(writer: PbfWriter, message: Message, fields: Value, place: 
     const { number, type } = field;
     const inner = `${place}.${name}`;
     if (typeof type === "string") {
-      const text = valueAsText(value, Number.POSITIVE_INFINITY);
+      const text = valueAsText(value);
       if (!writeToken(writer, field, type === "id" ? text.replace(/^tr-/, "") : text)) {
         throw invalid(`${inner} is not a valid ${type}`);
       }

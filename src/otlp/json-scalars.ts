@@ -1,6 +1,6 @@
 import type { PbfWriter } from "pbf";
 import type { JsonReader } from "./json-reader.ts";
-import type { Field, Scalar } from "./messages.ts";
+import type { Field, Scalar } from "./proto.ts";
 import { fitsInt64, type Value } from "./value.ts";
 import { literalValue, readValue } from "./value-json.ts";
 import { FIXED64, VARINT } from "./wire.ts";

@@ -1,4 +1,4 @@
-import { DataPoint, type Message, MetricsData } from "./messages.ts";
+import { DataPoint, type Message, MetricsData } from "./proto.ts";
 import { Fields } from "./wire.ts";
 
 /** Metrics are not kept, but the reply must say how many points were not. */

@@ -1,35 +1,17 @@
 import { PbfWriter } from "pbf";
 import { writeKeyValue, writeToken } from "./json-scalars.ts";
-import { type Field, type Message, TracesData } from "./messages.ts";
+import { type Field, type Message, TracesData } from "./proto.ts";
 import type { Span } from "./span.ts";
 import type { ValueMap } from "./value.ts";
 import { asBuffer } from "./wire.ts";
 
-type Own =
-  | "traceId"
-  | "spanId"
-  | "parentId"
-  | "name"
-  | "kind"
-  | "startNs"
-  | "endNs"
-  | "status"
-  | "statusMessage";
-
 /** A span as values that can be changed, where a `Span` is a view of bytes. */
-export interface PlainSpan extends Pick<Span, Own> {
+export interface PlainSpan
+  extends Omit<Span, "attributes" | "firstEvent" | "events" | "links" | "bytes"> {
   resource: ValueMap;
-  scope: Pick<Span["scope"], "name" | "version" | "schemaUrl">;
   attributes: ValueMap;
   events: { name: string; timeNs: bigint; attributes: ValueMap }[];
   links: { traceId: string; spanId: string; attributes: ValueMap }[];
-}
-
-/** Without attributes, events and links, which cost most to decode. */
-export function toPlainSpan(span: Span): Pick<PlainSpan, Own | "scope"> {
-  const { traceId, spanId, parentId, name, kind, startNs, endNs, status, statusMessage, scope } =
-    span;
-  return { traceId, spanId, parentId, name, kind, startNs, endNs, status, statusMessage, scope };
 }
 
 /** A message by its fields' names. A Map stands for attributes. */

@@ -1,4 +1,4 @@
-import type { Message } from "./messages.ts";
+import type { Message } from "./proto.ts";
 import { printValue } from "./value-json.ts";
 import { Fields } from "./wire.ts";
 

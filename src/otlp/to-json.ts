@@ -1,5 +1,5 @@
 import { JsonWriter } from "./json-writer.ts";
-import { AnyValue, type Field, type Message, ResourceSpans } from "./messages.ts";
+import { AnyValue, type Field, type Message, ResourceSpans } from "./proto.ts";
 import { Fields } from "./wire.ts";
 
 /** Prints validated `TracesData` messages as one OTLP/JSON request. */

@@ -1,6 +1,6 @@
 import { Fault } from "../model/fault.ts";
 import { limits } from "../model/limits.ts";
-import type { Message } from "./messages.ts";
+import type { Message } from "./proto.ts";
 import { Fields, malformed } from "./wire.ts";
 
 export function tooDeep(): Fault {

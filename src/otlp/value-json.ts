@@ -66,7 +66,7 @@ export function printValue(value: Value, maxChars = Number.POSITIVE_INFINITY): s
 }
 
 /** A string as it is, and anything else as JSON. */
-export function valueAsText(value: Value, maxChars: number): string {
+export function valueAsText(value: Value, maxChars?: number): string {
   return typeof value === "string" ? value : printValue(value, maxChars);
 }
 

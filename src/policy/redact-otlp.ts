@@ -1,6 +1,6 @@
 import { PbfWriter } from "pbf";
 import { writeKeyValue, writeToken } from "../otlp/json-scalars.ts";
-import { KeyValue, type Message, TracesData } from "../otlp/messages.ts";
+import { KeyValue, type Message, TracesData } from "../otlp/proto.ts";
 import { decodeValue, splitKeyValue } from "../otlp/value.ts";
 import { asBuffer, Fields } from "../otlp/wire.ts";
 import type { Redactor } from "./redactor.ts";

@@ -3,7 +3,7 @@ import { MLFLOW_KEYS } from "../model/span-keys.ts";
 import { TAGS } from "../model/trace-keys.ts";
 import { namedUsage } from "../model/usage.ts";
 import type { Attributes } from "../otlp/attributes.ts";
-import { type PlainSpan, toPlainSpan } from "../otlp/plain.ts";
+import type { PlainSpan } from "../otlp/plain.ts";
 import type { Span } from "../otlp/span.ts";
 import type { Value, ValueMap } from "../otlp/value.ts";
 import { responseIdOf, sessionOf, statedCostOf, traceNameOf, userOf } from "../translate/facts.ts";
@@ -29,7 +29,7 @@ function only(keys: RegExp, attributes: Attributes): ValueMap {
  */
 export function placeholder(span: Span, name: string): PlainSpan {
   return {
-    ...toPlainSpan(span),
+    ...span,
     name,
     statusMessage: "",
     resource: only(KEPT_OF_RESOURCE, span.scope.resource.attributes),

@@ -3,7 +3,7 @@ import { isUnreadable } from "../model/fault.ts";
 import { KiB, MiB } from "../model/limits.ts";
 import { chunksOf } from "../model/lists.ts";
 import { inOrderOf, type StoredTrace } from "../model/trace.ts";
-import { TracesData } from "../otlp/messages.ts";
+import { TracesData } from "../otlp/proto.ts";
 import type { Judge } from "../store/sql/search/condition.ts";
 import { type Candidate, type Question, Search } from "../store/sql/search/search.ts";
 import type { Storage, Volume } from "../store/storage.ts";

@@ -1,6 +1,6 @@
 import type { Cost } from "../model/cost.ts";
 import type { Attributes } from "../otlp/attributes.ts";
-import { ScopeSpans } from "../otlp/messages.ts";
+import { ScopeSpans } from "../otlp/proto.ts";
 import type { Span } from "../otlp/span.ts";
 import type { Value } from "../otlp/value.ts";
 import { valueAsText } from "../otlp/value-json.ts";

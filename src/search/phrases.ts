@@ -1,4 +1,4 @@
-import type { Message } from "../otlp/messages.ts";
+import type { Message } from "../otlp/proto.ts";
 import { scalarsAsText } from "../otlp/scalars.ts";
 import type { Comparison } from "./syntax.ts";
 

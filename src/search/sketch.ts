@@ -1,4 +1,4 @@
-import { ScopeSpans } from "../otlp/messages.ts";
+import { ScopeSpans } from "../otlp/proto.ts";
 import { scalarsAsText } from "../otlp/scalars.ts";
 import type { Span } from "../otlp/span.ts";
 import { hasCase, isAscii, type Phrase } from "./phrases.ts";

@@ -4,7 +4,7 @@ import { limits } from "../model/limits.ts";
 import { entriesWithin } from "../model/text.ts";
 import { msFromNs } from "../model/time.ts";
 import type { Attributes } from "../otlp/attributes.ts";
-import type { InstrumentationScope } from "../otlp/span.ts";
+import type { LogRecord } from "../otlp/logs.ts";
 import { asNumber, asText } from "./values.ts";
 
 export const EVALUATION_EVENT = "gen_ai.evaluation.result";
@@ -23,13 +23,7 @@ const NOT_METADATA: ReadonlySet<string> = new Set([
 ]);
 
 /** A log record or span event, with the span that it judges. */
-export interface Evaluation {
-  traceId: string;
-  spanId: string;
-  timeNs: bigint;
-  attributes: Attributes;
-  scope: InstrumentationScope;
-}
+export type Evaluation = Omit<LogRecord, "eventName" | "size">;
 
 /** Undefined if the evaluation has no name. Its ID comes from what it says, so a repeat is known. */
 export function asFeedback(evaluation: Evaluation, nowMs: number): NewAssessment | undefined {

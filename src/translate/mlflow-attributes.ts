@@ -1,7 +1,7 @@
 import { type Cost, namedCost } from "../model/cost.ts";
 import { MLFLOW_KEYS } from "../model/span-keys.ts";
 import { namedUsage } from "../model/usage.ts";
-import { SPAN_KINDS } from "../otlp/messages.ts";
+import { SPAN_KINDS } from "../otlp/proto.ts";
 import type { Span } from "../otlp/span.ts";
 import type { Value, ValueMap } from "../otlp/value.ts";
 import { inputsOf, messageFormatOf, outputsOf, toolsOf } from "./facts.ts";

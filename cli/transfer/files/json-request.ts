@@ -1,7 +1,7 @@
 import { constants } from "node:buffer";
 import { decodeUtf8 } from "../../../src/model/text.ts";
 import { transcode } from "../../../src/otlp/from-json.ts";
-import { type Field, type Message, TracesData } from "../../../src/otlp/messages.ts";
+import { type Field, type Message, TracesData } from "../../../src/otlp/proto.ts";
 import { OPEN_OBJECT, partsOf } from "./json-bounds.ts";
 import { asField, type Piece, readRequest, unlessBad } from "./piece.ts";
 

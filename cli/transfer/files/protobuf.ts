@@ -1,5 +1,5 @@
 import { isContents, openEnvelopes } from "../../../src/otlp/envelopes.ts";
-import { type Field, type Message, TracesData } from "../../../src/otlp/messages.ts";
+import { type Field, type Message, TracesData } from "../../../src/otlp/proto.ts";
 import { validateRequest } from "../../../src/otlp/validate.ts";
 import { Fields } from "../../../src/otlp/wire.ts";
 import { asField, type Piece, readRequest, unlessBad } from "./piece.ts";

@@ -14,7 +14,7 @@ import { type ArchivedPiece, ingestArchived } from "../../ingest/archived.ts";
 import { MiB } from "../../model/limits.ts";
 import { chunksWithin } from "../../model/lists.ts";
 import { decodeSpans } from "../../otlp/decode.ts";
-import { TracesData } from "../../otlp/messages.ts";
+import { TracesData } from "../../otlp/proto.ts";
 import { validateRequest } from "../../otlp/validate.ts";
 import { loadExperiments } from "../../store/control/experiments/experiments.ts";
 import { putExperiment } from "../../store/control/experiments/restore.ts";

@@ -1,6 +1,6 @@
 import type { Attributes } from "../../otlp/attributes.ts";
 import type { JsonWriter } from "../../otlp/json-writer.ts";
-import { SPAN_KINDS, STATUS_CODES } from "../../otlp/messages.ts";
+import { SPAN_KINDS, STATUS_CODES } from "../../otlp/proto.ts";
 import type { Span } from "../../otlp/span.ts";
 import type { Value } from "../../otlp/value.ts";
 import type { StoredSpan } from "../../read/spans.ts";

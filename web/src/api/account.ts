@@ -1,6 +1,6 @@
 import { allPages, call, type Paged } from "./http.ts";
 
-export interface Reach {
+export interface Access {
   scopes: ("admin" | "read" | "ingest" | "feedback")[];
   experiment_id: string | null;
 }
@@ -17,13 +17,13 @@ export interface Account {
   experiments: Experiment[];
 }
 
-export function loadReach(key?: string): Promise<Reach> {
+export function loadAccess(key?: string): Promise<Access> {
   return call("/api/v1/me", { key });
 }
 
 export async function loadAccount(): Promise<Account> {
-  const { scopes, experiment_id } = await loadReach();
-  const has = (scope: Reach["scopes"][number]): boolean =>
+  const { scopes, experiment_id } = await loadAccess();
+  const has = (scope: Access["scopes"][number]): boolean =>
     scopes.includes("admin") || scopes.includes(scope);
   return {
     canRead: has("read"),

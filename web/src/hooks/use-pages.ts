@@ -68,13 +68,13 @@ function merged<Item extends { id: string }>(known: Item[], fresh: Item[]): Item
   return [...new Map([...known, ...fresh].map((item) => [item.id, item])).values()];
 }
 
-/** Starts again from the first page whenever `key` changes. */
-export function usePages<Item extends { id: string }>(
-  key: string,
-  load: LoadPage<Item>,
+/** Loads the pages of a query, and starts again from the first page whenever the query changes. */
+export function usePages<Query, Item extends { id: string }>(
+  query: Query,
+  load: (query: Query, ...page: Parameters<LoadPage<Item>>) => Promise<Page<Item>>,
 ): Pages<Item> {
   const [, redraw] = useReducer<number, void>((count) => count + 1, 0);
-  const pages = useMemo(() => new Pages(load, redraw), [key]);
+  const pages = useMemo(() => new Pages(load.bind(null, query), redraw), [JSON.stringify(query)]);
   useLayoutEffect(() => {
     pages.loadMore();
     return () => pages.close();

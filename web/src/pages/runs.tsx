@@ -18,7 +18,7 @@ const METRIC_COLUMNS = 6;
 
 export function RunsPage({ experiment }: { experiment: string }): VNode {
   useTitle("Runs");
-  const pages = usePages(experiment, (token, signal) => listRuns(experiment, token, signal));
+  const pages = usePages(experiment, listRuns);
   const columns = useMemo(() => columnsFor(pages.items), [pages.items]);
   const empty = (
     <Empty title="No runs yet">
@@ -70,9 +70,7 @@ function RunDetail({ run }: { run: Run }): VNode {
   const { experiment } = run;
   const filter = equals("run_id", run.id);
   const query = { experiment, filter, order: useParam("order") };
-  const pages = usePages(JSON.stringify(query), (token, signal) =>
-    searchTraces(query, token, signal),
-  );
+  const pages = usePages(query, searchTraces);
   const metrics = [...run.metrics].map(([name, value]): Fact => [name, formatNumber(value)]);
   return (
     <div class="scroll">

@@ -24,9 +24,7 @@ export function SessionPage({
   useTitle(session);
   const filter = equals("session", session);
   const query = { experiment, filter, order: "timestamp ASC", limit: 50 };
-  const pages = usePages(JSON.stringify(query), (token, signal) =>
-    searchTraces(query, token, signal),
-  );
+  const pages = usePages(query, searchTraces);
   useTrail(pages);
   return (
     <>

@@ -35,7 +35,7 @@ const COLUMNS: Column<Session>[] = [
 
 export function SessionsPage({ experiment }: { experiment: string }): VNode {
   useTitle("Sessions");
-  const pages = usePages(experiment, (token, signal) => listSessions(experiment, token, signal));
+  const pages = usePages(experiment, listSessions);
   const empty = (
     <Empty title="No sessions yet">
       <p>

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { Status } from "../../../src/archive/reports.ts";
-import { loadStatus } from "../api/status.ts";
+import { call } from "../api/http.ts";
 import { useLoad } from "../hooks/use-load.ts";
 import {
   formatBytes,
@@ -15,7 +15,7 @@ import { Pending } from "../ui/states.tsx";
 
 export function StatusPage(): VNode {
   useTitle("Status");
-  const loaded = useLoad("status", loadStatus);
+  const loaded = useLoad("status", (signal) => call<Status>("/api/v1/status", { signal }));
   if (loaded.value === undefined || loaded.error) return <Pending loaded={loaded} />;
   const { database, backlog, archive, last_pass, warnings } = loaded.value;
   const packs = archive.locations.reduce((sum, location) => sum + location.packs, 0);

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { loadReach } from "../api/account.ts";
+import { loadAccess } from "../api/account.ts";
 import { storeKey } from "../api/http.ts";
 import { Icon } from "../ui/icon.tsx";
 
@@ -14,7 +14,7 @@ export function SignIn(props: { problem?: string; onSignedIn(): void }): VNode {
     const form = new FormData(event.target as HTMLFormElement);
     const key = String(form.get("key")).trim();
     try {
-      await loadReach(key);
+      await loadAccess(key);
       storeKey(key, form.has("remember"));
       props.onSignedIn();
     } catch (error) {

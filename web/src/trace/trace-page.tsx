@@ -12,7 +12,7 @@ import { Empty, Pending } from "../ui/states.tsx";
 import { SpanDetail } from "./span-detail.tsx";
 import { SpanTree } from "./span-tree.tsx";
 import { TraceHeader } from "./trace-header.tsx";
-import { Labels, UsageByModel } from "./trace-summary.tsx";
+import { Tags, UsageByModel } from "./trace-summary.tsx";
 import { buildTree, exchangeOf } from "./tree.ts";
 
 interface Props {
@@ -93,7 +93,7 @@ function Panes(props: { trace: Trace; info: TraceInfo; onJudged(): Promise<void>
             onChange={props.onJudged}
           />
           <UsageByModel usage={trace.usage} />
-          <Labels info={info} />
+          <Tags info={info} />
         </aside>
       </div>
     </OwnerContext.Provider>

@@ -39,7 +39,7 @@ export function UsageByModel({ usage }: { usage: Usage }): VNode | null {
   );
 }
 
-export function Labels({ info: { tags, metadata } }: { info: TraceInfo }): VNode {
+export function Tags({ info: { tags, metadata } }: { info: TraceInfo }): VNode {
   const own = Object.entries(tags).filter(([key]) => !key.startsWith("mlflow."));
   return (
     <section aria-label="Tags">

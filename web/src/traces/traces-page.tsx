@@ -31,7 +31,7 @@ export function TracesPage({ experiment }: { experiment: string }): VNode {
   // Fixed for the life of the list, as a page token belongs to one filter.
   const bounds = useMemo(() => parseRange(range), [key]);
   const query = { experiment, filter: filterOf(typed), order };
-  const pages = usePages(key, (token, signal) =>
+  const pages = usePages(key, (_key, token, signal) =>
     searchWithin(query, rangeFilter(bounds), token, signal),
   );
   const problem = hasStatus(pages.error, 400) && typed ? pages.error.message : undefined;

@@ -1,10 +1,10 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { Loaded } from "../hooks/use-load.ts";
 
-export function Loading({ children = "Loading…" }: { children?: string }): VNode {
+export function Loading(): VNode {
   return (
     <div class="state loading" role="status">
-      {children}
+      Loading…
     </div>
   );
 }
