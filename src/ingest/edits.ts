@@ -3,7 +3,7 @@ import { assessmentNotFound } from "../model/assessment.ts";
 import { Fault } from "../model/fault.ts";
 import { type Label, link, tagsOf, traceNotFound } from "../model/trace.ts";
 import { STORAGE_TAGS, TAGS } from "../model/trace-keys.ts";
-import { getRun } from "../store/control/runs/runs.ts";
+import { changeRun, getRun } from "../store/control/runs/runs.ts";
 import type { Storage } from "../store/storage.ts";
 import { explainRefusal, type InsertOptions } from "../store/volume/annotations/add-assessments.ts";
 import { deleteEarlyLabel } from "../store/volume/annotations/labels.ts";
@@ -11,14 +11,19 @@ import { retryArchival } from "../store/volume/packs/backlog.ts";
 import { loadTrace } from "../store/volume/traces/load.ts";
 import { addAssessments, addLabels, changeAssessment } from "./annotations.ts";
 
-// These are the edits that a client can make to a trace's tags, links and assessments.
+// These are the edits that a client can make to a trace's tags, links and assessments, and to a
+// run's tags.
 
 /** The tags that say where a trace is stored are derived, so an edit of one is ignored. */
-export async function setTag(storage: Storage, tag: Omit<Label, "kind">): Promise<void> {
+export async function setTraceTag(storage: Storage, tag: Omit<Label, "kind">): Promise<void> {
   if (!STORAGE_TAGS.has(tag.key)) await addLabels(storage, [{ ...tag, kind: "tag" }]);
 }
 
-export async function deleteTag(storage: Storage, traceId: string, key: string): Promise<void> {
+export async function deleteTraceTag(
+  storage: Storage,
+  traceId: string,
+  key: string,
+): Promise<void> {
   const tag: Label = { traceId, kind: "tag", key, value: null };
   const trace = await loadTrace(storage.volume, traceId);
   if (trace === undefined) {
@@ -31,7 +36,13 @@ export async function deleteTag(storage: Storage, traceId: string, key: string):
   }
   // Deleting the tag that reports a failed archival is how a user asks for another attempt.
   if (key === TAGS.archivalFailure) await retryArchival(storage.volume, trace);
-  else await setTag(storage, tag);
+  else await setTraceTag(storage, tag);
+}
+
+export async function deleteRunTag({ control }: Storage, id: string, key: string): Promise<void> {
+  const { tags } = await getRun(control, id);
+  if (!Object.hasOwn(tags, key)) throw new Fault("notFound", `Run ${id} has no tag '${key}'.`);
+  await changeRun(control, id, { tags: { [key]: null } });
 }
 
 /** Throws if the run does not exist. The traces need not have arrived yet. */

@@ -75,7 +75,8 @@ function statedInfoOf(info: SentInfo): StatedInfo {
     statedTags: textsToStore(tags, (key) => key !== TAGS.name && !STORAGE_TAGS.has(key)),
     metadata: {
       ...textsToStore(metadata, (key) => !NOT_STORED_AS_METADATA.has(key)),
-      // This call marks the trace as finalized. An import that only adds tags sends "false" to prevent that.
+      // This call marks the trace as finalized. An import that only adds tags sends "false" to
+      // prevent that.
       ...(metadata[METADATA.finalized] !== "false" && { [METADATA.finalized]: "true" }),
     },
   };

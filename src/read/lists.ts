@@ -3,9 +3,8 @@ import { type Experiment, loadExperiments } from "../store/control/experiments/e
 import { EXPERIMENTS } from "../store/control/experiments/fields.ts";
 import { RUNS } from "../store/control/runs/fields.ts";
 import { loadRuns, type Run } from "../store/control/runs/runs.ts";
-import type { Control } from "../store/sql/database.ts";
 import { type Question, Search } from "../store/sql/search/search.ts";
-import type { Storage } from "../store/storage.ts";
+import type { Control, Storage } from "../store/storage.ts";
 import { listSessions, type Session } from "../store/volume/queries/sessions.ts";
 import { findPage, type Page, type PageRequest } from "./page.ts";
 

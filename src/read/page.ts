@@ -4,9 +4,12 @@ import type { Position } from "../store/sql/search/order.ts";
 import type { Candidate, Search } from "../store/sql/search/search.ts";
 import { COPIES_OF_ROWS } from "../store/volume/traces/weights.ts";
 
-/** Where SQL cannot decide, it is asked for this many rows at a time. */
+/** When SQL alone cannot decide which rows match, we fetch this many candidates in each call. */
 const CANDIDATES_PER_CALL = 500;
-/** Calls to D1. This leaves room for a correlation, which reads three pages in one invocation. */
+/**
+ * A page makes at most this many calls to D1. That leaves room for a correlation, which reads three
+ * pages in one invocation.
+ */
 const CALLS_PER_PAGE = 200;
 
 export interface PageRequest {
@@ -14,7 +17,9 @@ export interface PageRequest {
   after: Position | undefined;
 }
 
-/** A page may be short, or empty, and still have a next: its budget ended there. */
+/**
+ * A page that has used up its calls or bytes may be short, or even empty, and still have a next.
+ */
 export interface Page {
   ids: string[];
   /** The position of each ID, for a caller that ends the page earlier. */
@@ -22,7 +27,7 @@ export interface Page {
   next: Position | undefined;
 }
 
-/** Gives the verdict on each candidate in turn, and stops early when its budget ends. */
+/** Says for each candidate in turn whether it matches. It may stop early if its budget runs out. */
 export type Decide = (candidates: Candidate[]) => Iterable<boolean> | AsyncIterable<boolean>;
 
 const withoutContent: Decide = (candidates) => candidates.map(({ judge }) => judge() === true);
@@ -38,7 +43,7 @@ export async function findPage(
   let next = after;
   let weight = 0;
   for (const maxCalls = db.calls + CALLS_PER_PAGE; db.calls < maxCalls && ids.length < limit; ) {
-    // One more than the page tells whether there is a next.
+    // Asking for one row more than the page holds shows whether there is a next page.
     const count = Math.max(limit - ids.length + 1, search.isExact ? 0 : CANDIDATES_PER_CALL);
     const { candidates, next: rest } = await search.candidates(db, count, next);
     let seen = 0;
@@ -56,7 +61,8 @@ export async function findPage(
     next = rest;
     if (next === undefined) break;
   }
-  // The caller is about to load the rows. Traces have no weight here, and are weighed as they load.
+  // We reserve memory for the rows, which the caller is about to load. Traces have no weight here,
+  // because their memory is reserved while they load.
   if (weight > 0) await db.connection.lease.hold("rows", COPIES_OF_ROWS * weight);
   return { ids, positions, next };
 }

@@ -11,7 +11,7 @@ import { printValue } from "../otlp/value-json.ts";
  * from the trace's columns. Searches compute these keys in store/volume/queries/trace-fields.ts.
  */
 export function metadataOf(trace: StoredTrace): Partial<Texts> {
-  // A client's own totals stand only where the spans give none.
+  // The totals that a client stated are used only if the spans give none.
   const usage = namedUsage(
     trace.totalTokens === null ? { ...NO_USAGE, ...trace.statedTotals } : trace,
   );

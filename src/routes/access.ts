@@ -27,9 +27,9 @@ export function describePermission(permission: Permission): string {
 export class Access {
   constructor(
     readonly scopes: readonly KeyScope[],
-    /** Undefined for a key that reaches every experiment. */
+    /** The one experiment that the key is limited to, or undefined if it may use them all. */
     readonly experimentId: number | undefined,
-    /** Undefined for the admin key. */
+    /** The ID of an issued key. The server's own admin key has none. */
     readonly keyId?: string,
   ) {}
 
@@ -46,7 +46,10 @@ export class Access {
     if (!isPermitted) throw new Fault("forbidden", describePermission(permission));
   }
 
-  /** A key that can only add feedback may be in a web page, where anyone can take it. */
+  /**
+   * A key that can only add feedback counts as public, because it may be embedded in a web page
+   * where anyone can copy it. Such a key gets tighter limits.
+   */
   get isPublic(): boolean {
     return !this.has("ingest") && !this.has("read");
   }
@@ -55,7 +58,7 @@ export class Access {
     return this.isPublic ? limits.publicAllowance : limits.allowance;
   }
 
-  /** Gives the ID, if the key reaches that experiment. */
+  /** Gives the ID back if the key may use that experiment, and throws if it may not. */
   reach(experimentId: number): number {
     if (experimentId === (this.experimentId ?? experimentId)) return experimentId;
     throw new Fault("forbidden", `This key is for experiment ${this.experimentId} alone.`);
@@ -69,7 +72,8 @@ export class Access {
     if (!this.has("edit") && assessments.some(({ overrides }) => overrides !== null)) {
       throw new Fault("forbidden", "To override an assessment, a key needs the scope read too.");
     }
-    // MLflow's own metadata can make one assessment count for a whole session or run.
+    // A public key may not set `mlflow.*` metadata, because that can make one assessment count for
+    // a whole session or run.
     const isPlain = ({ traceId, kind, sourceType, metadata }: NewAssessment): boolean =>
       traceId === assessments[0]?.traceId &&
       kind === "feedback" &&

@@ -13,10 +13,12 @@ import { respondToError } from "./errors.ts";
 import { mlflowEndpoints, outOfScope } from "./mlflow/index.ts";
 import { otlpEndpoints } from "./otlp.ts";
 import { pageRoutes } from "./pages.ts";
-import { pace } from "./streaming.ts";
+import { paceResponse } from "./streaming.ts";
 import { v1Endpoints } from "./v1/index.ts";
 
-/** What the runtime and the router keep for a request, however small it is. */
+/**
+ * The memory that we count for every request, to cover what the runtime and the router keep for it.
+ */
 const REQUEST_BYTES = 16 * KiB;
 
 const ENDPOINT_BY_ROUTE = new Map<string, Endpoint>(
@@ -29,8 +31,8 @@ export const app = new Hono<AppEnv>();
 
 app.use(async (c, next) => {
   const handled = next();
-  // The runtime would otherwise drop the handler when its client goes. A write that has its body
-  // would then be lost, and the memory that it held would stay counted.
+  // Without `waitUntil`, the runtime cancels a handler when its client disconnects. A write whose
+  // body had fully arrived would then be lost, and its memory would never be released.
   c.executionCtx.waitUntil(handled);
   await handled;
   await discardRest(c.req.raw);
@@ -45,13 +47,15 @@ app.use((c, next) => {
 app.get("/health", (c) => c.text("OK"));
 app.route("/", pageRoutes);
 
-// Everything below this line needs a key, unknown paths included.
+// Every route below this line needs a key, and so does an unknown path. The key and its permission
+// are checked before any of the body is read.
 app.use(async (c, next) => {
   const storage = openStorage(c.env);
   try {
-    const access = await authenticate(c, storage);
+    const access = await authenticate(c, storage.control);
     await checkRate(c, access);
-    // A route that was added without `endpoint` has no permission, and is left to the server's admin.
+    // A route that was added without `endpoint` has no permission, so only the server's admin may
+    // call it.
     const route = matchedRoutes(c).find(({ path }) => path !== "/*");
     const endpoint = route && ENDPOINT_BY_ROUTE.get(`${route.method} ${route.path}`);
     if (route) access.check(endpoint?.permission ?? "serverAdmin");
@@ -59,7 +63,7 @@ app.use(async (c, next) => {
     c.set("access", access);
     c.set("storage", confine(storage, access));
     await next();
-    if (c.var.sending === undefined) await pace(c);
+    if (c.var.sending === undefined) await paceResponse(c);
   } finally {
     const release = (): void => storage.lease.release();
     if (c.var.sending === undefined) release();

@@ -6,12 +6,15 @@ import type { AppContext } from "./context.ts";
 
 const FIRST_PIECE_BYTES = 16 * KiB;
 /**
- * While a body is stored it is also held as rows, compressed, as hex and as the text of a D1 call.
- * That is done a window at a time, so it stops growing with the body.
+ * While a body is being stored, memory also holds it as rows, compressed, as hex and as the text of
+ * a D1 call. A large body is stored a part at a time, so those copies have a ceiling.
  */
 const WORKING_COPIES = 6;
 const MAX_WORKING_BYTES = 16 * MiB;
-/** The first guess at how much a compressed body grows, and how fast the guesses rise. */
+/**
+ * We guess that a compressed body grows by this factor, and multiply by it again if that is too
+ * low.
+ */
 const INFLATION = 8;
 const DISCARD_MS = 1000;
 
@@ -19,7 +22,9 @@ const readToEnd = new WeakSet<Request>();
 
 type Inflate = (bytes: Buffer, options: ZlibOptions) => Buffer;
 
-/** Some senders mean zlib's format by `deflate`, and some the bare stream. MLflow takes both. */
+/**
+ * By `deflate`, some senders mean zlib's format and others a raw stream. Like MLflow, we take both.
+ */
 const inflateEither: Inflate = (bytes, options) => {
   const hasZlibHeader = bytes.length >= 2 && (bytes.readUInt16BE() & 0x0f00) === 0x0800;
   return (hasZlibHeader ? inflateSync : inflateRawSync)(bytes, options);
@@ -34,11 +39,13 @@ export interface BodyLimit {
   maxBytes: number;
   /** How many times its size a body takes in memory once it is decoded. */
   weight: number;
-  /** The message for a body that is larger, before or after decompression. */
+  /** The error message for a body that is over `maxBytes`, before or after decompression. */
   refusal: string;
 }
 
-/** Reads a request's body into one buffer, decompressed, within the isolate's memory. */
+/**
+ * Reads a request's body into one decompressed buffer, and reserves memory for it as it arrives.
+ */
 export async function readBody(c: AppContext, limit: BodyLimit): Promise<Buffer> {
   const request = c.req.raw;
   const { lease } = c.var.storage;
@@ -59,14 +66,18 @@ export async function readBody(c: AppContext, limit: BodyLimit): Promise<Buffer>
   return body;
 }
 
-/** Memory is held for what has arrived and for the next piece, whatever length was announced. */
+/**
+ * Reserves memory only for what has arrived and for the next piece, so that a client cannot tie up
+ * memory by announcing a large body.
+ */
 async function readStream(request: Request, limit: BodyLimit, lease: Lease): Promise<Buffer> {
   const announced = Number(request.headers.get("content-length"));
   if (announced > limit.maxBytes) throw new Fault("tooLarge", limit.refusal);
   if (request.body === null) return Buffer.alloc(0);
   const pieces: Uint8Array[] = [];
   for (let filled = 0, isWhole = false; !isWhole; ) {
-    // The default reader's 4 KB chunks cost more than decoding, so pieces grow with the body.
+    // Reading in the default 4 KB chunks takes longer than decoding the body, so we read pieces
+    // that grow with it.
     const usual = Math.min(Math.max(filled, FIRST_PIECE_BYTES), limits.pieceBytes);
     // Asking for one byte more than was announced finds the end without another read.
     const size = filled < announced ? Math.min(usual, announced - filled + 1) : usual;
@@ -114,15 +125,15 @@ async function inflateWithin(
 }
 
 /**
- * Reads and drops what is left of a body, for a short while. A sender that is cut off in mid-write
- * sees a broken connection and not the refusal, and the JavaScript exporter then crashes its app.
+ * Reads and discards the rest of a refused body, for a short while. If we did not, the sender would
+ * see a broken connection instead of the refusal, and the JavaScript exporter would crash its app.
  */
 export async function discardRest(request: Request): Promise<void> {
   const { body } = request;
   // The body of a client that has stalled is still locked by the read that waits for it.
   if (body === null || body.locked || readToEnd.has(request)) return;
   const drain = async (): Promise<void> => {
-    // No memory is held for this, so the pieces are small.
+    // The pieces are small because no memory is reserved for them.
     while ((await readPiece(body, FIRST_PIECE_BYTES)).length > 0);
   };
   await Promise.race([drain().catch(() => {}), scheduler.wait(DISCARD_MS)]);

@@ -8,7 +8,10 @@ export interface AppEnv {
   Variables: {
     storage: Storage;
     access: Access;
-    /** Set while an answer is sent after its handler has returned. It never rejects. */
+    /**
+     * This is set if the response is sent on after its handler has returned. It resolves when
+     * sending ends, and never rejects.
+     */
     sending?: Promise<void>;
   };
 }

@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import type { Storage } from "../store/storage.ts";
+import type { Control, Storage } from "../store/storage.ts";
 import type { Access, Permission } from "./access.ts";
 import type { AppContext } from "./context.ts";
 import { bodyOf, queryOf } from "./request.ts";
@@ -13,7 +13,7 @@ export interface Call<Query = unknown, Body = unknown> {
   access: Access;
   /** Traces and runs outside the key's experiment do not exist in this storage. */
   storage: Storage;
-  control: Storage["control"];
+  control: Control;
   /** Gives a parameter of the route's path. */
   param(name: string): string;
   query: Query;

@@ -32,9 +32,10 @@ const ANSWERS: Record<FaultKind, Answer> = {
     headers: { "retry-after": "5" },
   },
   unsupportedMedia: { status: 415, mlflowCode: "BAD_REQUEST", grpcCode: 3 },
-  // Stored bytes are missing or damaged. They come back if somebody mends the bucket.
+  // Stored bytes are missing or damaged. That is worth a retry, because the bucket may be repaired.
   lost: { status: 503, mlflowCode: "DATA_LOSS", grpcCode: 15, headers: { "retry-after": "1" } },
-  // The JavaScript exporter gives up at once if the wait is longer than its 10 s budget allows.
+  // Retry-After is short, because the JavaScript exporter gives up at once if the wait would pass
+  // its 10 s timeout.
   unavailable: {
     status: 503,
     mlflowCode: "TEMPORARILY_UNAVAILABLE",
@@ -45,7 +46,8 @@ const ANSWERS: Record<FaultKind, Answer> = {
 
 /** Answers in OTLP's shape and the request's encoding under `/v1/`, and in MLflow's elsewhere. */
 export function respondToError(error: unknown, c: AppContext): Response {
-  // An unforeseen failure counts as passing: a retry may save the spans, and a 500 would not.
+  // An unexpected error is answered as a temporary one. Senders retry a 503, which may save their
+  // spans, but they drop the spans at a 500.
   const { kind, message } =
     error instanceof Fault ? error : new Fault("unavailable", "The server failed. Try again.");
   if (kind === "unavailable") console.error(`${c.req.method} failed: ${describeForLog(error)}`);
@@ -56,7 +58,7 @@ export function respondToError(error: unknown, c: AppContext): Response {
   }
   const encoding = encodingOf(c.req.header("content-type")) ?? json;
   return new Response(encoding.failure(grpcCode, message), {
-    // Python's exporter would drop its spans at a 429.
+    // OTLP allows a 429, but Python's exporter does not retry it and would drop its spans.
     status: kind === "tooFast" ? ANSWERS.unavailable.status : status,
     headers: { ...headers, "content-type": encoding.contentType },
   });

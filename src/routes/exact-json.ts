@@ -10,9 +10,9 @@ declare global {
 }
 
 /**
- * Like `JSON.parse`, with bounded nesting, and two kinds of number kept in a form that
- * `JSON.stringify` writes back as they came: an integer past 2^53, and a double such as `1.0` in a
- * member named `value`, where users' own data is.
+ * Parses JSON like `JSON.parse`, but limits nesting and keeps two kinds of number exact, so that
+ * `JSON.stringify` writes them back as they came. One is an integer past 2^53. The other is a whole
+ * double such as `1.0` inside a member named `value`, which is where users' own data is.
  */
 export function parseExactJson(text: string, name = "The body", isUserData = false): unknown {
   const reader = new JsonReader(text);

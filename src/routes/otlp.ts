@@ -12,17 +12,20 @@ import { EVALUATION_EVENT } from "../translate/evaluation.ts";
 import { type BodyLimit, readBody } from "./body.ts";
 import { type Call, endpoint } from "./endpoint.ts";
 
-// https://opentelemetry.io/docs/specs/otlp/#otlphttp
+// These endpoints receive OTLP over HTTP: https://opentelemetry.io/docs/specs/otlp/#otlphttp
 
 const EXPERIMENT_HEADER = "x-mlflow-experiment-id";
 const RUN_HEADER = "x-mlflow-run-id";
 
 interface Signal {
   request: Message;
-  /** What `partial_success` calls its count in JSON. */
+  /** The JSON name of the field of `partial_success` that counts the rejected items. */
   countName: string;
+  /** The setting that a sender should lower if its requests are too large. */
   batchSetting: string;
-  /** Gives how many items were left out, and why. Senders do not retry those. */
+  /**
+   * Stores the data, and gives how many items were rejected and why. Senders do not retry those.
+   */
   accept(storage: Storage, to: Destination, data: Buffer): Promise<[count: number, why: string]>;
 }
 
@@ -100,7 +103,8 @@ async function receive({ c, access, storage }: Call, signal: Signal): Promise<Re
   const reply = encoding.success(
     count > 0 ? { countName: signal.countName, count, message } : undefined,
   );
-  // No charset: the Collector reads the reply only if the type matches exactly.
+  // The type has no charset, because the Collector reads the reply only if the type matches
+  // exactly.
   return new Response(reply, { headers: { "content-type": encoding.contentType } });
 }
 

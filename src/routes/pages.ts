@@ -1,8 +1,8 @@
 import { Hono } from "hono";
-import { checkServesPages } from "./auth.ts";
+import { checkMayOpenPages } from "./auth.ts";
 import type { AppContext, AppEnv } from "./context.ts";
 
-/** Each is the one index page, which picks its view from the address. */
+/** All these paths serve the viewer's one HTML page, which picks its view from the address. */
 const VIEWS = [
   "/",
   "/traces",
@@ -31,11 +31,12 @@ const CONTENT_SECURITY = [
 const HEADERS = {
   "content-security-policy": CONTENT_SECURITY,
   "cross-origin-opener-policy": "same-origin",
-  // `no-referrer` would make the Origin of the page's own calls `null`.
+  // With `no-referrer`, the page's own API calls would have the Origin `null`, which a server
+  // without an admin key refuses.
   "referrer-policy": "same-origin",
   "x-content-type-options": "nosniff",
   "x-dns-prefetch-control": "off",
-  // The files keep their names from one release to the next.
+  // The files keep their names from one release to the next, so a browser must check for new ones.
   "cache-control": "no-cache",
 };
 
@@ -45,7 +46,7 @@ pageRoutes.on("GET", VIEWS, (c) => serve(c, "/"));
 pageRoutes.get("/assets/:name", (c) => serve(c, c.req.path));
 
 async function serve(c: AppContext, path: string): Promise<Response> {
-  checkServesPages(c);
+  checkMayOpenPages(c);
   const asset = await c.env.ASSETS.fetch(new URL(path, c.req.url), { headers: c.req.raw.headers });
   const response = new Response(asset.body, asset);
   for (const [name, value] of Object.entries(HEADERS)) response.headers.set(name, value);

@@ -11,7 +11,7 @@ export function pageToken(next: z.output<typeof position> | undefined): string |
   return next && Buffer.from(JSON.stringify(next)).toString("base64url");
 }
 
-/** Reads what `pageToken` made. An empty token asks for the first page. */
+/** The schema of a token that `pageToken` made. An empty token asks for the first page. */
 export function pageTokenField<T>(shape: z.ZodType<T>): z.ZodType<T | undefined> {
   return z
     .string()
@@ -35,7 +35,7 @@ export const offsetToken = pageTokenField(z.tuple([integerIn(0)])).transform(
 
 export const pageSize = integerIn(1, limits.pageSize).default(100);
 
-/** What every search of MLflow's takes. */
+/** The fields that MLflow's searches of traces, runs and experiments have in common. */
 export const searchFields = {
   filter: z.string().optional(),
   order_by: z.array(z.string().transform(parseOrdering)).max(limits.orderKeys).default([]),

@@ -7,10 +7,14 @@ import { readBody } from "./body.ts";
 import type { AppContext } from "./context.ts";
 import { parseExactJson } from "./exact-json.ts";
 
-/** A tree of JSON values takes many times the size of its text. */
+/** Parsed JSON takes about this many times as much memory as its text. */
 const TREE_WEIGHT = 12;
 
-/** A message in protobuf JSON: a name may be camelCase, and null stands for unset. */
+/**
+ * The schema of a message in protobuf's JSON form, which MLflow's API uses. In that form a field's
+ * name may also be camelCase, and null means that the field is not set.
+ * https://protobuf.dev/programming-guides/json/
+ */
 export function message<Shape extends z.ZodRawShape>(
   shape: Shape,
 ): z.ZodType<z.output<z.ZodObject<Shape>>> {
@@ -24,6 +28,8 @@ export function message<Shape extends z.ZodRawShape>(
 export function isObject(input: unknown): input is Record<string, unknown> {
   return typeof input === "object" && input !== null && !Array.isArray(input);
 }
+
+export const shortText = z.string().max(limits.keyChars);
 
 export const experimentId = z
   .union([z.string(), z.number()], "expected an experiment ID")
@@ -55,7 +61,8 @@ export function integerIn(min: number, max = Number.MAX_SAFE_INTEGER): z.ZodType
   return integer.pipe(z.int().min(min).max(max));
 }
 
-// Python's `str` puts a space before the time, and its `%z` no colon in the offset.
+// Besides ISO 8601, we take the times that Python prints: `str` puts a space before the time of
+// day, and `%z` leaves the colon out of the offset.
 export const time = z
   .string()
   .transform((text) => text.replace(" ", "T").replace(/([+-]\d\d)(\d\d)$/, "$1:$2"))
@@ -63,7 +70,7 @@ export const time = z
   .transform(Date.parse)
   .pipe(z.number().min(0).max(Date.parse("9999-12-31T23:59:59Z")));
 
-// Not `z.record`, which would drop a key named `__proto__`.
+// This avoids `z.record`, which would drop a key named `__proto__`.
 export const stringMap = z
   .custom<Record<string, string>>(
     (input) => isObject(input) && Object.values(input).every((item) => typeof item === "string"),
@@ -86,7 +93,7 @@ export async function bodyOf<T>(
   return validate(parseExactJson(decodeUtf8(body)), shape);
 }
 
-/** A list repeats its name. */
+/** Checks the query string. Each name in `lists` may be repeated, and is read as an array. */
 export function queryOf<T>(c: AppContext, shape: z.ZodType<T>, lists: string[] = []): T {
   const listed = lists.map((name) => [name, c.req.queries(name)]);
   return validate({ ...c.req.query(), ...Object.fromEntries(listed) }, shape);
@@ -96,7 +103,8 @@ function validate<T>(input: unknown, shape: z.ZodType<T>): T {
   const result = shape.safeParse(input);
   if (result.success) return result.data;
   let [issue] = result.error.issues;
-  // Of a union's choices, the one that fits the input's kind has the error that helps.
+  // A union reports an error for each of its choices. The helpful one comes from the choice that
+  // has the input's type.
   if (issue?.code === "invalid_union") {
     const isOfKind = ([first]: z.core.$ZodIssue[]): boolean =>
       first?.code !== "invalid_type" || first.path.length > 0;

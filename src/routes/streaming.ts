@@ -5,14 +5,18 @@ import { sumOf } from "../model/lists.ts";
 import type { AppContext } from "./context.ts";
 
 const HELD_BYTES = 8 * MiB;
-/** A connection's own buffers take this much at once, whether or not the client reads. */
+/**
+ * A response up to this size fits in the buffers of the connection, so it never waits for the
+ * client.
+ */
 const UNPACED_BYTES = 32 * KiB;
 
 /**
- * Holds back the start of a response, so that a failure to read storage still gets its status.
- * Only a larger response is read as it is sent, and a failure then breaks the connection.
+ * Responds with what a generator yields. The first `HELD_BYTES` are gathered before anything is
+ * sent, so that a failure to read storage still gets its error status. The rest of a larger
+ * response is read while it is sent, and a failure there can only break the connection.
  */
-export async function respondWith(
+export async function respondInChunks(
   c: AppContext,
   chunks: AsyncGenerator<Uint8Array>,
   contentType = "application/json",
@@ -29,7 +33,10 @@ export async function respondWith(
   return new Response(send(c, new IdentityTransformStream(), held, chunks), init);
 }
 
-/** Keeps the answer's memory counted until the client has taken it. */
+/**
+ * Responds with bytes that are all in memory, and counts that memory until the client has read
+ * them.
+ */
 export function respondWhole(c: AppContext, chunks: Uint8Array[], init: ResponseInit): Response {
   const size = sumOf(chunks, (chunk) => chunk.length);
   if (size <= UNPACED_BYTES) {
@@ -40,8 +47,8 @@ export function respondWhole(c: AppContext, chunks: Uint8Array[], init: Response
   return new Response(send(c, new FixedLengthStream(size), chunks), init);
 }
 
-/** Does the same for the answer of a handler that made an ordinary `Response`. */
-export async function pace(c: AppContext): Promise<void> {
+/** Sends an ordinary `Response` through `respondWhole`, so that its memory is counted too. */
+export async function paceResponse(c: AppContext): Promise<void> {
   const { res } = c;
   if (res.body === null) return;
   const body = new Uint8Array(await res.arrayBuffer());
@@ -50,7 +57,10 @@ export async function pace(c: AppContext): Promise<void> {
   c.res = respondWhole(c, [body], { status: res.status, headers: res.headers });
 }
 
-/** Writes from a task of its own, because a stream that is pulled is not told when its client goes. */
+/**
+ * Gives a response's body, and writes to it in the background. We push the bytes, because a stream
+ * that the runtime pulls from is never told that its client has disconnected.
+ */
 function send(
   c: AppContext,
   { readable, writable }: IdentityTransformStream,
@@ -62,7 +72,7 @@ function send(
   const sending = pump(c.var.storage.lease, writer, held, rest).catch((error) => {
     const reason = `A response was cut short: ${describeForLog(error)}`;
     console.error(reason);
-    // Not awaited, as it would wait for a write that the client may never take.
+    // The abort is not awaited, because it would wait for a write that the client may never read.
     writer.abort(new Error(reason)).catch(() => {});
   });
   c.set("sending", sending);

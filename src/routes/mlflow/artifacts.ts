@@ -15,15 +15,18 @@ import type { Access } from "../access.ts";
 import { type BodyLimit, readBody } from "../body.ts";
 import { endpoint } from "../endpoint.ts";
 import { message } from "../request.ts";
-import { respondWhole, respondWith } from "../streaming.ts";
+import { respondInChunks, respondWhole } from "../streaming.ts";
 import { printTracesJson } from "./traces-json-shape.ts";
 
-const PROXY = "/api/2.0/mlflow-artifacts/artifacts";
+const ARTIFACTS = "/api/2.0/mlflow-artifacts/artifacts";
 const PATH = /^(\d{1,15})\/(?:traces\/(tr-[0-9a-f]{32})|([0-9a-f]{32}))\/artifacts(?:\/(.*))?$/s;
 const ATTACHMENT = /^attachments\/[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 const SPANS_FILE = "traces.json";
 
-/** A file is somebody's upload, so no browser may run it or guess its type. */
+/**
+ * Files are uploaded by users, so these headers keep a browser from running one or guessing its
+ * type.
+ */
 const FILE_HEADERS = {
   "content-type": "application/octet-stream",
   "content-disposition": "attachment",
@@ -31,16 +34,17 @@ const FILE_HEADERS = {
   "x-content-type-options": "nosniff",
 };
 
+/** What an artifact's path points to: a file or a folder that belongs to a trace or a run. */
 interface Place {
   owner: Owner;
-  /** Within the owner's folder. */
+  /** The path within the owner's folder. It is empty for the folder itself. */
   name: string;
-  /** Set if the owner is a trace. */
+  /** This is undefined if the owner is a run. */
   traceId: string | undefined;
 }
 
 export const artifactEndpoints = [
-  endpoint(`GET ${PROXY}`, ["read"], {
+  endpoint(`GET ${ARTIFACTS}`, ["read"], {
     query: message({ path: z.string().default("") }),
     async handle({ access, storage, query }) {
       return { files: await entriesOf(storage, placeOf(access, query.path)) };
@@ -56,7 +60,7 @@ export const artifactEndpoints = [
       return { root_uri: `mlflow-artifacts:/${root}`, files };
     },
   }),
-  endpoint(`GET ${PROXY}/:path{.+}`, ["read"], {
+  endpoint(`GET ${ARTIFACTS}/:path{.+}`, ["read"], {
     async handle({ c, access, storage, param }) {
       const { owner, name, traceId } = placeOf(access, param("path"));
       if (traceId === undefined || name !== SPANS_FILE) {
@@ -64,14 +68,15 @@ export const artifactEndpoints = [
       }
       const open = await readTrace(storage, traceId, { waits: true });
       if (open.trace.experimentId !== owner.experimentId) throw ownerNotFound(owner);
-      // Python's search retries a 503 for each lost trace. At a 404 it warns, and goes on with the rest.
-      return respondWith(c, printTracesJson(open)).catch((error) => {
+      // A trace whose spans are lost is answered with a 404 here. MLflow's Python search then warns
+      // and goes on, whereas it would keep retrying a 503 for each such trace.
+      return respondInChunks(c, printTracesJson(open)).catch((error) => {
         const isLost = error instanceof Fault && error.kind === "lost";
         throw isLost ? new Fault("notFound", error.message) : error;
       });
     },
   }),
-  endpoint(`PUT ${PROXY}/:path{.+}`, ["ingest"], {
+  endpoint(`PUT ${ARTIFACTS}/:path{.+}`, ["ingest"], {
     async handle({ c, access, storage, param }) {
       const { owner, name, traceId } = placeOf(access, param("path"));
       if (traceId !== undefined && name === SPANS_FILE) {
@@ -89,7 +94,7 @@ export const artifactEndpoints = [
       }
     },
   }),
-  endpoint(`DELETE ${PROXY}/:path{.+}`, ["admin"], {
+  endpoint(`DELETE ${ARTIFACTS}/:path{.+}`, ["admin"], {
     async handle({ access, storage, param }) {
       const { owner, name, traceId } = placeOf(access, param("path"));
       if (traceId !== undefined && name === SPANS_FILE) {
@@ -112,7 +117,7 @@ function placeOf(access: Access, path: string): Place {
   const parts = rest.split("/").filter((part) => part !== "" && part !== ".");
   const name = parts.join("/");
   const id = trace ?? run;
-  // Clients save a file under its name, so none may lead out of a folder.
+  // Clients save a download under its name, so a name must not be able to lead out of their folder.
   if (id === undefined || parts.includes("..") || /[\\\p{Cc}]/u.test(name)) {
     throw new Fault(
       "invalid",
@@ -130,7 +135,10 @@ function placeOf(access: Access, path: string): Place {
   };
 }
 
-/** What lies directly in a folder. A file has no entries, which is how clients know it for one. */
+/**
+ * Lists the files and folders directly inside a folder. The path of a file gives an empty list,
+ * which is how clients tell a file from a folder.
+ */
 async function entriesOf(storage: Storage, folder: Place, prefix = ""): Promise<object[]> {
   const entries = new Map<string, object>();
   for (const { name, size } of await listFiles(storage, folder.owner, folder.name)) {

@@ -1,15 +1,12 @@
 import { z } from "zod";
 import type { AssessmentChange, NewAssessment } from "../../model/assessment.ts";
 import { Fault } from "../../model/fault.ts";
-import { limits } from "../../model/limits.ts";
 import { snakeCase } from "../../model/text.ts";
 import { unwrapJson } from "../../otlp/value-json.ts";
 import { parseExactJson } from "../exact-json.ts";
-import { message, stringMap, time } from "../request.ts";
+import { message, shortText, stringMap, time } from "../request.ts";
 
 const SOURCE_TYPES = ["SOURCE_TYPE_UNSPECIFIED", "HUMAN", "LLM_JUDGE", "CODE"] as const;
-
-const shortText = z.string().max(limits.keyChars);
 
 export const sourceType = z.string().trim().toUpperCase().pipe(z.enum(SOURCE_TYPES));
 export const assessmentId = z
@@ -73,7 +70,7 @@ export function toNewAssessment(
   const judgement: Judgement = issue
     ? { kind: "issue", value: JSON.stringify(issue.issue_name), error: null }
     : judgementOf(assessment);
-  // The defaults of MLflow's own client.
+  // These are the source types that MLflow's own client uses when none is given.
   const defaultSource = { feedback: "CODE", expectation: "HUMAN", issue: "LLM_JUDGE" }[
     judgement.kind
   ];
@@ -93,7 +90,9 @@ export function toNewAssessment(
   };
 }
 
-/** Only the fields that the mask names change. As in MLflow, unknown names are passed over. */
+/**
+ * Only the fields that `update_mask` names are changed. As in MLflow, unknown names are ignored.
+ */
 export function toChange(
   { assessment, update_mask }: z.output<typeof updateRequest>,
   nowMs: number,
@@ -129,7 +128,8 @@ function judgementOf({ feedback, expectation }: Fields): Judgement {
 
 function expectedJson({ value, serialized_value }: z.output<typeof expectation>): string {
   const text = serialized_value?.value ?? JSON.stringify(value ?? null);
-  // A list or an object goes back as the text that it came in, where Python may write NaN.
+  // A list or an object is kept as the text that was sent. It skips the strict check below, because
+  // Python may write NaN inside it.
   if (typeof unwrapJson(text) === "object") return text;
   if (parseExactJson(text, "serialized_value") !== null) return text;
   throw new Fault("invalid", "An expectation needs a value other than null.");

@@ -11,14 +11,14 @@ import { startTraceEndpoint } from "./start-trace.ts";
 import { traceEditEndpoints } from "./trace-edits.ts";
 import { traceEndpoints } from "./traces.ts";
 
-/** The version of MLflow whose API is answered. */
+/** The version of MLflow whose API we implement. */
 const MLFLOW_VERSION = "3.17.2";
 
 const SERVER_INFO = {
   store_type: "SqlStore",
   workspaces_enabled: false,
   trace_archival_enabled: true,
-  // Clients would otherwise go to the bucket themselves.
+  // With multipart transfers on, clients would try to reach the bucket directly.
   multipart_uploads_enabled: false,
   multipart_downloads_enabled: false,
 };
@@ -26,7 +26,8 @@ const SERVER_INFO = {
 export const mlflowEndpoints = [
   endpoint("GET /version", ANY_KEY, { handle: async ({ c }) => c.text(MLFLOW_VERSION) }),
   endpoint("GET /api/3.0/mlflow/server-info", ANY_KEY, { handle: async () => SERVER_INFO }),
-  // A client that lists a run's artifacts also asks for its logged models, and fails without an answer.
+  // A client that lists a run's artifacts also asks for its logged models, and fails unless that is
+  // answered.
   endpoint("POST /api/2.0/mlflow/logged-models/search", ["read"], { handle: async () => ({}) }),
   ...artifactEndpoints,
   ...runEndpoints,
@@ -41,7 +42,10 @@ export const mlflowEndpoints = [
 
 const MLFLOW_PATH = /^\/(?:graphql$|gateway\/|(?:ajax-)?api\/\d\.\d\/mlflow)/;
 
-/** Not a 404, which sends clients to older routes, nor a status that they retry for minutes. */
+/**
+ * Gives the error for a part of MLflow's API that we do not implement. Its status is 501, because a
+ * 404 makes clients try older routes, and they retry a 500 or a 503 for minutes.
+ */
 export function outOfScope(method: string, path: string): Fault | undefined {
   if (!MLFLOW_PATH.test(path)) return undefined;
   return new Fault(

@@ -2,16 +2,20 @@ import { z } from "zod";
 import { limits } from "../../model/limits.ts";
 import { integerIn } from "../request.ts";
 
-// What experiments and runs have in common.
+// Experiments and runs are both listed in pages, and can both be deleted and restored. This file
+// has the fields that they share for that.
 
 export const viewType = z.enum(["ACTIVE_ONLY", "DELETED_ONLY", "ALL"]).default("ACTIVE_ONLY");
 
-/** Clients ask for up to 50,000, and follow the token of a shorter page. */
+/**
+ * Clients ask for up to 50,000 items. We give a shorter page instead of an error, and they follow
+ * its token.
+ */
 export const listSize = integerIn(1)
   .default(limits.listSize)
   .transform((size) => Math.min(size, limits.listSize));
 
-/** Undefined is "either". */
+/** Gives undefined if both the deleted and the active ones are wanted. */
 export function wantsDeleted(view: z.output<typeof viewType>): boolean | undefined {
   return view === "ALL" ? undefined : view === "DELETED_ONLY";
 }

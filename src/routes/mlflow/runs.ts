@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Fault } from "../../model/fault.ts";
+import { deleteRunTag } from "../../ingest/edits.ts";
 import { limits } from "../../model/limits.ts";
 import { searchRuns } from "../../read/lists.ts";
 import {
@@ -16,14 +16,13 @@ import {
 import type { Access, Permission } from "../access.ts";
 import { type Endpoint, endpoint } from "../endpoint.ts";
 import { offsetToken, pageOf, pageToken, questionOf, searchFields } from "../paging.ts";
-import { experimentId, experimentIds, integer, isObject, message } from "../request.ts";
+import { experimentId, experimentIds, integer, isObject, message, shortText } from "../request.ts";
 import { listSize, viewType, wantsDeleted } from "./lifecycle.ts";
 import { metricShape, runInfoShape, runShape } from "./run-shape.ts";
 import { byKey, tagFields, tagKey, tagList } from "./tags.ts";
 
 const RUNS = "/api/2.0/mlflow/runs";
 
-const name = z.string().max(limits.keyChars);
 const tags = tagList(limits.traceTagChars);
 const keyAndValue = tagFields(limits.traceTagChars);
 
@@ -46,7 +45,7 @@ const datasetInput = message({
   tags,
 });
 
-/** A request about one run, which older clients name by `run_uuid`. */
+/** The schema of a request about one run. Older clients send `run_uuid` in place of `run_id`. */
 function aboutRun<Shape extends z.ZodRawShape>(shape: Shape) {
   return z.preprocess(
     (input) => (isObject(input) ? { run_id: input.run_uuid, ...input } : input),
@@ -65,8 +64,8 @@ export const runEndpoints = [
   endpoint(`POST ${RUNS}/create`, ["ingest"], {
     body: message({
       experiment_id: experimentId,
-      user_id: name.default(""),
-      run_name: name.optional(),
+      user_id: shortText.default(""),
+      run_name: shortText.optional(),
       start_time: integer.optional(),
       tags,
     }),
@@ -95,7 +94,7 @@ export const runEndpoints = [
     body: aboutRun({
       status: z.enum(["RUNNING", "SCHEDULED", "FINISHED", "FAILED", "KILLED"]).optional(),
       end_time: integer.optional(),
-      run_name: name.optional(),
+      run_name: shortText.optional(),
     }),
     async handle({ access, control, body: { run_id, status, end_time, run_name } }) {
       const change: RunChange = { status, endMs: end_time };
@@ -105,12 +104,7 @@ export const runEndpoints = [
   }),
   endpoint(`POST ${RUNS}/delete-tag`, ["edit"], {
     body: aboutRun({ key: z.string() }),
-    async handle({ control, body: { run_id, key } }) {
-      if (!Object.hasOwn((await getRun(control, run_id)).tags, key)) {
-        throw new Fault("notFound", `Run ${run_id} has no tag '${key}'.`);
-      }
-      await changeRun(control, run_id, { tags: { [key]: null } });
-    },
+    handle: ({ storage, body }) => deleteRunTag(storage, body.run_id, body.key),
   }),
   endpoint(`POST ${RUNS}/search`, ["read"], {
     body: message({
@@ -172,7 +166,10 @@ function changeEndpoint<Body extends { run_id: string }>(
   });
 }
 
-/** A client must fetch its run in order to end it. A key that cannot read gets it without content. */
+/**
+ * A client must fetch its run in order to end it, so a key that cannot read gets the run without
+ * its content.
+ */
 function asSeenBy(access: Access, run: Run): Run {
   if (access.has("read")) return run;
   return { ...run, userId: "", tags: {}, params: {}, metrics: {}, inputs: {} };

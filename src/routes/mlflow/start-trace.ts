@@ -11,7 +11,7 @@ import { message, stringMap, time, traceId, traceLocation } from "../request.ts"
 import { newAssessment, toNewAssessment } from "./assessment-request.ts";
 import { traceInfoFor } from "./trace-info-shape.ts";
 
-// JavaScript prints the seconds as any double, such as 1e-7 or 0.30000000000000004.
+// MLflow's TypeScript SDK prints the seconds as any double, such as 1e-7 or 0.30000000000000004.
 const duration = z
   .string()
   .regex(/^-?\d{1,12}(?:\.\d+)?(?:e-\d+)?s$/, "expected seconds, such as 1.5s")
@@ -43,14 +43,18 @@ export const startTraceEndpoint = endpoint("POST /api/3.0/mlflow/traces", ["inge
     const trace = stored ?? (await loadFreshTrace(storage, info.trace_id));
 
     const shape = traceInfoFor(access, trace);
-    // MLflow's Python client uploads the spans itself unless this tag says that they are stored. The
-    // client does not notice a failed OTLP request, so the tag is held back until all spans are here.
+    // MLflow's Python client uploads the spans itself unless this tag says that they are stored.
+    // The client does not notice a failed OTLP request, so we leave the tag out until all spans are
+    // here.
     if (awaitsSpans(trace)) shape.tags[TAGS.spansLocation] = undefined;
     return { trace: { trace_info: shape } };
   },
 });
 
-/** Clients send no IDs, and do retry. An ID made from what was sent keeps a retry from doubling. */
+/**
+ * Clients send these assessments without IDs, and may retry the call. We derive each ID from what
+ * was sent, so that a retry does not store the assessment twice.
+ */
 function assessmentsOf(info: z.output<typeof traceInfo>, nowMs: number): NewAssessment[] {
   const { assessments, trace_id } = info;
   return assessments.map((assessment, index) => {

@@ -19,7 +19,9 @@ export function tagFields(maxChars: number): { key: typeof tagKey; value: z.ZodT
   return { key: tagKey, value: z.string().max(maxChars).default("") };
 }
 
-/** MLflow's TypeScript SDK sends the list as an object. */
+/**
+ * The schema of a list of tags. MLflow's TypeScript SDK sends an object instead, so we take both.
+ */
 export function tagList(maxChars: number): z.ZodType<Tag[]> {
   return z.preprocess(
     (tags) => (isObject(tags) ? asTagList(tags as Record<string, string>) : tags),

@@ -1,16 +1,16 @@
 import { z } from "zod";
 import { deleteTraces } from "../../archive/deletion.ts";
 import { addLabels } from "../../ingest/annotations.ts";
-import { deleteTag, linkToRun, setTag } from "../../ingest/edits.ts";
+import { deleteTraceTag, linkToRun, setTraceTag } from "../../ingest/edits.ts";
 import { Fault } from "../../model/fault.ts";
 import { knownTraceIds, parseTraceId } from "../../model/ids.ts";
 import { limits } from "../../model/limits.ts";
 import { link } from "../../model/trace.ts";
 import { endpoint, type Route } from "../endpoint.ts";
-import { experimentId, integer, integerIn, message, traceId } from "../request.ts";
+import { experimentId, integer, integerIn, message, shortText, traceId } from "../request.ts";
 import { tagFields } from "./tags.ts";
 
-const name = z.string().min(1).max(limits.keyChars);
+const name = shortText.min(1);
 const promptVersion = message({ name, version: name });
 
 /** MLflow serves each of these endpoints under both versions of its API. */
@@ -22,13 +22,13 @@ export const traceEditEndpoints = [
   endpoint(inBothVersions("PATCH", "traces/:traceId/tags"), ["ingest"], {
     body: message(tagFields(limits.traceTagChars)),
     async handle({ storage, param, body }) {
-      await setTag(storage, { traceId: parseTraceId(param("traceId")), ...body });
+      await setTraceTag(storage, { traceId: parseTraceId(param("traceId")), ...body });
     },
   }),
   endpoint(inBothVersions("DELETE", "traces/:traceId/tags"), ["edit"], {
     body: message({ key: z.string() }),
     async handle({ storage, param, body }) {
-      await deleteTag(storage, parseTraceId(param("traceId")), body.key);
+      await deleteTraceTag(storage, parseTraceId(param("traceId")), body.key);
     },
   }),
   endpoint(inBothVersions("POST", "traces/link-to-run"), ["ingest"], {
@@ -65,7 +65,9 @@ export const traceEditEndpoints = [
       }
       const which = untilMs === undefined ? { traceIds: knownTraceIds(request_ids) } : { untilMs };
       const { deleted, more } = await deleteTraces(storage, { experimentId, ...which }, max_traces);
-      // Clients retry this, and so finish the job. With max_traces, a retry would delete too many.
+      // One request can delete only so many traces. Clients retry a 503, and so finish the job.
+      // With `max_traces` we report success instead, because a retry would delete more than was
+      // asked.
       if (more && max_traces === undefined) {
         throw new Fault(
           "unavailable",

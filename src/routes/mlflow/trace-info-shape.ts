@@ -8,14 +8,20 @@ import { assessmentShape } from "./assessment-shape.ts";
 
 type Shape = { tags: Partial<Texts> } & Record<string, unknown>;
 
-/** A key that cannot read learns only where the trace is stored, which a client needs to go on logging. */
+/**
+ * A key that cannot read learns only where the trace is stored, which a client needs in order to go
+ * on logging.
+ */
 export function traceInfoFor(access: Access, trace: StoredTrace): Shape {
   if (access.has("read")) return traceInfoShape(trace);
   const tags = Object.entries(tagsOf(trace)).filter(([key]) => STORAGE_TAGS.has(key));
   return { ...identityOf(trace), tags: Object.fromEntries(tags) };
 }
 
-/** What an answer had to leave out. MLflow has no such field, and its clients pass it over. */
+/**
+ * Lists the traces that an answer left out because they could not be read. MLflow has no such
+ * field, and its clients ignore it.
+ */
 export function unreadableShape(traces: Unreadable[]): object[] | undefined {
   if (traces.length === 0) return undefined;
   return traces.map(({ traceId, reason }) => ({ trace_id: `tr-${traceId}`, reason }));
@@ -29,7 +35,7 @@ function identityOf({ traceId, experimentId }: StoredTrace): object {
   };
 }
 
-/** MLflow's `TraceInfoV3`. What is undefined here is left out of the JSON. */
+/** Gives MLflow's `TraceInfoV3`. Fields that are undefined are left out of the JSON. */
 export function traceInfoShape(trace: StoredTrace): Shape {
   return {
     ...identityOf(trace),

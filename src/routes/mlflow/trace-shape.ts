@@ -8,7 +8,7 @@ import type { OpenTrace } from "../../read/traces.ts";
 import { mlflowAttributes } from "../../translate/mlflow-attributes.ts";
 import { traceInfoShape } from "./trace-info-shape.ts";
 
-/** Prints MLflow's `Trace`, and gives the text whenever enough has gathered. */
+/** Prints MLflow's `Trace` as JSON, and yields the bytes whenever the writer is full. */
 export async function* printTrace(
   out: JsonWriter,
   { trace, windows }: OpenTrace,
@@ -35,9 +35,9 @@ export async function* printSpans(
   out.raw("]");
 }
 
-/** Opens a span with what all of MLflow's forms of it spell alike. */
+/** Opens a span's object, with the fields that are the same in the API and in `traces.json`. */
 export function printHead(out: JsonWriter, span: Span): void {
-  out.raw(`{${ids(span)},"name":`).text(span.name);
+  out.raw(`{${idMembers(span)},"name":`).text(span.name);
   if (span.kind > 0 && SPAN_KINDS[span.kind]) out.raw(`,"kind":"${SPAN_KINDS[span.kind]}"`);
 }
 
@@ -64,7 +64,7 @@ function printSpan(out: JsonWriter, { span, cost }: StoredSpan): void {
   const links = span.links();
   if (links.length > 0) {
     out.raw(',"links":').list(links, (link) => {
-      printRawAttributes(out.raw(`{${ids(link)}`), link.attributes).raw("}");
+      printRawAttributes(out.raw(`{${idMembers(link)}`), link.attributes).raw("}");
     });
   }
   printStatus(out, span).raw("}");
@@ -97,12 +97,15 @@ function printValue(out: JsonWriter, value: Value): JsonWriter {
     .raw("}}");
 }
 
-/** Protobuf JSON takes either form. Quoted where a JavaScript reader would round a bare number. */
+/**
+ * Protobuf JSON allows an integer with or without quotes. We quote one only if JavaScript would
+ * round it.
+ */
 function int64(value: bigint): string {
   return Number.isSafeInteger(Number(value)) ? String(value) : `"${value}"`;
 }
 
-function ids({ traceId, spanId }: { traceId: string; spanId: string }): string {
+function idMembers({ traceId, spanId }: { traceId: string; spanId: string }): string {
   return `"trace_id":"${base64(traceId)}","span_id":"${base64(spanId)}"`;
 }
 

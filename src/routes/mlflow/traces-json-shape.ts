@@ -6,7 +6,10 @@ import type { OpenTrace } from "../../read/traces.ts";
 import { mlflowAttributes } from "../../translate/mlflow-attributes.ts";
 import { base64, printHead, printSpans, printStatus } from "./trace-shape.ts";
 
-/** The file from which the TypeScript SDK reads every trace, and Python's search an archived one. */
+/**
+ * Prints the artifact `traces.json`. MLflow's TypeScript SDK reads the spans of every trace from
+ * that file, and Python's search reads those of an archived trace.
+ */
 export async function* printTracesJson({ windows }: OpenTrace): AsyncGenerator<Uint8Array> {
   const out = new JsonWriter().raw('{"spans":');
   yield* printSpans(out, windows, printSpan);
@@ -26,14 +29,14 @@ function printSpan(out: JsonWriter, { span, cost }: StoredSpan): void {
     out
       .raw('{"name":')
       .text(name)
-      .raw(`,"time_unix_nano":${timeNs}${plain(attributes)}}`);
+      .raw(`,"time_unix_nano":${timeNs}${attributesMember(attributes)}}`);
   });
   out.raw(',"links":').list(span.links(), ({ traceId, spanId, attributes }) => {
-    out.raw(`{"trace_id":"tr-${traceId}","span_id":"${spanId}"${plain(attributes)}}`);
+    out.raw(`{"trace_id":"tr-${traceId}","span_id":"${spanId}"${attributesMember(attributes)}}`);
   });
   printStatus(out, span).raw("}");
 }
 
-function plain(attributes: Attributes): string {
+function attributesMember(attributes: Attributes): string {
   return `,"attributes":${printValue(new Map(attributes.rawEntries()))}`;
 }

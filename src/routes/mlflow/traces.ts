@@ -16,7 +16,7 @@ import {
 import type { Storage } from "../../store/storage.ts";
 import { endpoint } from "../endpoint.ts";
 import { experimentId, message } from "../request.ts";
-import { respondWith } from "../streaming.ts";
+import { respondInChunks } from "../streaming.ts";
 import { traceInfoFor, traceInfoShape, unreadableShape } from "./trace-info-shape.ts";
 import { printTrace } from "./trace-shape.ts";
 
@@ -34,22 +34,23 @@ export const traceEndpoints = [
     query: message({ trace_id: z.string().min(1), allow_partial: z.stringbool().default(false) }),
     async handle({ c, storage, query: { trace_id, allow_partial } }) {
       const trace = await readTrace(storage, parseTraceId(trace_id), { waits: !allow_partial });
-      return respondWith(c, printOne(trace));
+      return respondInChunks(c, printOne(trace));
     },
   }),
   endpoint(`GET ${TRACES}/batchGet`, ["read"], {
     query: batchRequest,
     lists: ["trace_ids", "experiment_ids"],
-    handle: ({ c, storage, query }) => respondWith(c, printBatch(storage, query)),
+    handle: ({ c, storage, query }) => respondInChunks(c, printBatch(storage, query)),
   }),
-  // MLflow has only the GET. We add a POST, because a full batch of IDs is too long for a URL on Cloudflare.
+  // MLflow has only the GET. We add a POST, because a full batch of IDs is too long for a URL on
+  // Cloudflare.
   endpoint(`POST ${TRACES}/batchGet`, ["read"], {
     body: batchRequest,
-    handle: ({ c, storage, body }) => respondWith(c, printBatch(storage, body)),
+    handle: ({ c, storage, body }) => respondInChunks(c, printBatch(storage, body)),
   }),
   endpoint(`POST ${TRACES}/batchGetInfos`, ["read"], {
     body: batchRequest,
-    handle: ({ c, storage, body }) => respondWith(c, printInfos(storage, body)),
+    handle: ({ c, storage, body }) => respondInChunks(c, printInfos(storage, body)),
   }),
   // This comes last, because its path also matches `get` and `batchGet`.
   endpoint(`GET ${TRACES}/:traceId`, ["ingest", "read"], {
@@ -71,8 +72,9 @@ async function* printOne(trace: OpenTrace): AsyncGenerator<Uint8Array> {
 }
 
 /**
- * A trace that cannot be read is named at the end, so that it does not cost the others. One that is
- * asked for alone gets its error, because MLflow's client takes an empty answer for "not found".
+ * A trace that cannot be read is listed under `unreadable`, so that the others are still served. If
+ * it is the only one asked for, the request fails instead, because MLflow's client would take an
+ * empty answer to mean "not found".
  */
 async function* printBatch(storage: Storage, request: BatchRequest): AsyncGenerator<Uint8Array> {
   const out = new JsonWriter().raw('{"traces":[');
@@ -94,7 +96,7 @@ async function* printBatch(storage: Storage, request: BatchRequest): AsyncGenera
   yield* out.raw("}").drain();
 }
 
-/** A trace at a time, since the assessments of a whole batch may not fit in memory. */
+/** Prints one trace at a time, because the assessments of a whole batch may not fit in memory. */
 async function* printInfos(storage: Storage, request: BatchRequest): AsyncGenerator<Uint8Array> {
   const out = new JsonWriter().raw('{"trace_infos":[');
   let separator = "";

@@ -7,7 +7,7 @@ import { oneOrMany, stringMap, traceId } from "../request.ts";
 
 const shortText = z.string().trim().min(1).max(limits.keyChars);
 
-// Strict, since a misspelt field would be lost without a word.
+// Unknown fields are refused, because a misspelt one would otherwise be lost silently.
 const feedback = z.strictObject({
   trace_id: traceId.describe("32 hex digits, with or without tr-"),
   name: shortText,

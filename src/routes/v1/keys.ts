@@ -18,7 +18,8 @@ const keyReply = accessReply.extend({ id: z.string(), name: z.string(), created_
 export const keyEndpoints = [
   endpoint("POST /api/v1/keys", "serverAdmin", {
     summary: "Make a key. Its secret is in this answer, and nowhere else.",
-    // Strict, since a misspelt experiment_id would make a key for all.
+    // Unknown fields are refused, because a misspelt `experiment_id` would otherwise make a key for
+    // all experiments.
     body: z.strictObject({
       name: z.string().trim().min(1).max(limits.keyChars),
       scopes: scopes.min(1),

@@ -15,9 +15,9 @@ import { jsonFromProtobuf } from "../../otlp/to-json.ts";
 import { readTraces } from "../../read/traces.ts";
 import type { Storage } from "../../store/storage.ts";
 import { endpoint } from "../endpoint.ts";
-import { respondWith } from "../streaming.ts";
+import { respondInChunks } from "../streaming.ts";
 
-/** As many as fit well within the length of a URL. */
+/** This many trace IDs fit well within Cloudflare's limit on the length of a URL. */
 const TRACES_AT_ONCE = 100;
 
 export const otlpExportEndpoint = endpoint("GET /api/v1/traces/:traceId/otlp", ["read"], {
@@ -34,11 +34,14 @@ export const otlpExportEndpoint = endpoint("GET /api/v1/traces/:traceId/otlp", [
     const contentType = accepts(c, { header: "Accept", supports, default: json.contentType });
     const messages = asMessages(storage, traceIds, contentType === COUNTED_TYPE);
     const chunks = contentType === json.contentType ? jsonFromProtobuf(messages) : messages;
-    return respondWith(c, chunks, contentType);
+    return respondInChunks(c, chunks, contentType);
   },
 });
 
-/** Protobuf messages merge when joined, so these end to end are one message. */
+/**
+ * Yields the spans as protobuf messages. Protobuf merges messages that are concatenated, so the
+ * client reads them as one.
+ */
 async function* asMessages(
   storage: Storage,
   traceIds: Set<string>,

@@ -2,8 +2,9 @@ import { z } from "zod";
 import { Fault } from "../../model/fault.ts";
 import { limits } from "../../model/limits.ts";
 import { deletePrice, listPrices, setPrice } from "../../store/control/prices.ts";
+import type { Control } from "../../store/storage.ts";
 import type { CustomPrice } from "../../translate/pricing.ts";
-import { type Call, endpoint } from "../endpoint.ts";
+import { endpoint } from "../endpoint.ts";
 
 const name = z.string().trim().toLowerCase().max(limits.keyChars);
 const rate = z.number().min(0).max(1e6);
@@ -17,7 +18,8 @@ const identityFields = {
     .prefault("1970-01-01"),
 };
 
-// Strict, since a misspelt rate would silently be billed at another.
+// Unknown fields are refused, because tokens with a misspelt rate would otherwise be priced
+// silently at another rate.
 const priceRequest = z.strictObject({
   ...identityFields,
   input: rate,
@@ -66,7 +68,7 @@ export const priceEndpoints = [
   }),
 ];
 
-async function allPrices(control: Call["control"]): Promise<PriceList> {
+async function allPrices(control: Control): Promise<PriceList> {
   return { prices: (await listPrices(control)).map(priceShape) };
 }
 
