@@ -6,7 +6,8 @@ import { member, objectOf, type Value } from "../../src/otlp/value.ts";
 import { unwrapJson } from "../../src/otlp/value-json.ts";
 
 // This file writes what src/messages reads in the form of OpenTelemetry's GenAI conventions. That
-// reader returns pieces of its input as `unknown`. Here the input is a `Value`, so the pieces are.
+// reader returns pieces of its input as `unknown`. The input here is a `Value`, so its pieces can
+// safely be cast back to one.
 
 /** The result is empty if the format is not known, and the caller then keeps the original. */
 export function genAiMessages(value: Value | undefined, side: Side): Value[] {
@@ -15,7 +16,7 @@ export function genAiMessages(value: Value | undefined, side: Side): Value[] {
   );
 }
 
-/** A part that cannot be rewritten without loss stays as it was sent, which the conventions allow. */
+/** Media and unknown parts mostly stay as they were sent, which the conventions allow. */
 export function genAiPart(part: Part): Value {
   if (part.source !== undefined || part.kind === "media") {
     const uri = imageUrlOf(part.source);

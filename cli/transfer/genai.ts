@@ -32,14 +32,14 @@ const isMlflows = (key: string): boolean =>
 const asText = (value: Value | undefined): string | undefined =>
   value === undefined || value === null ? undefined : valueAsText(value);
 
-/** The conventions want a structure as JSON text where a backend may not take it as it is. */
+/** The conventions ask for JSON text in place of a structure, which a backend may not accept. */
 const asJson = (list: Value[]): string | undefined =>
   list.length > 0 ? printValue(list) : undefined;
 
 /**
  * Rewrites a span's `mlflow.*` attributes in OpenTelemetry's GenAI conventions. Every other field
- * keeps its bytes, and the sender's own `gen_ai.*` attributes stand. Only `bytes` is brought up to
- * date, as nothing else is written.
+ * keeps its bytes, and the sender's own `gen_ai.*` attributes are not replaced. Only `bytes` is
+ * updated in the result, because an export writes nothing else.
  */
 export function toGenAi(span: Span): Span {
   if (![...span.attributes.keys()].some(isMlflows)) return span;

@@ -20,7 +20,7 @@ type Unwrap = (value: unknown) => unknown;
 const LIST_KEYS = [...MESSAGE_LISTS.map(({ key }) => key), "generations", "prompt", "message"];
 const MESSAGE_KEYS = "role content contents parts tool_calls toolCalls function_call".split(" ");
 
-/** Returns undefined if the value is not a chat. A message that names no role is given to `side`. */
+/** Returns undefined if the value is not a chat. `side` speaks wherever no role is named. */
 export function findConversation(value: unknown, side: Side, unwrap: Unwrap): Found | undefined {
   const found = findMessages(value, side, unwrap) ?? findBareText(value, side, unwrap);
   // A response may echo its request's instructions, but they are not a part of the answer.

@@ -37,7 +37,7 @@ export function toMessage(item: unknown, impliedRole?: string): Message | undefi
   return { role, parts: [...reasoning, ...said, ...calls] };
 }
 
-/** OpenAI's Responses API lists calls, results and reasoning beside the messages, without a role. */
+/** OpenAI's Responses API lists calls, results and reasoning as items that have no role. */
 function responsesItem(item: unknown): Message | undefined {
   const isItem = /^(?:reasoning|\w+_call(?:_output)?)$/.test(typeOf(item));
   const parts = isItem ? knownParts(item) : undefined;

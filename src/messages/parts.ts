@@ -1,8 +1,8 @@
 import { asList, isObject, member, pick, pickText } from "./members.ts";
 import type { Part } from "./model.ts";
 
-// The formats differ mostly in spelling, and senders mix them. So a part is recognised by its shape,
-// and not by the format that its span claims to use.
+// The formats differ mostly in spelling, and senders mix them. So a part is recognised by its
+// shape, and not by the format that its span claims to use.
 
 const CALLS =
   /^(?:(?:server_|mcp_|builtin_)?tool_(?:call|use)|function(?:_call)?|custom_tool_call)$/;

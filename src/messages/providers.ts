@@ -60,7 +60,7 @@ export function lastWords(value: unknown, side: Side): string | undefined {
   );
 }
 
-/** Like MLflow's previews, this takes only messages that have a `role`, and only the first answer. */
+/** Like MLflow's previews, this takes only messages with a `role`, and only the first answer. */
 function lastMessage(value: unknown, side: Side): unknown {
   if (!isObject(value)) return Array.isArray(value) ? lastOf(value, side) : undefined;
   for (const { key, within } of MESSAGE_LISTS) {

@@ -8,13 +8,13 @@ interface Entry {
   unwrapped: Value | undefined;
 }
 
-/** Attributes whose values stay as bytes until asked for: ingest reads few of them. */
+/** A set of attributes. Each value is decoded only when asked for, because ingest reads few. */
 export class Attributes {
   private readonly entries = new Map<string, Entry>();
 
   constructor(private readonly maxTextBytes: number) {}
 
-  /** Takes one `KeyValue`. A repeated key keeps its last value. */
+  /** Adds one encoded `KeyValue`. If a key is repeated, its last value wins. */
   add(keyValue: Fields): void {
     const [key, encoded] = splitKeyValue(keyValue);
     this.entries.set(key, { encoded, value: undefined, unwrapped: undefined });
@@ -38,7 +38,7 @@ export class Attributes {
     return Array.from(this.entries, ([key, entry]) => [key, this.decode(entry)]);
   }
 
-  /** The value, with a string that holds a JSON object, array or string replaced by it. */
+  /** Like `raw`, but a string that holds a JSON object, array or string is parsed. */
   get(key: string): Value | undefined {
     const entry = this.entries.get(key);
     if (entry === undefined) return undefined;

@@ -10,13 +10,14 @@ import { chunksWithin } from "../model/lists.ts";
 import type { Codec } from "../model/span.ts";
 import { totalLength } from "./encode.ts";
 
-/** Leaves room for what gzip adds to data that it cannot shrink. */
+/** A slice is smaller than a D1 row, because gzip enlarges data that it cannot shrink. */
 const SLICE_BYTES = MAX_ROW_BYTES - 4 * KiB;
 const GZIP_LEVEL = 3;
 const BROTLI_QUALITY = 2;
 
-// Gzip is the archive's format, so it moves there as it is. But it sees only 32 KB back, and
-// misses a long chat history that each model call repeats. docs/benchmark.md has the figures.
+// The archive holds gzip, so gzipped content can move there as it is. But gzip looks only 32 KB
+// back, and so misses a long chat history that each model call repeats. Content between these two
+// sizes gets Brotli instead. docs/benchmark.md has the figures.
 const BROTLI_FROM_BYTES = 32 * KiB;
 const BROTLI_UP_TO_BYTES = 4 * MiB;
 
@@ -33,7 +34,10 @@ export function compressContent(pieces: Uint8Array[]): { codec: Codec; parts: Bu
   return { codec: "br", parts: slices(brotliCompressSync(Buffer.concat(pieces), { params })) };
 }
 
-/** Gzip members that inflate, end to end, to the joined pieces, with no copy of the whole. */
+/**
+ * Compresses the pieces a slice at a time, so that the whole is never copied. Each slice becomes a
+ * gzip member, and members that are joined end to end form one valid gzip stream.
+ */
 export function gzipMembers(pieces: Uint8Array[]): Buffer[] {
   const runs = chunksWithin(pieces.flatMap(slices), SLICE_BYTES, (piece) => piece.length);
   return Array.from(runs, (run) => gzipSync(Buffer.concat(run), { level: GZIP_LEVEL }));
@@ -41,7 +45,7 @@ export function gzipMembers(pieces: Uint8Array[]): Buffer[] {
 
 /** Throws if the checksums are wrong. */
 export function checkGzip(data: Buffer, rawSize: number): void {
-  // One chunk of the right size spares a second copy of the whole.
+  // If the output fits in one chunk, zlib does not have to join chunks into a second copy.
   gunzipSync(data, { chunkSize: Math.max(rawSize + 1, constants.Z_MIN_CHUNK) });
 }
 
@@ -49,7 +53,7 @@ export function decompress(codec: Codec, data: Buffer): Buffer {
   return codec === "br" ? brotliDecompressSync(data) : gunzipSync(data);
 }
 
-/** Undefined for data that is cut short or damaged. */
+/** Returns undefined for data that is cut short or damaged. */
 export function decompressIfSound(codec: Codec, data: Buffer): Buffer | undefined {
   try {
     return data.length > 0 ? decompress(codec, data) : undefined;

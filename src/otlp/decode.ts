@@ -63,7 +63,10 @@ function splitHead(fields: Fields): { head: Buffer; childCount: number } {
   return { head, childCount };
 }
 
-/** Visits the fields of the `Resource` or `InstrumentationScope` in a head. */
+/**
+ * A head is a `ResourceSpans` or `ScopeSpans` without its children. This visits each field of the
+ * `Resource` or `InstrumentationScope` in it.
+ */
 function forEachInHead(head: Buffer, visit: (field: Fields) => void): void {
   for (const fields = new Fields(head); fields.next(); ) {
     if (fields.number !== 1) continue;

@@ -4,8 +4,8 @@ import type { Span } from "./span.ts";
 import { delimitedHeader } from "./wire.ts";
 
 /**
- * A `TracesData` of these spans, as pieces to be joined. The pieces are views of the bytes that
- * were sent, so a large span is not copied. Equal resources and scopes are written once.
+ * Encodes spans as a `TracesData`, in pieces for the caller to join. The pieces are views of the
+ * bytes that were sent, so a large span is not copied. Equal resources and scopes are written once.
  */
 export function encodeSpans(spans: Span[]): Uint8Array[] {
   return groupByBytes(spans, (span) => span.scope.resource.head).flatMap(([head, members]) => {
@@ -34,7 +34,7 @@ function groupByBytes(spans: Span[], bytesOf: (span: Span) => Buffer): [Buffer, 
   ]);
 }
 
-/** `Map.groupBy`, which the command needs on Node.js 20 too. */
+/** Stands in for `Map.groupBy`, because the command also runs on Node.js 20, which lacks it. */
 function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
   const groups = new Map<K, T[]>();
   for (const item of items) {

@@ -16,12 +16,12 @@ export interface Encoding {
   name: string;
   contentType: string;
   maxBodyBytes: number;
-  /** How many forms of a body are held at once. */
+  /** How many copies of a body are in memory at once while it is turned into protobuf. */
   copies: number;
   toProtobuf(body: Buffer, request: Message): Buffer;
-  /** An export response. */
+  /** Writes the reply to a request that was accepted, in whole or in part. */
   success(partial?: PartialSuccess): Uint8Array | string;
-  /** A `google.rpc.Status`. */
+  /** Writes the reply to a request that failed, which is a `google.rpc.Status`. */
   failure(code: number, message: string): Uint8Array | string;
 }
 
@@ -60,7 +60,7 @@ export function encodingOf(contentType: string | undefined): Encoding | undefine
   return [protobuf, json].find((encoding) => encoding.contentType === mediaType);
 }
 
-/** Both replies are a number in field 1 and a message in field 2. */
+/** A partial success and a failure both have a number in field 1 and a text in field 2. */
 function numberAndText(number: number, text: string): Uint8Array {
   const writer = new PbfWriter();
   writer.writeVarintField(1, number);

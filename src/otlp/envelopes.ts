@@ -6,9 +6,14 @@ import { DELIMITED, delimitedHeader, Fields } from "./wire.ts";
 // to ignore unknown fields, but an envelope that has those in place of its list probably holds
 // spans in some other format, and ignoring it would hide a loss. We call such an envelope foreign.
 
-/** OTLP 0.15 moved `instrumentation_library_spans` here, and likewise for logs and metrics. */
+/**
+ * The field number to which OTLP 0.15 moved the old lists of scopes, such as
+ * `instrumentation_library_spans`.
+ */
 const OLD_SCOPES = 1000;
-/** The tag of today's list of scopes, with the bit that says that another byte of it follows. */
+/**
+ * The tag of today's list of scopes (field 2), with the bit that says that another byte follows.
+ */
 const PADDED_SCOPES_TAG = 0x92;
 
 export function notOtlp(encoding: string, request: Message): Fault {
@@ -36,9 +41,10 @@ export function withRejects(data: Buffer, request: Message, foreignCount: number
 }
 
 /**
- * Readies a protobuf request that has just arrived, and gives the number of foreign envelopes in
- * it. Lists of scopes under the old field number get today's number, in place. The decoder cannot
- * do that, because a stored resource may hold such a list, which was never validated.
+ * Prepares a protobuf request that has just arrived, and returns the number of foreign envelopes in
+ * it. A list of scopes under the old field number is given today's number, in place. The decoder
+ * cannot simply accept both numbers, because it also reads stored spans, whose resources may hold
+ * an old list that was never validated.
  */
 export function openEnvelopes(data: Buffer, request: Message): number {
   let foreignCount = 0;
@@ -64,7 +70,10 @@ export function openEnvelopes(data: Buffer, request: Message): number {
   return foreignCount;
 }
 
-/** The old tag takes two bytes, so the new one is padded with zeros and nothing has to move. */
+/**
+ * Overwrites the old tag with today's. The old one takes two bytes, so the new one is padded with
+ * zeros to the same length, and no other byte has to move.
+ */
 function renumber({ buffer, fieldStart }: Fields): void {
   // A sender may have padded the tag further, and then its second byte is not its last.
   const continues = (buffer[fieldStart + 1] as number) & 0x80;

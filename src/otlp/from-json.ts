@@ -25,7 +25,10 @@ export interface Transcoded {
   foreignCount: number;
 }
 
-/** Takes any message of OTLP. `firstLine` is where the text starts, if it is a part of a file. */
+/**
+ * Turns the JSON of any OTLP message into protobuf. If the text is a part of a file, `firstLine` is
+ * the line at which it starts, so that errors name the right line.
+ */
 export function transcode(text: string, message: Message, firstLine = 1): Transcoded {
   const transcoder = new Transcoder(text, firstLine);
   try {
@@ -38,7 +41,7 @@ export function transcode(text: string, message: Message, firstLine = 1): Transc
 }
 
 class Transcoder {
-  /** The fields being read. A failure leaves it pointing at the culprit. */
+  /** The path to the field that is being read. After a failure, it tells where the error is. */
   readonly path: string[] = [];
   private readonly reader: JsonReader;
   private readonly writer: PbfWriter;
@@ -92,7 +95,8 @@ class Transcoder {
       } else this.item(message, field, depth);
       this.path.pop();
     });
-    // Beside known fields, an unknown number or text is too small to be hiding spans.
+    // An envelope with known fields is foreign only if it has an unknown object or list in place of
+    // its own list. An unknown number or string cannot be hiding spans.
     const isForeign = hasKnown ? hasUnknownTree && !hasContents : hasUnknown;
     if (message.contents && isForeign) this.foreignCount++;
   }
@@ -105,10 +109,12 @@ class Transcoder {
         throw reader.expected(`a valid ${type} value to end`);
       }
     } else if (reader.takeNull()) {
-      // Only a list of values can hold a null: elsewhere it stands for nothing.
+      // A null in a list of values is an empty value. Anywhere else, it means that nothing is
+      // there.
       if (type === AnyValue) writer.writeBytesField(field.number, new Uint8Array());
     } else if (reader.peek() !== "object" && (type === AnyValue || owner === AnyValue)) {
-      // A hand-written `"value": 5` is one odd attribute, no reason to refuse its batch.
+      // Hand-written JSON may have `"value": 5` for `"value": {"intValue": 5}`. We keep such an
+      // attribute, since it is no reason to refuse the whole request.
       const writeOdd = (): void => writeOwnType(writer, readValue(reader, depth));
       if (owner === AnyValue) writeOdd();
       else writer.writeMessage(field.number, writeOdd, null);

@@ -57,14 +57,15 @@ function writeScoped(writer: PbfWriter, span: Value, traceId: string, place: str
   if (!(span instanceof Map)) throw invalid(`${place} is not an object`);
   const attributes = span.get("attributes");
   const idAttribute = member(attributes, MLFLOW_KEYS.traceId);
-  // Python writes each value as a JSON text, and TypeScript as itself.
+  // Python's SDK writes each attribute's value as JSON text. TypeScript's writes the value itself.
   const isPython = isJsonText(idAttribute);
   if (isPython) {
     for (const [key, value] of attributes as ValueMap) {
       if (typeof value === "string") (attributes as ValueMap).set(key, parseJson(value));
     }
   }
-  // The attribute comes first, since TypeScript encodes `trace_id` with its `tr-` and garbles it.
+  // The attribute is trusted before `trace_id`, because TypeScript's SDK garbles that field by
+  // encoding the ID together with its `tr-` prefix.
   const named = member(attributes, MLFLOW_KEYS.traceId) ?? span.get("trace_id") ?? traceId;
   const spellings: Value[] = [
     `tr-${traceId}`,
@@ -84,7 +85,7 @@ function writeScoped(writer: PbfWriter, span: Value, traceId: string, place: str
   writer.writeMessage(CHILDREN, write, null);
 }
 
-/** The file has OTLP's field names, but its attributes are plain objects. */
+/** Writes one message. `traces.json` uses OTLP's field names, but attributes are plain objects. */
 function writeFields(writer: PbfWriter, message: Message, fields: Value, place: string): void {
   if (!(fields instanceof Map)) throw invalid(`${place} is not an object`);
   for (const [name, value] of fields) {

@@ -1,6 +1,6 @@
 export type JsonKind = "object" | "array" | "string" | "literal";
 
-/** Holds a position, never the text, which may be span content. */
+/** Its message gives a position and never quotes the text, which may be span content. */
 export class JsonSyntaxError extends Error {}
 
 // NaN and the infinities are not JSON, but Python writes them.

@@ -5,8 +5,9 @@ import { fitsInt64, type Value } from "./value.ts";
 import { literalValue, readValue } from "./value-json.ts";
 import { FIXED64, VARINT } from "./wire.ts";
 
-// How each scalar may be spelled in JSON: https://protobuf.dev/programming-guides/json/, with
-// OTLP's exceptions and what real senders write.
+// This file writes JSON scalars as protobuf. It accepts the spellings of
+// https://protobuf.dev/programming-guides/json/, OTLP's exceptions to them, and what real senders
+// write.
 
 interface Token {
   text: string;
@@ -33,7 +34,7 @@ const WRITERS: Record<Scalar, ScalarWriter> = {
     if (fits) writer.writeBytesField(number, Buffer.from(text, "base64"));
     return fits;
   },
-  // An unreadable ID is left out: that costs its span, not the request.
+  // An unreadable ID is left out, so that only its span is rejected and not the whole request.
   id(writer, { number }, { text, quoted }) {
     if (!quoted || text === "") return true;
     if (!HEX.test(text)) {
@@ -76,8 +77,9 @@ const WRITERS: Record<Scalar, ScalarWriter> = {
 };
 
 /**
- * Copies the reader's next value into a scalar field; false if it does not fit. In an attribute
- * (`isAnyValue`) a misfit such as `{"intValue": 1.5}` is kept as the type that it really has.
+ * Copies the reader's next value into a scalar field, and returns false if it does not fit the
+ * field's type. In an attribute (`isAnyValue`), a value such as `{"intValue": 1.5}` is kept under
+ * the type that it really has.
  */
 export function writeScalar(
   reader: JsonReader,
@@ -99,7 +101,7 @@ export function writeScalar(
   return isAnyValue || field.type === "id";
 }
 
-/** Writes a scalar field from its text; false if it does not fit. */
+/** Writes a scalar field from its text. Returns false if the text does not fit the field's type. */
 export function writeToken(writer: PbfWriter, field: Field, text: string): boolean {
   return WRITERS[field.type as Scalar](writer, field, { text, quoted: true });
 }
@@ -112,7 +114,7 @@ export function writeKeyValue(writer: PbfWriter, number: number, key: string, va
   writer.writeMessage(number, write, null);
 }
 
-/** Writes the body of an `AnyValue`. */
+/** Writes the body of an `AnyValue`, in the field that matches the value's own type. */
 export function writeOwnType(writer: PbfWriter, value: Value): void {
   const nested = (number: number, write: () => void): void =>
     writer.writeMessage(number, write, null);
@@ -144,7 +146,10 @@ function unsigned(
   };
 }
 
-/** The integer that a number such as `25`, `25.0` or `1.75e18` spells, without a double between. */
+/**
+ * Reads a number such as `25`, `25.0` or `1.75e18` as an integer. It does not go through a double,
+ * which would round a time in nanoseconds.
+ */
 function exactInteger(text: string): bigint | undefined {
   const match = NUMBER.exec(text);
   if (match === null) return undefined;

@@ -11,7 +11,7 @@ export class JsonWriter {
   private parts: Iterable<string>[] = [];
   private tail = "";
 
-  /** Whether there is enough to be worth draining. */
+  /** Whether enough text has been collected for a call to `drain` to be worth its cost. */
   get isFull(): boolean {
     return this.parts.length > 0 || this.tail.length >= SLICE;
   }
@@ -30,7 +30,7 @@ export class JsonWriter {
     return this.long(base64Slices(bytes));
   }
 
-  /** As protobuf JSON spells a double: NaN and the infinities are strings. */
+  /** Writes a double as protobuf JSON requires, with NaN and the infinities as strings. */
   double(value: number): this {
     if (Object.is(value, -0)) return this.raw("-0.0");
     return this.raw(Number.isFinite(value) ? String(value) : `"${value}"`);

@@ -4,8 +4,8 @@ const MAX_CACHED_BYTES = 100;
 const cache: string[] = Array.from({ length: 1024 }, () => "");
 
 /**
- * Decodes an attribute's key. Every span repeats the same few, and recognising one costs a fraction
- * of the call into the runtime that decodes it.
+ * Decodes an attribute's key, through a small cache. Every span repeats the same few keys, and
+ * comparing bytes with a cached key costs far less than calling the runtime's UTF-8 decoder.
  */
 export function decodeKey(fields: Fields): string {
   const { buffer, start, end } = fields;

@@ -3,7 +3,7 @@ import { decodeGroups, decodeId, SPAN_ID_BYTES, TRACE_ID_BYTES } from "./decode.
 import type { InstrumentationScope } from "./span.ts";
 import type { Fields } from "./wire.ts";
 
-/** IDs are lower-case hex, and empty if missing or invalid. */
+/** A decoded log record. Its IDs are lower-case hex, and empty if they are missing or invalid. */
 export interface LogRecord {
   eventName: string;
   traceId: string;
@@ -11,7 +11,7 @@ export interface LogRecord {
   timeNs: bigint;
   attributes: Attributes;
   scope: InstrumentationScope;
-  /** In bytes, as it was sent. */
+  /** The number of bytes that the record took in its request. */
   size: number;
 }
 
@@ -41,7 +41,7 @@ function decodeRecord(field: Fields, scope: InstrumentationScope, maxTextBytes: 
     else if (fields.number === 12) record.eventName = fields.text(maxTextBytes);
   }
   record.timeNs ||= observedNs;
-  // Where the name went before it had a field.
+  // Senders put the event's name in this attribute before OTLP had a field for it.
   const namedByAttribute = attributes.raw("event.name");
   if (typeof namedByAttribute === "string") record.eventName ||= namedByAttribute;
   return record;

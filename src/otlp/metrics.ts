@@ -1,7 +1,7 @@
 import { DataPoint, type Message, MetricsData } from "./proto.ts";
 import { Fields } from "./wire.ts";
 
-/** Metrics are not kept, but the reply must say how many points were not. */
+/** Spanloft stores no metrics, but its reply must say how many data points it rejected. */
 export function countDataPoints(data: Buffer): number {
   return countIn(new Fields(data), MetricsData);
 }

@@ -5,7 +5,10 @@ import type { Span } from "./span.ts";
 import type { ValueMap } from "./value.ts";
 import { asBuffer } from "./wire.ts";
 
-/** A span as values that can be changed, where a `Span` is a view of bytes. */
+/**
+ * A span made of plain values, for code that builds a new span. A `Span` is a view of the bytes
+ * that were sent, and cannot be changed.
+ */
 export interface PlainSpan
   extends Omit<Span, "attributes" | "firstEvent" | "events" | "links" | "bytes"> {
   resource: ValueMap;
@@ -14,10 +17,10 @@ export interface PlainSpan
   links: { traceId: string; spanId: string; attributes: ValueMap }[];
 }
 
-/** A message by its fields' names. A Map stands for attributes. */
+/** A protobuf message as an object, keyed by field name. A Map in it is a list of attributes. */
 type Tree = { [name: string]: string | number | bigint | ValueMap | Tree | Tree[] };
 
-/** A `TracesData` of these spans. */
+/** Encodes these spans as a `TracesData`. */
 export function encodePlainSpans(spans: PlainSpan[]): Buffer {
   const writer = new PbfWriter();
   const write = (message: Message, tree: Tree): void => {

@@ -31,10 +31,13 @@ export interface Field {
 
 export class Message {
   readonly byNumber: Field[] = [];
-  /** Under both the lowerCamelCase and the snake_case name. */
+  /** Each field is listed under both its lowerCamelCase and its snake_case name. */
   readonly byName = new Map<string, Field>();
 
-  /** The list that it is there to hold, if it is a request, or a resource or scope with its items. */
+  /**
+   * For a request, the list of its resources; for a resource, of its scopes; for a scope, of its
+   * items. Other messages have none. See envelopes.ts.
+   */
   contents: Field | undefined;
 
   /** `nests` marks the containers that count towards the nesting limit. */
@@ -53,14 +56,16 @@ export class Message {
     return this;
   }
 
-  /** Also takes in JSON the name that a field had before OTLP 0.15. */
+  /** Lets JSON also use the name that a field had before OTLP 0.15. */
   formerly(number: number, name: string): this {
     const field = this.byNumber[number] as Field;
     this.byName.set(name, field).set(snakeCase(name), field);
     return this;
   }
 
-  /** OTLP always numbers the dropped count right after the attributes. */
+  /**
+   * Adds `attributes` and `droppedAttributesCount`, which OTLP always numbers one after the other.
+   */
   attributes(number: number): this {
     return this.many(number, "attributes", KeyValue).one(
       number + 1,

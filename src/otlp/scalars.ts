@@ -2,7 +2,10 @@ import type { Message } from "./proto.ts";
 import { printValue } from "./value-json.ts";
 import { Fields } from "./wire.ts";
 
-/** The different attribute values that validated messages do not spell out, a line each. */
+/**
+ * Lists the distinct numbers and booleans among the attribute values of validated messages, one on
+ * each line. Protobuf holds them in binary, so a search of the bytes would not find their text.
+ */
 export function scalarsAsText(messages: Buffer[], type: Message): string {
   const lines = new Set<string>();
   for (const data of messages) addScalars(new Fields(data), type, lines);

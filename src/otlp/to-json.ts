@@ -18,7 +18,7 @@ export async function* jsonFromProtobuf(
 }
 
 function printMessage(out: JsonWriter, fields: Fields, message: Message): void {
-  // The items of a list need not be adjacent on the wire.
+  // Fields are grouped first, because protobuf may scatter a list's items among other fields.
   const occurrences = new Map<Field, Fields[]>();
   while (fields.next()) {
     const field = message.byNumber[fields.number];

@@ -6,12 +6,12 @@ const STARTS_LIKE_JSON = /^\s*["[{]/;
 const INTEGER = /^-?\d+$/;
 const LONGEST_INT64 = "-9223372036854775808".length;
 
-/** MLflow's rule: a string that holds a JSON object, array or string stands for that value. */
+/** Parses a string that holds a JSON object, array or string, as MLflow does with attributes. */
 export function unwrapJson(value: Value): Value {
   return typeof value === "string" && STARTS_LIKE_JSON.test(value) ? parseJson(value) : value;
 }
 
-/** The value that a text spells, or the text itself if it is not JSON. */
+/** Parses JSON text. Text that is not JSON is returned as it is. */
 export function parseJson(text: string): Value {
   const reader = new JsonReader(text);
   try {
@@ -38,7 +38,7 @@ export function readValue(reader: JsonReader, depth: number): Value {
   return map;
 }
 
-/** An integer too large for OTLP keeps its digits, as a string. */
+/** Reads a number, boolean or null. An integer too large for OTLP keeps its digits as a string. */
 export function literalValue(source: string): Value {
   if (source === "null") return null;
   if (source === "true" || source === "false") return source === "true";
@@ -47,7 +47,10 @@ export function literalValue(source: string): Value {
   return integer !== undefined && fitsInt64(integer) ? integer : source;
 }
 
-/** JSON text, spaced as MLflow writes it. Stops somewhere past `maxChars`. */
+/**
+ * Prints a value as JSON, spaced as MLflow does. To save work on a large value it stops soon after
+ * `maxChars`, so a caller that gives a limit must still cut the result.
+ */
 export function printValue(value: Value, maxChars = Number.POSITIVE_INFINITY): string {
   if (typeof value === "string") return JSON.stringify(value.slice(0, maxChars));
   if (typeof value === "number") return printDouble(value);
@@ -65,7 +68,7 @@ export function printValue(value: Value, maxChars = Number.POSITIVE_INFINITY): s
   return isList ? `[${text}]` : `{${text}}`;
 }
 
-/** A string as it is, and anything else as JSON. */
+/** Returns a string as it is, and prints anything else as JSON. */
 export function valueAsText(value: Value, maxChars?: number): string {
   return typeof value === "string" ? value : printValue(value, maxChars);
 }

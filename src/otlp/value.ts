@@ -41,7 +41,7 @@ function decodeMap(fields: Fields, maxTextBytes: number): ValueMap {
   return map;
 }
 
-/** The key of a `KeyValue`, and its value still encoded. */
+/** Splits a `KeyValue` into its key and its value, which is left encoded. */
 export function splitKeyValue(fields: Fields): [string, Fields | undefined] {
   let key = "";
   let value: Fields | undefined;
@@ -56,7 +56,7 @@ export function fitsInt64(value: bigint): boolean {
   return BigInt.asIntN(64, value) === value;
 }
 
-/** The member of an object; undefined for a missing key or any other kind of value. */
+/** Returns a member of an object, or undefined if the key is missing or the value is no object. */
 export function member(value: Value | undefined, key: string): Value | undefined {
   return value instanceof Map ? value.get(key) : undefined;
 }

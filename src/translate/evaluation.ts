@@ -22,10 +22,13 @@ const NOT_METADATA: ReadonlySet<string> = new Set([
   "event.name",
 ]);
 
-/** A log record or span event, with the span that it judges. */
+/** A log record or span event that reports an evaluation. Its IDs name the span that it judges. */
 export type Evaluation = Omit<LogRecord, "eventName" | "size">;
 
-/** Undefined if the evaluation has no name. Its ID comes from what it says, so a repeat is known. */
+/**
+ * Turns an evaluation into feedback, or returns undefined if it has no name. The ID is a hash of
+ * the content, so an evaluation that is sent twice is stored once.
+ */
 export function asFeedback(evaluation: Evaluation, nowMs: number): NewAssessment | undefined {
   const { traceId, spanId, timeNs, attributes, scope } = evaluation;
   const text = (key: string, maxChars: number): string | undefined =>

@@ -8,7 +8,8 @@ import { schemas } from "./schemas/index.ts";
 import { combineReports, type UsageReport } from "./usage.ts";
 import { asAmount, asText, unlessEmpty } from "./values.ts";
 
-// What a span says about itself, whichever schema it says it in.
+// Each function here reads one fact about a span, such as its model. It tries the schemas in order,
+// so the caller need not know which convention the sender used.
 
 type ListedFact = Exclude<keyof Schema, "owns" | "usage" | "cost">;
 
@@ -56,7 +57,10 @@ export function typeOf(span: Span): string | null {
   return type ?? fallback;
 }
 
-/** `isCall` allows a look inside the inputs and outputs, where a tool's `model` means otherwise. */
+/**
+ * Returns the span's model. Only for a model call (`isCall`) does it also look in the inputs and
+ * outputs, because a tool's `model` argument may mean anything.
+ */
 export function modelOf(span: Span, isCall: boolean): string | null {
   const stated = statedModelOf(span);
   if (stated !== null || !isCall) return stated;
@@ -76,7 +80,7 @@ export function usageOf(span: Span): Usage {
   return combineReports(reports);
 }
 
-/** The cost that the sender states, which beats any price list. */
+/** Returns the cost that the sender reported, which is used in place of any price list. */
 export function statedCostOf(span: Span): Cost | undefined {
   for (const { owns, cost } of schemasWithCost) {
     if (owns?.(span) === false) continue;

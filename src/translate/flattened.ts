@@ -9,7 +9,7 @@ const MAX_KEY_PARTS = 16;
 
 class Branch extends Map<string, Branch | Value> {}
 
-/** The list under `prefix`, ordered by index. Keys with no index after the prefix are not part. */
+/** Rebuilds the list under `prefix`, in order of index. It skips keys that have no index there. */
 export function unflatten(span: Span, prefix: string): Value[] {
   const root = new Branch();
   for (const key of span.attributes.keys()) {
@@ -24,7 +24,7 @@ export function unflatten(span: Span, prefix: string): Value[] {
       branch.set(part, next);
       branch = next;
     }
-    // A tool call's arguments are JSON text in OpenAI's format.
+    // A tool call's arguments are left unparsed, because OpenAI's format has them as JSON text.
     const value = leaf === "arguments" ? span.attributes.raw(key) : span.attributes.get(key);
     if (!branch.has(leaf)) branch.set(leaf, value ?? null);
   }
@@ -38,7 +38,7 @@ function asValue(node: Branch | Value): Value {
   return entries.sort(([a], [b]) => Number(a) - Number(b)).map(([, value]) => value);
 }
 
-/** A message in OpenAI's format, from a rebuilt one and its tool calls. */
+/** Builds a message in OpenAI's format from an unflattened message and its tool calls. */
 export function chatMessage(message: Value | undefined, calls: (Value | undefined)[]): ValueMap {
   const result: ValueMap = new Map(message instanceof Map ? message : []);
   if (calls.length > 0) result.set("tool_calls", calls.map(toolCall));

@@ -7,7 +7,7 @@ import type { Value, ValueMap } from "../otlp/value.ts";
 import { inputsOf, messageFormatOf, outputsOf, toolsOf } from "./facts.ts";
 import { summarizeSpan } from "./summary.ts";
 
-/** Whether a span may show this attribute without its sender having set it. */
+/** Whether `mlflowAttributes` may add this attribute to a span whose sender did not set it. */
 export function isDerived(key: string): boolean {
   return /^(?:mlflow\.|otel\.scope\.|service\.name$|span\.kind$)/.test(key);
 }
@@ -40,7 +40,8 @@ export function mlflowAttributes(span: Span, cost: Cost): ValueMap {
   fill(MLFLOW_KEYS.provider, summary.provider);
   fill(MLFLOW_KEYS.cost, asObject(namedCost(cost)));
 
-  // MLflow's shape has no place for a resource or a scope, and its client drops the kind.
+  // These four become attributes so that they are not lost. MLflow's span has no place for a
+  // resource or a scope, and its client drops the kind.
   const { scope, kind } = span;
   fill("service.name", scope.resource.attributes.raw("service.name"));
   fill("otel.scope.name", scope.name || undefined);
@@ -53,7 +54,9 @@ function asObject(entries: [string, Value][]): ValueMap | undefined {
   return entries.length > 0 ? new Map(entries) : undefined;
 }
 
-/** One of `mlflowAttributes`, without deriving them all where the sender's own stands. */
+/**
+ * Returns one of `mlflowAttributes`. It skips deriving them if the sender's value would be kept.
+ */
 export function mlflowAttribute(span: Span, cost: Cost, key: string): Value | undefined {
   const isCorrected = key === MLFLOW_KEYS.traceId || key === MLFLOW_KEYS.type;
   if (!isCorrected && (span.attributes.has(key) || !isDerived(key))) {

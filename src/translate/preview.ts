@@ -7,7 +7,10 @@ import { valueAsText } from "../otlp/value-json.ts";
 
 const ELLIPSIS = "...";
 
-/** A short text for a trace's request or response: what `side` said last, else the value itself. */
+/**
+ * Makes a short text of a trace's request or response. That is what `side` said last if the value
+ * is a chat, else its `prompt` or `text`, else the start of the value itself.
+ */
 export function preview(value: Value | undefined, side: Side): string | null {
   if (value === undefined) return null;
   const plain = member(value, side === "user" ? "prompt" : "text");

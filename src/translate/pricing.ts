@@ -10,18 +10,18 @@ export interface ModelCall extends Usage {
   startNs: bigint;
 }
 
-/** An admin's price. */
+/** A price that an admin has set. */
 export interface CustomPrice extends Rates {
-  /** In lower case. A `*` at the end stands for any rest. */
+  /** The model's name in lower case. A `*` at the end matches any remaining characters. */
   model: string;
-  /** In lower case; empty for any provider. */
+  /** The provider's name in lower case. An empty name matches any provider. */
   provider: string;
   sinceMs: number;
 }
 
-/** The admin's prices, and behind them the public list. */
+/** Prices a call by the admin's prices, or by the public list if none of them matches. */
 export class PriceList {
-  /** The most specific first, and of those the latest. */
+  /** Sorted so that the first match is the most specific price, and among equals the latest. */
   private readonly custom: CustomPrice[];
 
   constructor(custom: CustomPrice[]) {
@@ -43,7 +43,10 @@ export class PriceList {
     return custom ? costAt(custom, call) : atPublicPrice(call, model, provider, timeMs);
   }
 
-  /** A sender's cost stands. If it is only a total, it is split as the list price would be. */
+  /**
+   * Completes a cost that the sender reported. If it is only a total, it is split into input and
+   * output in the same proportion as the listed price.
+   */
   completeStated(call: ModelCall, stated: Cost): Cost {
     const { inputCost, outputCost, totalCost } = stated;
     if (inputCost !== null || outputCost !== null || totalCost === null) return stated;

@@ -15,7 +15,7 @@ export function readProviderUsage(usage: Value | undefined): UsageReport | undef
   const hourWrites = (...within: string[]): number | undefined =>
     count(...within, "ephemeral_1h_input_tokens");
 
-  // OpenAI's chat completions, and LiteLLM's copy of them for every provider.
+  // This is the form of OpenAI's Chat Completions, which LiteLLM uses for every provider.
   if (usage.has("prompt_tokens")) {
     return {
       inputTokens: count("prompt_tokens"),
@@ -27,7 +27,8 @@ export function readProviderUsage(usage: Value | undefined): UsageReport | undef
       reasoningTokens: count("completion_tokens_details", "reasoning_tokens"),
     };
   }
-  // OpenAI's responses and Anthropic's messages. Only Anthropic's has no total.
+  // OpenAI's Responses API and Anthropic both use these names. Only Anthropic leaves cached tokens
+  // out of the input, and we recognise its form by the missing total.
   if (usage.has("input_tokens")) {
     const cacheReadTokens = count("cache_read_input_tokens");
     const cacheWriteTokens = count("cache_creation_input_tokens");
@@ -43,7 +44,7 @@ export function readProviderUsage(usage: Value | undefined): UsageReport | undef
         (cacheReadTokens ?? cacheWriteTokens) !== undefined && !usage.has("total_tokens"),
     };
   }
-  // Gemini, as its Python and its JavaScript client spell it.
+  // Gemini's Python client uses snake_case, and its JavaScript client camelCase.
   if (!usage.has("prompt_token_count") && !usage.has("promptTokenCount")) return undefined;
   return {
     inputTokens: count("prompt_token_count") ?? count("promptTokenCount"),

@@ -8,14 +8,15 @@ import { costAt } from "./rates.ts";
 const SELF_HOSTED = /^(?:ollama|(?:hosted_)?vllm|lm[_-]?studio|llama[_.-]?cpp|sglang)/i;
 const MAX_LISTINGS = 500;
 
-/** A model's prices, if it has any, and when they hold. */
+/** A model's prices, if it has any, and the period in which they apply. */
 interface Listing {
   prices: ModelPrice | undefined;
   fromMs: number;
   untilMs: number;
 }
 
-// The library checks its own data on every call, which takes longer than the rest of a span does.
+// Lookups are cached, because the library validates its own data on every call, and that takes
+// longer than all the other work on a span.
 const listings = new Map<string, Listing>();
 
 export function atPublicPrice(
@@ -47,7 +48,8 @@ export function atPublicPrice(
     cacheWriteHour: rateOf(prices.cache_write_1h_mtok),
   };
   const cost = costAt(rates, usage, (rateOf(prices.requests_kcount) ?? 0) / 1000);
-  // A model billed by the second or the page comes to zero here, and is not free.
+  // A model that is billed by the second or the page comes to zero here. It is not free, so its
+  // cost is unknown.
   const hasOtherUnits = prices.input_mtok === undefined && Object.keys(prices).length > 0;
   return hasOtherUnits && cost.totalCost === 0 ? NO_COST : cost;
 }
@@ -65,7 +67,10 @@ function findListing(model: string, provider: string | null, timeMs: number): Li
 
 const ALWAYS = { fromMs: Number.NEGATIVE_INFINITY, untilMs: Number.POSITIVE_INFINITY };
 
-/** Prices change from one day to the next, in UTC, and for a few models within a day. */
+/**
+ * Returns the period around `timeMs` for which a lookup can be reused. Prices change at midnight
+ * UTC, except that a few models' prices depend on the time of day.
+ */
 function periodOf({ prices }: ModelInfo, timeMs: number): typeof ALWAYS {
   if (!Array.isArray(prices)) return ALWAYS;
   const length = prices.some(({ constraint }) => constraint?.type === "time_of_date") ? 1 : DAY_MS;
@@ -73,7 +78,10 @@ function periodOf({ prices }: ModelInfo, timeMs: number): typeof ALWAYS {
   return { fromMs, untilMs: fromMs + length };
 }
 
-/** The provider may name only an API flavour, and routers write the model as `provider/model`. */
+/**
+ * Yields the model and provider names to try, in order. One try is not enough: a span's provider
+ * may be only the API that was spoken, and routers write the model as `provider/model`.
+ */
 function* lookups(model: string, provider: string | null): Generator<[string, string?]> {
   if (provider !== null) yield [model, provider];
   const [, prefix, name] = /^([\w.-]+)[/:](.+)$/.exec(model) ?? [];

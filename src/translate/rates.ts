@@ -1,7 +1,10 @@
 import { type Cost, costFromDollars } from "../model/cost.ts";
 import type { Usage } from "../model/usage.ts";
 
-/** In US dollars a million tokens. A kind without a rate costs what the kind that holds it does. */
+/**
+ * Prices in US dollars per million tokens. A missing rate falls back to the more general one:
+ * `cacheWriteHour` to `cacheWrite`, and the other cache rates to `input`.
+ */
 export interface Rates {
   input: number;
   output: number;
@@ -10,7 +13,7 @@ export interface Rates {
   cacheWriteHour: number | null;
 }
 
-/** `fee` is charged for the call itself, and is part of the total alone. */
+/** `fee` is a charge per call. It is added to the total, but not to the input or output cost. */
 export function costAt(rates: Rates, usage: Usage, fee = 0): Cost {
   const read = usage.cacheReadTokens ?? 0;
   const written = usage.cacheWriteTokens ?? 0;

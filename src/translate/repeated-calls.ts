@@ -6,9 +6,10 @@ type Call = Pick<
 >;
 
 /**
- * Finds the calls that are a second record of another. Two instrumentations do not always nest:
- * LiteLLM's autolog writes its span beside that of the OpenAI client which it calls. Such records
- * have the same response ID and counts, overlap in time, and differ in name. The inner one stays.
+ * Finds the spans that record a model call which another span records too. The two are not always
+ * parent and child: LiteLLM's autolog writes its span beside that of the OpenAI client which it
+ * calls. Such spans have the same response ID and token counts, overlap in time, and differ in
+ * name. The one that lies within the other in time is kept, and the other is returned.
  */
 export function findRepeats<C extends Call>(calls: C[]): Set<C> {
   const repeats = new Set<C>();
@@ -20,7 +21,7 @@ export function findRepeats<C extends Call>(calls: C[]): Set<C> {
   for (const sameResponse of byResponse.values()) {
     if (sameResponse.length === 1) continue;
     for (const overlapping of overlappingRuns(sameResponse)) {
-      // Records of one name are separate calls, as when a stub always answers with the same ID.
+      // Spans with the same name are separate calls, as when a stub always answers with one ID.
       const byName = [...Map.groupBy(overlapping, (call) => call.name).values()];
       const kept = byName.reduce((a, b) => (b.length >= a.length ? b : a));
       for (const call of byName.filter((group) => group !== kept).flat()) repeats.add(call);
@@ -29,7 +30,7 @@ export function findRepeats<C extends Call>(calls: C[]): Set<C> {
   return repeats;
 }
 
-/** Each run is in order from the outermost to the innermost. */
+/** Groups calls that overlap in time. Each group is ordered from the outermost to the innermost. */
 function* overlappingRuns<C extends Call>(calls: C[]): Generator<C[]> {
   const sorted = calls.toSorted(
     (a, b) =>

@@ -6,10 +6,10 @@ import { findRepeats } from "./repeated-calls.ts";
 import { parentsFirst } from "./span-tree.ts";
 import { isModelCall } from "./summary.ts";
 
-/** A span's part in its trace's totals. It depends on the other spans, so it can change. */
+/** What a span adds to its trace's totals. That can change when other spans of the trace arrive. */
 export interface Share extends Cost {
   counted: boolean;
-  /** For a counted span that names no model: the nearest ancestor's, by which it is priced. */
+  /** A counted span that names no model is priced by that of its nearest ancestor which does. */
   inheritedModel: string | null;
   inheritedProvider: string | null;
 }
@@ -23,13 +23,13 @@ export type RollUpSpan = Omit<SpanSummary, "status"> &
   };
 
 export interface Sums extends Usage, Cost {
-  /** Counted calls that used tokens and have no price. */
+  /** The number of counted calls that used tokens and have no price. */
   unpricedCalls: number;
 }
 
 export interface RollUp<S> {
   totals: Sums & {
-    /** Tokens that parents report beyond their counted descendants. Not part of the sums. */
+    /** Tokens that parents report beyond those of their counted descendants. No sum has them. */
     unattributedTokens: number;
   };
   /** The spans whose share was brought up to date. */
@@ -44,13 +44,14 @@ interface Node<S = RollUpSpan> {
   usageBelow: boolean;
   usageBelowOutsideTools: boolean;
   costBelow: boolean;
-  /** Tokens accounted for below this span: counted, or already found unattributed. */
+  /** The tokens below this span that were either counted or found to be unattributed. */
   tokensBelow: number;
 }
 
 /**
- * Totals a trace so that each model call counts once, and updates each span's share in place. Needs
- * the spans that have usage or a cost, and their ancestors; other spans make no difference.
+ * Totals a trace so that each model call counts once, and updates each span's share in place.
+ * `spans` must include those that have usage or a cost, and their ancestors. Others make no
+ * difference.
  */
 export function rollUp<S extends RollUpSpan>(spans: S[], prices: PriceList): RollUp<S> {
   const childrenFirst = parentsFirst(spans, newNode<S>).reverse();
@@ -110,15 +111,18 @@ function tellParent(node: Node): void {
     parent.usageBelowOutsideTools ||= hasUsage || node.usageBelowOutsideTools;
 }
 
-/** Whether the span reports something that no descendant reports too. */
+/** Whether the span reports usage or a cost that is not a repeat of what its descendants report. */
 function isInnermost(node: Node): boolean {
   const { span } = node;
   if (span.totalTokens === null) return span.costIsStated && !node.usageBelow && !node.costBelow;
-  // A call made inside a tool is another call, not a second report of the one above that tool.
+  // A model call inside a tool is a call of its own, so the call above that tool still counts.
   return !(isModelCall(span) ? node.usageBelowOutsideTools : node.usageBelow);
 }
 
-/** True if anything changed. A cost stays as it was priced while its model stays the same. */
+/**
+ * Updates a span's share, and returns whether it changed. The span is priced again only if the
+ * model that it inherits has changed.
+ */
 function updateShare({ span, modelAbove }: Node, counted: boolean, prices: PriceList): boolean {
   const source = counted && span.model === null ? modelAbove : undefined;
   const model = source?.model ?? null;
@@ -129,8 +133,9 @@ function updateShare({ span, modelAbove }: Node, counted: boolean, prices: Price
   span.counted = counted;
   span.inheritedModel = model;
   span.inheritedProvider = provider;
-  // Totals are brought up to date before spans are archived. So an archived call finds a new model
-  // in an archived ancestor only after a restore, which has brought back the cost that it had.
+  // Totals are always up to date when spans are archived. So if an archived call seems to inherit a
+  // new model from an archived ancestor, both have just been restored. The restore brought back the
+  // call's original cost, which must not be replaced by today's price.
   const wasRestored = span.totalCost !== null && span.isArchived && source?.isArchived;
   if (hasOtherModel && !span.costIsStated && !wasRestored) {
     Object.assign(span, prices.price({ ...span, model, provider: span.provider ?? provider }));

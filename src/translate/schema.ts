@@ -7,7 +7,7 @@ export type Source = string | ((span: Span) => Value | undefined);
 
 /** One convention for span attributes. In each list the first source with a value wins. */
 export interface Schema {
-  /** For a schema whose keys are so plain that other senders use them too. */
+  /** Limits the schema to some spans. It is needed where other senders use the same plain keys. */
   owns?: (span: Span) => boolean;
   type?: Source[];
   inputs?: Source[];
@@ -30,7 +30,7 @@ export function read(span: Span, source: Source): Value | undefined {
   return typeof source === "string" ? span.attributes.get(source) : source(span);
 }
 
-/** The first value among the sources that `accept` can make something of. */
+/** Tries the sources in order, and returns the first result of `accept` that is not undefined. */
 export function firstOf<T>(
   span: Span,
   sources: readonly Source[] | undefined,

@@ -5,7 +5,7 @@ import { firstOf, read, type Source } from "./schema.ts";
 import type { UsageReport } from "./usage.ts";
 import { asCount, unlessEmpty } from "./values.ts";
 
-// The pieces that schemas are made of.
+// These helpers build the sources that the files in schemas/ are made of.
 
 /** Looks an attribute's value up in a table. */
 export function mapped(key: string, table: Record<string, string>): Source {
@@ -13,22 +13,22 @@ export function mapped(key: string, table: Record<string, string>): Source {
   return (span) => entries.get(span.attributes.get(key));
 }
 
-/** A table from each of these names to the same in capitals. */
+/** Builds a table for `mapped`, from each of these names to the same name in capitals. */
 export function capitals(...names: string[]): Record<string, string> {
   return Object.fromEntries(names.map((name) => [name, name.toUpperCase()]));
 }
 
-/** A member of an object, or of the objects within it. */
+/** Reads the member at `path` within the object that another source gives. */
 export function inside(source: Source, ...path: string[]): (span: Span) => Value | undefined {
   return (span) => path.reduce(member, read(span, source));
 }
 
-/** A fixed value for the spans that have any of these keys. */
+/** Gives a fixed value for a span that has any of these keys. */
 export function given(value: string, ...keys: string[]): Source {
   return (span) => (keys.some((key) => span.attributes.has(key)) ? value : undefined);
 }
 
-/** An attribute of the first event with this name. */
+/** Reads the first of these attributes that is set on the span's first event with this name. */
 export function inEvent(name: string, ...keys: string[]): Source {
   return (span) => {
     const event = span.events().find((each) => each.name === name);
@@ -36,7 +36,10 @@ export function inEvent(name: string, ...keys: string[]): Source {
   };
 }
 
-/** Reads token counts from a source list for each. */
+/**
+ * Reads a span's token counts, each from its own list of sources. `conventions` holds the flags
+ * that say how this sender counts, such as `inputExcludesCache`.
+ */
 export function counts(
   sources: Partial<Record<UsageKey, Source[]>>,
   conventions?: UsageReport,

@@ -33,7 +33,10 @@ export function summarizeSpan(span: Span): SpanSummary {
   };
 }
 
-/** A tenth of the ID's size. It is compared only within a trace, or among the latest traces. */
+/**
+ * A response's ID is stored as a hash, which is a tenth of the size. 32 bits are enough, because
+ * hashes are compared only within a trace or among the latest traces.
+ */
 export function hashResponseId(id: string): number {
   return crc32(id) | 0;
 }
@@ -53,7 +56,10 @@ export function isModelCall({ type, model }: Pick<SpanSummary, "type" | "model">
   return MODEL_CALL_TYPES.has(type) || (model !== null && (type === null || type === "UNKNOWN"));
 }
 
-/** A time past SQLite's integers (the year 2262) is a negative number sent unsigned. */
+/**
+ * A time too large for SQLite's integers (after the year 2262) is really a negative number that was
+ * sent as unsigned. It is treated as unset.
+ */
 function fitTime(ns: bigint): bigint {
   return ns > MAX_INT64 ? 0n : ns;
 }

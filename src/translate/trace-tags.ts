@@ -11,14 +11,17 @@ const NOT_A_TAG = /^(?:telemetry\.sdk|mlflow)\./;
 
 type Tag = [key: string, value: string];
 
-/** One resource usually covers every trace of a request. */
+/** A resource's tags are cached, because all the traces of a request usually share one resource. */
 const tagsByResource = new WeakMap<Resource, Tag[]>();
 
 export function isValidTagKey(key: string): boolean {
   return key.length <= limits.keyChars && TAG_KEY.test(key);
 }
 
-/** The tags that a trace takes from its lead span: `mlflow.traceTag.*`, then its resource. */
+/**
+ * Returns the tags that a trace takes from its lead span, which is normally the root. The span's
+ * `mlflow.traceTag.*` attributes win over the attributes of its resource.
+ */
 export function traceTags(lead: Span): Record<string, string> {
   const own = [...lead.attributes.keys()]
     .filter((key) => key.startsWith(TAG_PREFIX))

@@ -1,7 +1,7 @@
 import type { Usage, UsageKey } from "../model/usage.ts";
 import { NO_USAGE, USAGE_KEYS } from "../model/usage.ts";
 
-/** The counts as one convention gives them. */
+/** Token counts as one convention reports them, with flags for what its main counts leave out. */
 export type UsageReport = Partial<Record<UsageKey, number | undefined>> & {
   inputExcludesCache?: boolean;
   outputExcludesReasoning?: boolean;
@@ -9,7 +9,8 @@ export type UsageReport = Partial<Record<UsageKey, number | undefined>> & {
 
 /**
  * One span often reports its usage in several conventions, each with some of the detail. The first
- * with a main count decides, and the others add what it lacks if they describe the same numbers.
+ * report with an input, output or total count is the base. The others fill its gaps, but only if
+ * their input and output counts agree with it.
  */
 export function combineReports(reports: UsageReport[]): Usage {
   const first = reports.find(
@@ -51,7 +52,9 @@ function normalize(report: UsageReport): Usage {
   const cached = cachedIn(report);
   if (usage.cacheWriteHourTokens) usage.cacheWriteTokens = cached - (usage.cacheReadTokens ?? 0);
 
-  // A part was left out of its count if it is larger than that count, or if the total shows it.
+  // Our input count includes cached tokens, and our output count includes reasoning. The sender
+  // must have left such a part out if it is larger than the whole count, or if the total exceeds
+  // input plus output by just that much.
   const hasBoth = usage.inputTokens !== null && usage.outputTokens !== null;
   const surplus = hasBoth ? totalTokens - inputTokens - outputTokens : 0;
   const leftOut = (part: number, count: number): boolean =>

@@ -2,7 +2,8 @@ import { cut } from "../model/text.ts";
 import type { Value } from "../otlp/value.ts";
 import { valueAsText } from "../otlp/value-json.ts";
 
-// Attribute values are whatever senders write. These make of one what they can, and never throw.
+// A sender may put any value in any attribute. These functions convert a value if they can, and
+// otherwise return undefined. They never throw.
 
 export function unlessEmpty(value: Value): Value | undefined {
   const isEmpty =

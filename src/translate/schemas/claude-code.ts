@@ -6,7 +6,7 @@ import { unlessEmpty } from "../values.ts";
 
 const TYPES = { interaction: "AGENT", llm_request: "LLM", tool: "TOOL" };
 
-/** Releases differ on whether `span.type` has the prefix. */
+/** Some releases of Claude Code prefix `span.type` with `claude_code.`, and some do not. */
 const typeByName = new Map<unknown, string>(
   Object.entries(TYPES).flatMap(([name, type]) => [
     [name, type],
@@ -18,7 +18,7 @@ function typeOf(span: Span): string | undefined {
   return typeByName.get(span.attributes.get("span.type"));
 }
 
-/** Content is withheld unless the user switches it on. */
+/** Claude Code writes `<REDACTED>` in place of content, unless its user has switched content on. */
 function shown(span: Span, ...sources: Source[]): Value | undefined {
   return firstOf(span, sources, (value) =>
     value === "<REDACTED>" ? undefined : unlessEmpty(value),

@@ -28,7 +28,7 @@ function asResponse(span: Span): Value | undefined {
   return objectOf({ candidates: [objectOf({ content: objectOf({ role: "model", parts }) })] });
 }
 
-/** The GenAI keys, holding messages in Gemini's own format. */
+/** Gemini CLI uses the GenAI keys, but the messages in them are in Gemini's own format. */
 export const geminiCli: Schema = {
   owns: (span) => span.attributes.get("gen_ai.agent.name") === "gemini-cli",
   type: [

@@ -5,7 +5,7 @@ import { counts, given, inEvent, mapped } from "../sources.ts";
 
 const DETAILS_EVENT = "gen_ai.client.inference.operation.details";
 
-/** Puts the system instructions, which travel apart, at the head of the conversation. */
+/** Reads the messages, and puts the system instructions, which have their own key, before them. */
 function conversation(messagesSource: Source, instructionsSource: Source): Source {
   return (span) => {
     const messages = read(span, messagesSource);
@@ -20,14 +20,18 @@ function conversation(messagesSource: Source, instructionsSource: Source): Sourc
   };
 }
 
-/** Messages that older instrumentations put in span events, by event name and default role. */
+/**
+ * Reads the messages that older instrumentations put in span events. `roles` gives, for each
+ * event's name, the role of a message that names none.
+ */
 function messageEvents(roles: Record<string, string>): Source {
   const roleOf = new Map(Object.entries(roles));
   return (span) =>
     span.events().flatMap(({ name, attributes }) => {
       const role = roleOf.get(name);
       if (role === undefined) return [];
-      // A choice may hold its message whole.
+      // A choice's event may have the whole message in one attribute, in place of one for each
+      // field.
       const whole = attributes.get("message");
       const field = (key: string): Value | undefined => attributes.get(key) ?? member(whole, key);
       const content = field("content") ?? (whole instanceof Map ? undefined : whole);
@@ -49,7 +53,10 @@ function usageKeys(...names: string[]): string[] {
   return names.map((name) => `gen_ai.usage.${name}`);
 }
 
-/** https://github.com/open-telemetry/semantic-conventions-genai, and what was sent before it. */
+/**
+ * OpenTelemetry's GenAI conventions, with the older keys that senders still use.
+ * https://github.com/open-telemetry/semantic-conventions-genai
+ */
 export const genAi: Schema = {
   type: [
     mapped("gen_ai.operation.name", {
@@ -135,7 +142,7 @@ export const genAi: Schema = {
   },
 };
 
-/** What counts only when no schema has anything better. */
+/** These GenAI sources are tried after every other schema, because any other is more exact. */
 export const genAiLastResorts: Schema = {
   type: [given("LLM", "gen_ai.request.model")],
   inputs: [

@@ -4,7 +4,10 @@ import { inside } from "../sources.ts";
 
 const RESPONSE = "gcp.vertex.agent.llm_response";
 
-/** Types and main counts are under the GenAI keys. A tool's span has `{}` for the model's keys. */
+/**
+ * Google's ADK puts span types and the main token counts under the GenAI keys. On a tool's span it
+ * sets the model's request and response to `{}`, which is empty, so the tool's keys are read.
+ */
 export const googleAdk: Schema = {
   inputs: ["gcp.vertex.agent.llm_request", "gcp.vertex.agent.tool_call_args"],
   outputs: [RESPONSE, "gcp.vertex.agent.tool_response"],

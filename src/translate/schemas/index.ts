@@ -14,7 +14,10 @@ import { traceloop } from "./traceloop.ts";
 import { vercelAi } from "./vercel-ai.ts";
 import { voltAgent } from "./voltagent.ts";
 
-/** In MLflow's order of precedence. Each fact is resolved alone, so a span can draw on several. */
+/**
+ * The schemas, in MLflow's order of precedence. Each fact is looked up separately, so one span can
+ * take its model from one schema and its inputs from another.
+ */
 export const schemas: readonly Schema[] = [
   mlflow,
   openInference,

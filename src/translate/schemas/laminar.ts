@@ -1,7 +1,7 @@
 import type { Schema } from "../schema.ts";
 import { given, mapped } from "../sources.ts";
 
-/** Usage, cost, model and provider are under the GenAI keys. */
+/** Laminar puts usage, cost, model and provider under the GenAI keys, which genai.ts reads. */
 export const laminar: Schema = {
   type: [
     mapped("lmnr.span.type", {

@@ -9,8 +9,9 @@ import { asAmount, asCount } from "../values.ts";
 const USAGE = "langfuse.observation.usage_details";
 const COST = "langfuse.observation.cost_details";
 
-// Both are objects of buckets with free names, which do not overlap: `input` is without
-// `input_cached_tokens`. https://langfuse.com/docs/observability/features/token-and-cost-tracking
+// Langfuse gives usage and cost as objects of "buckets", which may have any names. Buckets do not
+// overlap, so `input` does not include `input_cached_tokens`.
+// https://langfuse.com/docs/observability/features/token-and-cost-tracking
 const INPUT = /input|^cache/;
 const OUTPUT = /output|^reasoning/;
 
@@ -31,7 +32,8 @@ function usage(span: Span): UsageReport | undefined {
 
   const count = (names: RegExp): number | undefined => asCount(sumOfBuckets(buckets, names));
   const totalTokens = count(/^total$/);
-  // Older integrations left the details inside `input` and `output`, as the total then shows.
+  // Older integrations include the other buckets in `input` and `output`. Then the total is the sum
+  // of those two alone.
   const overlap = totalTokens !== undefined && totalTokens === count(/^(?:input|output)$/);
   return {
     inputTokens: count(overlap ? /^input$/ : INPUT),

@@ -16,7 +16,7 @@ function ownKeys(span: Span): string[] {
   return [...span.attributes.keys()].filter((key) => key.startsWith("lk."));
 }
 
-/** LiveKit names no type. A model, or else the first telling key, shows what a span is. */
+/** LiveKit gives no span type, so we infer it from a model, or else from the first known key. */
 function typeOf(span: Span): string | undefined {
   for (const key of ownKeys(span)) {
     if (span.attributes.has("gen_ai.request.model")) return "LLM";
@@ -26,7 +26,7 @@ function typeOf(span: Span): string | undefined {
   return undefined;
 }
 
-/** Messages, models and main counts are under the GenAI keys and events. */
+/** LiveKit puts messages, models and the main token counts in GenAI keys and events. */
 export const liveKit: Schema = {
   type: [typeOf],
   inputs: [

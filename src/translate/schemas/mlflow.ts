@@ -7,14 +7,20 @@ import type { Schema } from "../schema.ts";
 import { counts, inside } from "../sources.ts";
 import { asAmount } from "../values.ts";
 
-/** A function that merely returns a model's response has not made a call of its own. */
+/**
+ * Returns the outputs only if the span has usage of its own. A function that merely returns a
+ * model's response has not made a call, and its tokens must not be counted again.
+ */
 function responseOfCall(span: Span): Value | undefined {
   return span.attributes.has(MLFLOW_KEYS.usage)
     ? span.attributes.get(MLFLOW_KEYS.outputs)
     : undefined;
 }
 
-/** LiteLLM writes zero for a model that it has no price for, as well as for a hit in its cache. */
+/**
+ * LiteLLM reports a cost of zero both for a hit in its cache and for a model that it has no price
+ * for. Only the first is really free.
+ */
 function liteLlmCost({ attributes }: Span): Value | undefined {
   if (!attributes.has("litellm_call_id")) return undefined;
   const isCacheHit = String(attributes.get("cache_hit")) === "true";
@@ -37,7 +43,8 @@ export const mlflow: Schema = {
         Object.entries(USAGE_NAMES).map(([key, name]) => [key, [inside(MLFLOW_KEYS.usage, name)]]),
       ),
     ),
-    // Autolog leaves out reasoning, and for LiteLLM the cache too.
+    // MLflow's autolog leaves out reasoning tokens, and for LiteLLM cached tokens too, so we also
+    // read the provider's own usage in the response.
     providerUsage(inside(responseOfCall, "usage")),
   ],
   cost: {

@@ -4,7 +4,10 @@ import { chatMessage, unflatten } from "../flattened.ts";
 import type { Schema, Source } from "../schema.ts";
 import { capitals, counts, inside, mapped } from "../sources.ts";
 
-/** Each item of a flattened list is wrapped, as in `llm.tools.0.tool.json_schema`. */
+/**
+ * Reads a flattened list, and takes each item out of the keys that OpenInference wraps it in, such
+ * as `tool` and `json_schema` in `llm.tools.0.tool.json_schema`.
+ */
 function items(span: Span, prefix: string, ...wrappers: string[]): Value[] {
   return unflatten(span, prefix).map((item) => wrappers.reduce(member, item) ?? null);
 }
@@ -25,7 +28,7 @@ function contentPart(part: Value | undefined): Value {
   return image === undefined ? (part ?? null) : objectOf({ type: "image_url", image_url: image });
 }
 
-/** In the shape that MLflow's retrieval scorers read. */
+/** Reads retrieved documents into the shape that MLflow's retrieval scorers expect. */
 function documents(prefix: string): Source {
   return (span) =>
     items(span, prefix, "document").map((document) => {

@@ -2,7 +2,10 @@ import type { Span } from "../../otlp/span.ts";
 import { listOf, member, type Value } from "../../otlp/value.ts";
 import type { Schema } from "../schema.ts";
 
-/** A run's span has the whole history, which up to the user's last words is its input. */
+/**
+ * The span of an agent's run holds the whole history, answers included. Its input is the history up
+ * to the user's last text.
+ */
 function conversationSoFar(span: Span): Value {
   const messages = listOf(span.attributes.get("pydantic_ai.all_messages"));
   const isUsersText = (message: Value): boolean =>

@@ -1,7 +1,10 @@
 import type { Schema } from "../schema.ts";
 import { mapped } from "../sources.ts";
 
-/** Model calls use the GenAI keys and the older `gen_ai.content.*` events. These are the rest. */
+/**
+ * Spring AI's model calls use the GenAI keys and the older `gen_ai.content.*` events, which
+ * genai.ts reads. This schema has its other keys.
+ */
 export const springAi: Schema = {
   type: [
     mapped("gen_ai.operation.name", { embedding: "EMBEDDING" }),

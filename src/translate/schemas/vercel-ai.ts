@@ -16,7 +16,7 @@ function gather({ attributes }: Span, prefix: string): ValueMap {
   return new Map(keys.map((key) => [key.slice(prefix.length), attributes.get(key) ?? null]));
 }
 
-/** Each tool is JSON text of its own. */
+/** Vercel sends the tools as a list of strings, each of which holds one tool as JSON. */
 function tools(span: Span): Value[] {
   return listOf(span.attributes.get("ai.prompt.tools")).map(unwrapJson);
 }
@@ -72,7 +72,8 @@ export const vercelAi: Schema = {
       cacheWriteTokens: ["ai.usage.inputTokenDetails.cacheWriteTokens"],
       reasoningTokens: ["ai.usage.outputTokenDetails.reasoningTokens", "ai.usage.reasoningTokens"],
     }),
-    // The only place that has Anthropic's one-hour tier, or says that the input is without the cache.
+    // Only Anthropic's own usage has the tokens that were cached for an hour, and shows that the
+    // input count leaves cached tokens out.
     providerUsage(inside("ai.response.providerMetadata", "anthropic", "usage")),
   ],
 };

@@ -34,7 +34,7 @@ interface Options {
   query?: Record<string, string | number | undefined>;
   body?: object;
   signal?: AbortSignal;
-  /** In place of the stored one. */
+  /** A key to send in place of the stored one, so that sign-in can try a key before storing it. */
   key?: string;
 }
 

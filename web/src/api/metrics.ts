@@ -10,7 +10,7 @@ export interface Frame {
 export interface Metric {
   view: "TRACES" | "SPANS" | "ASSESSMENTS";
   name: string;
-  /** A number is a percentile. */
+  /** A number stands for that percentile. */
   aggregations: ("COUNT" | "SUM" | "AVG" | number)[];
   dimension?: string;
 }
@@ -18,7 +18,7 @@ export interface Metric {
 export interface Point {
   timeMs: number;
   group: string;
-  /** One for each aggregation. */
+  /** There is one value for each of the metric's aggregations, in the same order. */
   values: number[];
 }
 
@@ -42,7 +42,7 @@ export function queryMetric(frame: Frame, metric: Metric, signal: AbortSignal): 
         ? { aggregation_type: "PERCENTILE", percentile_value: each }
         : { aggregation_type: each },
     ),
-    // Each further page would run the whole query again.
+    // Pages are large, because the server runs the whole query again for each one.
     max_results: 10_000,
   };
   const labels = aggregations.map((each) => (typeof each === "number" ? `P${each}.0` : each));

@@ -1,7 +1,7 @@
 import { member } from "../../../src/messages/members.ts";
 import type { Fields } from "../lib/json.ts";
 
-/** An integer past 2^53 comes as text. */
+/** The server sends an integer above 2^53 as a string, because a JSON number would be rounded. */
 type Int64 = number | string;
 type WireEntries = { key: string; value: WireValue }[];
 
@@ -43,7 +43,7 @@ export interface Span {
   inputs: unknown;
   outputs: unknown;
   tools: unknown;
-  /** All but the inputs and outputs. */
+  /** All of the span's attributes except its inputs and outputs. */
   attributes: Fields;
   events: { name: string; timeNs: bigint; attributes: Fields }[];
   links: { traceId: string; spanId: string; attributes: Fields }[];

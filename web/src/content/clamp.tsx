@@ -3,7 +3,7 @@ import { useRef, useState } from "preact/hooks";
 import { useSize } from "../hooks/use-size.ts";
 
 const CLAMPED_PX = 200;
-/** Hiding less than this would save no room. */
+/** Content is clamped only if that hides this much, since the button takes room too. */
 const WORTH_HIDING_PX = 140;
 
 /** Shows only the start of something tall, so that a long prompt leaves its answer in view. */
@@ -12,7 +12,7 @@ export function Clamp({ children }: { children: ComponentChildren }): VNode {
   const [isOpen, setIsOpen] = useState(false);
   const isTall = useSize(content).height > CLAMPED_PX + WORTH_HIDING_PX;
   const isClamped = isTall && !isOpen;
-  // Someone who unfolds a part of it wants to see that part.
+  // Unfolding something inside also opens the clamp, which might otherwise hide what was unfolded.
   const openOnUnfold = ({ target }: MouseEvent): void => {
     if ((target as Element).closest("summary, button")) setIsOpen(true);
   };

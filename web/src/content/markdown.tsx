@@ -4,11 +4,14 @@ import { useMemo } from "preact/hooks";
 import { LongText } from "./long-text.tsx";
 import { Media, OutsideLink } from "./media.tsx";
 
-// Unpaired marks of emphasis take the lexer quadratic time, so text past either limit shows plain.
+// The lexer takes quadratic time on unpaired emphasis marks, so text that is over either of these
+// limits is shown as plain text.
 const MARKDOWN_CHARS = 20_000;
 const EMPHASIS_MARKS = 1000;
 
-/** Tokens become elements and text nodes, so that no HTML is ever parsed. */
+/**
+ * Draws Markdown's tokens as elements and text nodes, so a trace's text is never parsed as HTML.
+ */
 export function Markdown({ text }: { text: string }): VNode {
   return useMemo(() => {
     const blocks = blocksOf(text);
@@ -21,7 +24,7 @@ function blocksOf(text: string): ComponentChildren {
   try {
     return draw(Lexer.lex(text, { gfm: true, breaks: true }));
   } catch {
-    // Nesting deeper than the stack.
+    // The text is nested deeply enough to overflow the stack, so it is shown as plain text.
     return undefined;
   }
 }
@@ -69,7 +72,7 @@ function drawToken(token: MarkedToken): ComponentChildren {
     case "table":
       return drawTable(token);
     default:
-      // HTML too: prompts are full of tags, which must be seen as they were written.
+      // HTML ends up here too. Prompts are full of tags, which must be seen as they were written.
       return <span class="plain">{token.raw}</span>;
   }
 }

@@ -1,11 +1,17 @@
-/** Types that a browser only draws or plays. SVG is not one: opened in a tab, it is a page. */
+/**
+ * The types that a browser only draws or plays. SVG is left out, because an SVG that is opened in a
+ * tab is a page and can run scripts.
+ */
 const PASSIVE = /^(?:image\/(?:png|jpe?g|gif|webp|avif)|audio\/(?:wav|x-wav|mpeg|mp3|ogg|flac))$/;
 const OPAQUE = "application/octet-stream";
 
 export type MediaSource =
   { kind: "inline"; type: string; uri: string } | { kind: "attachment"; type: string; id: string };
 
-/** Undefined for any address that is not the trace's own data. `type` is safe to give a browser. */
+/**
+ * Recognises a data URI or an attachment, and returns undefined for any other address, which the
+ * viewer must not load. The returned `type` is safe to give to a browser.
+ */
 export function mediaSourceOf(uri: string): MediaSource | undefined {
   const safe = (type: string | null): string => (type && PASSIVE.test(type) ? type : OPAQUE);
   const [head, inlineType] = /^data:([\w.+/-]{1,100});base64,/.exec(uri) ?? [];

@@ -5,7 +5,10 @@ import type { TraceInfo } from "../api/traces.ts";
 import { useLoad } from "../hooks/use-load.ts";
 import { mediaSourceOf } from "./media-source.ts";
 
-/** The trace whose attachments may be shown. Content cannot name another's. */
+/**
+ * The trace that is being shown. Attachments are loaded only from its folder, so a span's content
+ * cannot make the viewer load another trace's files.
+ */
 export const OwnerContext = createContext<Pick<TraceInfo, "id" | "experiment"> | undefined>(
   undefined,
 );

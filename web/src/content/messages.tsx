@@ -8,7 +8,7 @@ import { JsonTree } from "./json-tree.tsx";
 import { Markdown } from "./markdown.tsx";
 import { Media } from "./media.tsx";
 
-/** An agent repeats its whole history in each call, and the end is what is new. */
+/** Only the latest messages show at first, because an agent repeats its history in each call. */
 const LATEST_MESSAGES = 6;
 
 export function Messages({ messages, isBrief }: { messages: Message[]; isBrief: boolean }): VNode {

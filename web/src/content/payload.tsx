@@ -12,10 +12,10 @@ import { mediaSourceOf } from "./media-source.ts";
 import { Messages } from "./messages.tsx";
 
 interface Props {
-  /** The user's side is the input. */
+  /** `user` for a span's input, and `assistant` for its output. */
   side: Side;
   value: unknown;
-  /** True where the value is no conversation, however much it looks like one. */
+  /** Set this to show the value as data even if it looks like a conversation. */
   isData?: boolean;
 }
 
@@ -43,7 +43,7 @@ export function Payload({ side, value, isData }: Props): VNode {
   );
 }
 
-/** Text as Markdown, and anything else as a tree. */
+/** Shows text as Markdown, and anything else as a tree. */
 export function Value({ value }: { value: unknown }): VNode {
   const data = useMemo(() => unwrapJson(value), [value]);
   const isProse = typeof data === "string" && !mediaSourceOf(data);

@@ -15,7 +15,7 @@ interface Props {
   /** A link to the span that was judged, if it was not the whole trace. */
   spanLink?: VNode;
   canEdit: boolean;
-  /** Resolves to whether it was stored. */
+  /** Resolves to whether the judgement was stored. */
   onSave(judgement: Judgement): Promise<boolean>;
   onDelete(): void;
 }

@@ -2,7 +2,7 @@ import type { Assessment } from "../api/assessments.ts";
 
 export interface Chain {
   current: Assessment;
-  /** What it overrode, the latest first. */
+  /** The assessments that `current` overrode, the latest first. */
   earlier: Assessment[];
 }
 

@@ -22,7 +22,7 @@ const DRAFTS: [label: string, Draft][] = [
 
 interface Props {
   info: TraceInfo;
-  /** The selected one. */
+  /** The span that is selected in the tree. */
   span?: Span;
   spans: Span[];
   onChange(): Promise<void>;
@@ -40,7 +40,7 @@ export function FeedbackPanel({ info, span, spans, onChange }: Props): VNode {
   const save = (judgement: Judgement): Promise<boolean> =>
     write(() => addAssessment(info.id, { span_id, ...judgement, source }));
 
-  // One person has one thumb on a thing, so a change of mind overrides it.
+  // A person has one thumb on each trace or span, so a new thumb overrides their earlier one.
   const ownThumb = info.assessments.find(
     (each) =>
       each.valid &&
@@ -140,7 +140,9 @@ interface Writes {
   problem?: string;
 }
 
-/** One at a time, so that a double click stores nothing twice. */
+/**
+ * Runs one write at a time and ignores others meanwhile, so a double click stores nothing twice.
+ */
 function useWrites(afterEach: () => Promise<void>): Writes {
   const [problem, setProblem] = useState<string>();
   const isBusy = useRef(false);

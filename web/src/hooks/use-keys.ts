@@ -2,7 +2,10 @@ import { useLayoutEffect } from "preact/hooks";
 import { usePlace } from "../shell/navigation.ts";
 import { useLatest } from "./use-latest.ts";
 
-/** Shortcuts by `KeyboardEvent.key`. They rest while someone types, and on a covered page. */
+/**
+ * Binds keyboard shortcuts, named by `KeyboardEvent.key`. They are off while someone types in a
+ * field, and while a trace's page covers this one.
+ */
 export function useKeys(actions: Record<string, () => unknown>): void {
   const latest = useLatest(usePlace().isCovered ? {} : actions);
   useLayoutEffect(() => {

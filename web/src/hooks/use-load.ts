@@ -7,7 +7,7 @@ export interface Loaded<Value> {
   reload(): void;
 }
 
-/** Loads whenever `key` changes. What was loaded for another key is never given. */
+/** Loads a value whenever `key` changes. A value loaded for an earlier key is never returned. */
 export function useLoad<Value>(
   key: string,
   load: (signal: AbortSignal) => Promise<Value>,

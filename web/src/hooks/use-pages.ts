@@ -3,7 +3,10 @@ import type { Page } from "../api/http.ts";
 
 type LoadPage<Item> = (token: string | undefined, signal: AbortSignal) => Promise<Page<Item>>;
 
-/** A search of content can give empty pages for a long time, and each one costs. */
+/**
+ * A search of content can return many empty pages in a row, and each costs the user database reads.
+ * After this many, the list waits for a click.
+ */
 const EMPTY_PAGES_UNASKED = 10;
 
 /** A list that is loaded a page at a time. */
@@ -13,7 +16,7 @@ export class Pages<Item extends { id: string }> {
   error?: Error;
   isLoading = false;
   hasMore = true;
-  /** The item that was last opened, where the keyboard goes on from. */
+  /** The item that was opened last. It gets the keyboard's focus when the list is shown again. */
   visitedId?: string;
   private next?: string;
   private emptyPages = 0;
@@ -52,7 +55,7 @@ export class Pages<Item extends { id: string }> {
     this.onChange();
   }
 
-  /** Takes in items that came or changed since their page was loaded. */
+  /** Adds or replaces items that arrived or changed after their page was loaded. */
   merge(items: Item[], order?: (a: Item, b: Item) => number): void {
     this.items = merged(this.items, items);
     if (order) this.items.sort(order);

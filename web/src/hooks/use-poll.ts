@@ -4,7 +4,10 @@ import { useLatest } from "./use-latest.ts";
 
 const POLL_MS = 5000;
 
-/** Runs `poll` every few seconds, never twice at once, while the page is seen. Gives its failure. */
+/**
+ * Runs `poll` every few seconds while the page is visible, and never twice at once. Returns the
+ * error of the last run, if it failed.
+ */
 export function usePoll(isOn: boolean, poll: () => unknown): Error | undefined {
   const latest = useLatest(poll);
   const [error, setError] = useState<Error>();

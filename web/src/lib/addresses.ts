@@ -1,6 +1,6 @@
 export type Query = Record<string, string | undefined>;
 
-/** An undefined or empty value removes its parameter. */
+/** Builds an address from `base` and `query`. An undefined or empty value removes its parameter. */
 export function addressOf(path: string, query: Query, base?: URLSearchParams): string {
   const params = new URLSearchParams(base);
   for (const [name, value] of Object.entries(query)) {
@@ -14,7 +14,7 @@ export function traceAddress(id: string, span?: string): string {
   return addressOf(`/traces/${id}`, { span });
 }
 
-/** A session's ID is any text, and one such as `..` would not survive in a path. */
+/** The session's ID goes in the query, because it may be any text, and `..` would alter a path. */
 export function sessionAddress(experiment: string, session: string): string {
   return addressOf("/sessions", { experiment, session });
 }
@@ -23,7 +23,9 @@ export function runAddress(id: string): string {
   return `/runs/${encodeURIComponent(id)}`;
 }
 
-/** Our page for a link that one of MLflow's clients printed, given the link's fragment. */
+/**
+ * Given the fragment of a link that an MLflow client printed, returns our address for that page.
+ */
 export function fromMlflowLink(hash: string): string | undefined {
   const link = /^#\/experiments\/(\d+)(?:\/([\w-]+)(?:\/(\w+))?)?[^?]*(?:\?(.*))?$/.exec(hash);
   if (link === null) return undefined;

@@ -1,4 +1,5 @@
-// The filter grammar has no escapes, so text that could end a string goes in a regular expression.
+// The filter grammar cannot escape a quote inside a string. Text with such characters is therefore
+// matched by a regular expression, which can give them as hex codes.
 
 const COMPARISON = /[=<>]|\s(?:[ir]?like\s*['"]|in\s*\(|is\s+(?:not\s+)?null\b)/i;
 
@@ -16,7 +17,7 @@ function contains(text: string): string {
     : `text ILIKE '%${text}%'`;
 }
 
-/** What was typed is a filter if it compares something, and otherwise words to look for. */
+/** Treats typed text as a filter if it compares something, and otherwise as words to search for. */
 export function filterOf(typed: string): string {
   const words = typed.trim();
   if (words === "") return "";

@@ -62,7 +62,10 @@ export const formatTime = orDash((ms) => {
   return (year === new Date().getFullYear() ? thisYear : otherYear).format(ms);
 });
 
-/** The year or the day that begins at this time, or else the time of day. */
+/**
+ * Labels a tick on a chart's time axis: with the year at New Year, with the date at any other
+ * midnight, and otherwise with the time of day.
+ */
 export function formatTick(ms: number): string {
   const date = new Date(ms);
   const { month, day, ...time } = dayAndTime;

@@ -1,6 +1,6 @@
 export type Fields = Record<string, unknown>;
 
-/** Undefined for text that is not JSON. Long integers stay exact where the browser allows. */
+/** Returns undefined for text that is not JSON. Long integers stay exact if the browser allows. */
 export function parseJson(text: string): unknown {
   const keepDigits = (_key: string, value: unknown, context?: { source?: string }): unknown =>
     !Number.isSafeInteger(value) && /^-?\d+$/.test(context?.source ?? "")
@@ -13,12 +13,12 @@ export function parseJson(text: string): unknown {
   }
 }
 
-/** Senders often put an object or a list inside a string. */
+/** Parses a string that holds a JSON object or list, as senders often write them. */
 export function unwrapJson(value: unknown): unknown {
   return typeof value === "string" && /^\s*[[{]/.test(value) ? (parseJson(value) ?? value) : value;
 }
 
-/** Text as it is, and anything else as JSON. */
+/** Returns a string as it is, and prints anything else as JSON. */
 export function asText(value: unknown, indent?: number): string {
   if (typeof value === "string") return value;
   const { rawJSON = String } = JSON as { rawJSON?: (digits: string) => unknown };

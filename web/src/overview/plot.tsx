@@ -9,7 +9,7 @@ import { setParams } from "../shell/navigation.ts";
 import type { ChartSpec } from "./charts.ts";
 import { bucketStarts, type Series, sum } from "./series.ts";
 
-// A canvas cannot follow the theme's variables, so these suit both themes.
+// A canvas cannot use the theme's CSS variables, so these colours are chosen to suit both themes.
 const PALETTE = ["#6474f0", "#22a899", "#e09b2d", "#b86ade", "#3ba0e0", "#d9689b"];
 const AXIS: uPlot.Axis = {
   stroke: "#838a96",
@@ -34,7 +34,8 @@ export function Plot({ spec, frame, series }: Props): VNode {
   useLayoutEffect(() => {
     if (holder.current === null || width === 0) return;
     const isBars = spec.shape === "bars";
-    // Each bar reaches from zero to the top of its part, and the lower parts are drawn over it.
+    // uPlot does not stack bars. So each series is drawn from zero to the top of its part of the
+    // stack, and the lower series are drawn over it.
     const layers = series
       .map(({ values }, at) => ({
         values: isBars
@@ -111,7 +112,8 @@ function optionsFor(
     ms: 1,
     padding: [10, 16, 0, 0],
     legend: { show: false },
-    // The pointer moves in all the charts at once, and a drag zooms only once.
+    // The cursor is shared by all the charts. Presses are not, or one drag would zoom once per
+    // chart.
     cursor: {
       y: false,
       points: { show: false },

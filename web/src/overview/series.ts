@@ -3,9 +3,9 @@ import { DAY_MS, HOUR_MS, MINUTE_MS } from "../lib/format.ts";
 
 export interface Series {
   label: string;
-  /** One for each bucket, and null where there is nothing to measure. */
+  /** There is one value for each time bucket. It is null where there was nothing to measure. */
   values: (number | null)[];
-  /** Its figure for the whole range, where it has one. */
+  /** The figure for the whole time range, if the series has one. */
   total?: number;
   color?: string;
 }
@@ -23,7 +23,7 @@ export function bucketMsFor(rangeMs: number): number {
   return BUCKETS_MS.find((ms) => ms >= leastMs) ?? Math.ceil(leastMs / DAY_MS) * DAY_MS;
 }
 
-/** The server's buckets count from the epoch. */
+/** Lists the start of each time bucket. They are aligned to the Unix epoch, as the server's are. */
 export function bucketStarts({ startMs, endMs, bucketMs }: Frame): number[] {
   const first = Math.floor(startMs / bucketMs);
   const length = Math.floor(endMs / bucketMs) - first + 1;
@@ -48,7 +48,7 @@ export function summed(frame: Frame, label: string, points: Point[]): Series {
   return { label, values, total: sum(values) };
 }
 
-/** The points of each group, the one with the greatest sum of that aggregation first. */
+/** Groups the points, and puts the group with the greatest sum of that aggregation first. */
 export function rankedGroups(points: Point[], aggregation = 0): [string, Point[]][] {
   const weight = (own: Point[]): number => sum(own.map(({ values }) => values[aggregation]));
   return [...Map.groupBy(points, ({ group }) => group)].sort(

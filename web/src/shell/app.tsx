@@ -37,7 +37,9 @@ export function App(): VNode {
   );
 }
 
-/** Follows the system until someone asks for the other theme. */
+/**
+ * Applies the system's theme until the user picks the other. Returns the function that switches.
+ */
 function useTheme(): () => void {
   const [theme, setTheme] = useStored("theme");
   useLayoutEffect(() => {

@@ -4,7 +4,10 @@ import { addressOf, fromMlflowLink, type Query } from "../lib/addresses.ts";
 
 export interface Place {
   url: URL;
-  /** A list stays mounted under the trace opened from it, so that going back loses nothing. */
+  /**
+   * Whether a trace's page covers this one. A list stays mounted under the trace that was opened
+   * from it, so that going back keeps its rows and its scroll position.
+   */
   isCovered: boolean;
 }
 
@@ -27,7 +30,7 @@ export function setParams(query: Query, options?: { replace: boolean }): void {
   navigate(addressOf(location.pathname, query, new URLSearchParams(location.search)), options);
 }
 
-/** The browser's address. While this is in use, links within the viewer do not load a page. */
+/** Returns the browser's address, and makes links within the viewer work without a page load. */
 export function useLocation(): URL {
   const [url, setUrl] = useState(settleLocation);
   useLayoutEffect(() => {

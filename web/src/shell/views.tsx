@@ -32,7 +32,7 @@ export function Views({ toggleTheme }: { toggleTheme(): void }): VNode {
   const experiment = named ?? usual;
   useEffect(() => {
     if (named !== null) setLast(named);
-    // An address must mean the same to whoever is sent it.
+    // The experiment is put in the address, so that a shared link shows everyone the same list.
     else if (LISTS.includes(url.pathname)) setParams({ experiment }, { replace: true });
   }, [url]);
 

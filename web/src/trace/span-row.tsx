@@ -11,7 +11,7 @@ const INDENTED_LEVELS = 10;
 
 interface Props {
   row: Row;
-  /** What the width of the waterfall stands for. */
+  /** The period of time that the full width of the waterfall stands for. */
   period: Period;
   position: number;
   isSelected: boolean;

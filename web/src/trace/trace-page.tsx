@@ -25,7 +25,7 @@ interface Props {
 export function TracePage({ id, home, onExperiment }: Props): VNode {
   const loaded = useLoad(id, (signal) => loadTrace(id, signal));
   const trace = loaded.value;
-  // Feedback changes the info alone, and the spans may be many.
+  // After feedback only the trace's info is loaded again, because its spans may be many.
   const [fresh, setFresh] = useState<{ of?: Trace; info: TraceInfo }>();
   const info = fresh && fresh.of === trace ? fresh.info : trace?.info;
   const refreshInfo = async (): Promise<void> =>
@@ -100,7 +100,10 @@ function Panes(props: { trace: Trace; info: TraceInfo; onJudged(): Promise<void>
   );
 }
 
-/** The address follows a moment later, as browsers refuse the many changes of a held key. */
+/**
+ * Holds the selected span's ID. The address is updated a moment later, because browsers limit how
+ * often it may change, and holding an arrow key would pass that limit.
+ */
 function useSelection(): [string | undefined, (id: string) => void] {
   const named = useParam("span");
   const [chosen, setChosen] = useState<string>();

@@ -15,11 +15,11 @@ export interface Period {
 }
 
 export interface Tree extends Period {
-  /** Depth first, and siblings by their start. */
+  /** The rows are in depth-first order, with siblings in order of their start. */
   rows: Row[];
 }
 
-/** Every span gets a row, whether its parent is missing or its ancestors form a loop. */
+/** Gives every span a row, even if its parent is missing or its ancestors form a loop. */
 export function buildTree(spans: Span[]): Tree {
   const byStart = spans.toSorted((a, b) => Number(a.startNs - b.startNs));
   const ids = new Set(spans.map(({ id }) => id));
@@ -52,7 +52,10 @@ export function buildTree(spans: Span[]): Tree {
   return { rows, startNs, endNs };
 }
 
-/** The rows outside folded spans or, given words, those that match wherever they are. */
+/**
+ * Returns the rows that no folded span hides. Given `words`, it returns the rows that match them
+ * instead, hidden or not.
+ */
 export function visibleRows(rows: Row[], folded: ReadonlySet<string>, words: string): Row[] {
   const wanted = words.trim().toLowerCase();
   if (wanted !== "") {
@@ -76,7 +79,10 @@ export function withAncestorsUnfolded(folded: ReadonlySet<string>, row: Row): Se
 
 export type Exchange = Pick<Span, "inputs" | "outputs">;
 
-/** What the first model call was asked and the last one answered. Many roots record neither. */
+/**
+ * Returns the first model call's input and the last one's output. They are shown for a root span
+ * that recorded neither, which is common.
+ */
 export function exchangeOf({ rows }: Tree): Exchange {
   const calls = rows
     .map(({ span }) => span)

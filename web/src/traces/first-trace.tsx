@@ -4,7 +4,7 @@ import { storedKey } from "../api/http.ts";
 import { CopyButton } from "../ui/copy-button.tsx";
 
 export function FirstTrace({ experiment }: { experiment: string }): VNode {
-  // The last one holds a new trace ID, which must not change while someone selects it.
+  // The curl snippet holds a random trace ID, which must not change while someone selects it.
   const snippets = useMemo(() => snippetsFor(experiment), [experiment]);
   return (
     <div class="column">
@@ -32,7 +32,7 @@ export function FirstTrace({ experiment }: { experiment: string }): VNode {
 function snippetsFor(experiment: string): [title: string, lines: (string | false)[]][] {
   const { origin } = location;
   const needsKey = storedKey() !== null;
-  // The ID comes from the address, and these lines go into a shell.
+  // The ID comes from the page's address and will be pasted into a shell, so only digits may pass.
   const id = /^\d+$/.test(experiment) ? experiment : "0";
   const authorization = needsKey ? ",Authorization=Bearer%20$SPANLOFT_KEY" : "";
   const traceId = crypto

@@ -15,7 +15,7 @@ import { FilterBox } from "./filter-box.tsx";
 import { FirstTrace } from "./first-trace.tsx";
 import { TraceTable } from "./trace-table.tsx";
 
-/** A list that is left open starts again at this length, and so stays quick. */
+/** A live list is loaded afresh when it grows past this many rows, so that the page stays quick. */
 const MOST_LIVE_ROWS = 1000;
 
 export function TracesPage({ experiment }: { experiment: string }): VNode {
@@ -28,7 +28,7 @@ export function TracesPage({ experiment }: { experiment: string }): VNode {
   const scroller = useRef<HTMLDivElement>(null);
 
   const key = JSON.stringify([experiment, typed, range, order, restarts]);
-  // Fixed for the life of the list, as a page token belongs to one filter.
+  // The time bounds are fixed until the list restarts, since a page token is valid for one filter.
   const bounds = useMemo(() => parseRange(range), [key]);
   const query = { experiment, filter: filterOf(typed), order };
   const pages = usePages(key, (_key, token, signal) =>
@@ -99,7 +99,8 @@ async function searchWithin(
   try {
     return await searchTraces({ ...query, filter: allOf(timeFilter, query.filter) }, token, signal);
   } catch (error) {
-    // Sent alone, a faulty filter gets an error whose place counts only what was typed.
+    // The error's position counts the time filter too. Sending the typed filter alone throws an
+    // error whose position is within what the user typed.
     if (hasStatus(error, 400)) await searchTraces({ ...query, limit: 1 }, undefined, signal);
     throw error;
   }

@@ -3,7 +3,7 @@ import { formatCost, plural } from "../lib/format.ts";
 
 export type Fact = [label: string, value: ComponentChildren];
 
-/** Labelled values, without those that are undefined. */
+/** Shows labelled values, and leaves out those that are undefined. */
 export function Facts({
   facts,
   layout,

@@ -8,7 +8,8 @@ export function More({ pages }: { pages: Pages<{ id: string }> }): VNode {
   const end = useRef<HTMLDivElement>(null);
   const { error, hasMore, isLoading, isStalled } = pages;
   const isReady = hasMore && !isLoading && !isStalled && !error;
-  // Observing anew after each render reports an end that never left the screen, too.
+  // A new observer is made after each render. It reports at once if the end is in view, so loading
+  // goes on when a page was too short to push the end off the screen.
   useEffect(() => {
     if (!isReady || end.current === null) return;
     const observer = new IntersectionObserver(

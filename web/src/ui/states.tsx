@@ -29,7 +29,7 @@ export function Failed({ error, retry }: { error: Error; retry: () => unknown })
   );
 }
 
-/** What stands in for a value that has not come. */
+/** Shown in place of a value that is still loading, or that failed to load. */
 export function Pending({ loaded: { error, reload } }: { loaded: Loaded<unknown> }): VNode {
   return error ? <Failed error={error} retry={reload} /> : <Loading />;
 }

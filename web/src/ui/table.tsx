@@ -8,7 +8,7 @@ import { More } from "./more.tsx";
 
 export interface Column<Item> {
   title: string;
-  /** Columns without one share what is left. */
+  /** Columns without a width share the space that is left. */
   width?: string;
   isNumeric?: boolean;
   /** The field that a click on the title orders by. */
@@ -18,7 +18,7 @@ export interface Column<Item> {
 
 interface Props<Item extends { id: string }> {
   pages: Pages<Item>;
-  /** The first one holds the row's link. */
+  /** The first column holds the row's link. */
   columns: Column<Item>[];
   addressOf(item: Item): string;
   empty: ComponentChildren;
@@ -29,7 +29,7 @@ export function Table<Item extends { id: string }>(props: Props<Item>): VNode {
   const body = useRef<HTMLTableSectionElement>(null);
   const { isCovered } = usePlace();
 
-  // The keyboard's place is the browser's focus, so that moving it draws nothing again.
+  // The current row is the one with the browser's focus, so moving to another needs no render.
   const links = (): HTMLElement[] => [
     ...(body.current?.querySelectorAll<HTMLElement>(".row-link") ?? []),
   ];
