@@ -158,3 +158,24 @@ test("a tool's content has its own keys, and no other content is lost", () => {
     "output.value": { text: "ok" },
   });
 });
+
+test("a model's reasoning is kept, and is not taken for its answer", () => {
+  const openAi = { message: { role: "assistant", reasoning_content: "Hm", content: "4" } };
+  const gemini = {
+    content: { role: "model", parts: [{ text: "Hm", thought: true }, { text: "4" }] },
+  };
+  for (const response of [{ choices: [openAi] }, { candidates: [gemini] }]) {
+    expect(rewritten("LLM", {}, response)["output.messages"]).toEqual([
+      { role: "assistant", parts: [{ type: "reasoning", content: "Hm" }, text("4")] },
+    ]);
+  }
+});
+
+test("Gemini's request is read as its JavaScript client spells it too", () => {
+  const parts = [{ functionCall: { id: "c1", name: "add", args: { a: 2 } } }];
+  const inputs = { systemInstruction: "Be brief", contents: [{ role: "model", parts }] };
+  expect(rewritten("LLM", inputs, "ok")).toMatchObject({
+    system_instructions: [text("Be brief")],
+    "input.messages": [{ role: "assistant", parts: [call] }],
+  });
+});
