@@ -47,6 +47,9 @@ const BACKSLASH_ESCAPE = new RegExp(
   String.raw`${utf8Escape(String.raw`\\x`)}|\\(?:u000[\da-f]{5}(?<=\\U.{8})|u[\da-f]{4}|u\{[\da-f]{1,6}\}|[nrtbf"'\\/@._-])`,
   "gi",
 );
+/** Matches a terminal's colour and cursor codes, which may stand anywhere, even within a word. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: They start with one.
+const TERMINAL_CODE = /(?:\x1b|\\033|\\e)(?:\[[\d;:?]{0,40}[A-Za-z]|\(B)/g;
 
 function characterOf(code: number): string {
   return code <= 0x10ffff ? String.fromCodePoint(code) : "\ufffd";
@@ -65,18 +68,20 @@ function decode(spelling: string): string {
   return isOneCode ? characterOf(Number.parseInt(hex, 16)) : Buffer.from(hex, "hex").toString();
 }
 
+type Layer = { ends: Int32Array; isInvisible: boolean };
+
 /**
  * A text with some layers of escapes undone. It remembers where each character stood in the
  * original, so that a secret that is found here can be removed there.
  */
 export class Unescaped {
   /**
-   * `layers` has one array for each layer that was undone. The array holds two numbers for each
+   * `layers` has an item for each layer that was undone. Its `ends` holds two numbers for each
    * escape: the position of its end after it was undone, and the position of its end before.
    */
   constructor(
     readonly text: string,
-    private readonly layers: Int32Array[] = [],
+    private readonly layers: Layer[] = [],
     private readonly original = text,
   ) {}
 
@@ -84,7 +89,9 @@ export class Unescaped {
   next(): Unescaped | undefined {
     // Backslashes come last because HTML leaves them as they are: in `\&quot;` the backslash
     // belongs to the layer beneath the entity.
-    return this.without(WEB_ESCAPE) ?? this.without(BACKSLASH_ESCAPE);
+    return (
+      this.without(TERMINAL_CODE) ?? this.without(WEB_ESCAPE) ?? this.without(BACKSLASH_ESCAPE)
+    );
   }
 
   /**
@@ -98,23 +105,23 @@ export class Unescaped {
       : undefined;
   }
 
-  /** Converts a position in this text to the same position in the original text. */
-  origin(at: number): number {
-    return this.layers.reduceRight(placeBefore, at);
+  /** Converts a stretch of this text to the same stretch of the original text. */
+  origin(start: number, end: number): [start: number, end: number] {
+    return [this.layers.reduceRight(placeBefore, start), this.layers.reduceRight(endBefore, end)];
   }
 
   /** How the original text spells the character at this place. */
   spelling(at: number): string {
-    return this.original.slice(this.origin(at), this.origin(at + 1));
+    return this.original.slice(...this.origin(at, at + 1)).replace(TERMINAL_CODE, "");
   }
 
   /** The last layer in which the character at this place was an escape, or 0 if it never was. */
   layerOf(at: number): number {
     let place = at;
     for (let layer = this.layers.length; layer > 0; layer--) {
-      const ends = this.layers[layer - 1] as Int32Array;
-      const before = placeBefore(place, ends);
-      if (placeBefore(place + 1, ends) - before > 1) return layer;
+      const undone = this.layers[layer - 1] as Layer;
+      const before = placeBefore(place, undone);
+      if (endBefore(place + 1, undone) - before > 1) return layer;
       place = before;
     }
     return 0;
@@ -124,11 +131,12 @@ export class Unescaped {
     escapes.lastIndex = 0;
     let match = escapes.exec(this.text);
     if (match === null) return undefined;
+    const isInvisible = escapes === TERMINAL_CODE;
     const splicer = new Splicer(this.text);
     let ends = new Int32Array(16);
     let count = 0;
     for (let saved = 0; match; match = escapes.exec(this.text)) {
-      const character = decode(match[0]);
+      const character = isInvisible ? "" : decode(match[0]);
       splicer.replace(match.index, escapes.lastIndex, character);
       saved += match[0].length - character.length;
       if (count === ends.length) {
@@ -139,19 +147,21 @@ export class Unescaped {
       ends[count++] = escapes.lastIndex - saved;
       ends[count++] = escapes.lastIndex;
     }
-    return new Unescaped(
-      splicer.finish(),
-      [...this.layers, ends.subarray(0, count)],
-      this.original,
-    );
+    const layer = { ends: ends.subarray(0, count), isInvisible };
+    return new Unescaped(splicer.finish(), [...this.layers, layer], this.original);
   }
+}
+
+/** Works like `placeBefore` for the end of a stretch, which leaves out a terminal code after it. */
+function endBefore(end: number, layer: Layer): number {
+  return layer.isInvisible ? placeBefore(end - 1, layer) + 1 : placeBefore(end, layer);
 }
 
 /**
  * Converts a position to what it was before one layer of escapes was undone. A binary search finds
  * the last escape that ends at or before it, and the distance from that escape is unchanged.
  */
-function placeBefore(at: number, ends: Int32Array): number {
+function placeBefore(at: number, { ends }: Layer): number {
   let low = 0;
   for (let high = ends.length / 2; low < high; ) {
     const middle = (low + high) >>> 1;

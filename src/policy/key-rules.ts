@@ -4,10 +4,11 @@ import { figureShapes, MAX_FIGURE_CHARS } from "./figures.ts";
 
 /**
  * These match the two keys of a pair such as `{"name": "password", "value": "…"}`, which is how
- * headers and variables are often listed.
+ * headers and variables are often listed. The keys may share a prefix, as `ParameterKey` and
+ * `ParameterValue` do, or the flattened `headers.0.name` and `headers.0.value`.
  */
-export const PAIR_NAME = /^(?:name|key)$/i;
-export const PAIR_VALUE = /^values?$/i;
+export const PAIR_NAME = /(?:name|key|field|\btype)$/i;
+export const PAIR_VALUE = /values?$/i;
 /** Matches an option such as `--password`, whose value is the next item in a list of arguments. */
 export const OPTION = /^--[\w-]+$/;
 
@@ -58,8 +59,21 @@ export class KeyRules {
   }
 
   /** Whether a string is the name of a secret key. The name in a name-and-value pair may be one. */
-  isLabel(text: string): boolean {
-    return ONE_WORD.test(text) && this.isSecret(text);
+  isLabel(text: unknown): text is string {
+    return typeof text === "string" && ONE_WORD.test(text) && this.isSecret(text);
+  }
+
+  /**
+   * Looks among the members of one object for the names of secret keys, and returns a test for the
+   * keys of the values that belong to those names.
+   */
+  pairedIn(members: Iterable<[string, unknown]>): (key: string) => boolean {
+    const prefixes = new Set<string>();
+    for (const [key, name] of members) {
+      if (!PAIR_NAME.test(key) || !this.isLabel(name)) continue;
+      prefixes.add("").add(key.replace(PAIR_NAME, "").toLowerCase());
+    }
+    return (key) => PAIR_VALUE.test(key) && prefixes.has(key.replace(PAIR_VALUE, "").toLowerCase());
   }
 
   /**

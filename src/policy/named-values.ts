@@ -2,6 +2,7 @@ import { Elements } from "./elements.ts";
 import type { Unescaped } from "./escapes.ts";
 import type { KeyRules } from "./key-rules.ts";
 import { type Mark, matchAt } from "./marker.ts";
+import { TextPairs } from "./text-pairs.ts";
 import { type Extent, valueExtent } from "./value-extent.ts";
 
 // Finds the values of secret keys in text of no known format, such as `password: hunter2` in a log.
@@ -26,17 +27,10 @@ const KEY_FORMS: [before: RegExp, after: RegExp][] = [
 
 /**
  * Matches what usually separates a key from its value: any closing quotes, Markdown or indexes such
- * as `[0]`, and then `:`, `=`, `=>` or `:=`.
+ * as `[0]`, a comment, and then `:`, `=`, `=>` or `:=`.
  */
 const SEPARATOR =
-  /(?:["'`*\]]|\[[\w.-]{0,40}\]){0,20}[\s+]*(?:(?<=["'\s])(?:=>|:=|={2,3})|[=:：])/y;
-/**
- * Matches the space before a value. It includes plus signs, which is how a web form sends spaces.
- */
-const GAP = /(?:\*\*(?=\s))?[\s+]*/y;
-
-/** Matches just after `name=` or `"name":`, where the name of a name-and-value pair starts. */
-const NAME_OF_PAIR = /(?<=\b(?:name|key|id)["']?\s{0,9}[:=][\s+]{0,9}["']?)/iy;
+  /(?:["'”’»`*\]]|\[[\w.-]{0,40}\]| ?\/\*[^*]{0,80}\*\/){0,20}[\s+]*(?:(?<=["'\s])(?:=>|:=|={2,3})|[=:：])/y;
 /** The other ways to give a key a value, each as what must stand before the key and after it. */
 const OTHER_SEPARATORS: [before: RegExp, after: RegExp][] = [
   // --password hunter2
@@ -45,10 +39,19 @@ const OTHER_SEPARATORS: [before: RegExp, after: RegExp][] = [
   [/(?<=["'])(?=--\w)/y, /["'],/y],
   // ("password", "hunter2") and [["password", "hunter2"]]
   [/(?<=(?:\(|(?:\[|\],)[\s+]{0,80}\[)[\s+]{0,80}b?["'])/y, /["'],/y],
-  // {"name": "password", "value": "hunter2"} and <input name="password" value="hunter2">
-  [NAME_OF_PAIR, /[^<>{}]{0,200}?\bvalues?["']?\s{0,9}[:=]/iy],
+  // WITH PASSWORD 'hunter2' and setPassword("hunter2"). In `"Your password " + x` the quote ends a
+  // string, so what follows the quote must look like the start of one.
+  [/(?:)/y, /(?=(?: {1,9}|\(\s{0,80})[bEN]?(["'])[^\s,;:)\]}+\\"'][^\n]{0,200}?\1)/y],
+  // ENV DB_PASSWORD hunter2
+  [/(?<=\b(?:ENV|setenv|setx) {1,9})/y, /(?=[ \t])/y],
+  // A row of two cells, between tabs or in Markdown, unless it is the head of a Markdown table.
+  [/(?<=^|[\n"'])/y, /(?=\t[^\t\n]{1,500}(?:\n|$))/y],
+  [
+    /(?<=(?:^|[\n"'])\|[ *`]{0,80})/y,
+    /[ *`]{0,80}\|(?=[^|\n]{1,500}\|(?![^|\n]{0,500}\||\s{1,9}\|[ :]{0,2}--))/y,
+  ],
   // A part of a multipart form.
-  [NAME_OF_PAIR, /"(?:\r?\n[\w-]{1,40}:.{0,200}){0,3}(?=\r?\n\r?\n)/y],
+  [/(?<=\bname=")/iy, /"(?:\r?\n[\w-]{1,40}:.{0,200}){0,3}(?=\r?\n\r?\n)/y],
 ];
 
 /** Looks back from a key to the `<` of its tag, in `<password>` or `<field name="password">`. */
@@ -64,6 +67,7 @@ export function findNamedValues(view: Unescaped, keys: KeyRules, mark: Mark): vo
   const { text } = view;
   if (keys.mentions === undefined) return;
   const elements = new Elements(text);
+  const pairs = new TextPairs(view, elements);
   let allowance = MAX_READINGS * text.length;
   let mention = matchAt(keys.mentions, text, 0);
   while (mention) {
@@ -71,8 +75,11 @@ export function findNamedValues(view: Unescaped, keys: KeyRules, mark: Mark): vo
     for (const [start, end] of keysAround(text, mention.index, next)) {
       const key = text.slice(start, end);
       if (!keys.isSecret(key)) continue;
-      for (const value of valuesOf(view, elements, start, end)) {
-        allowance -= value[1] - end;
+      for (const value of [
+        ...valuesOf(view, elements, start, end),
+        ...pairs.valuesOf(start, end),
+      ]) {
+        allowance -= value[1] - Math.min(value[0], end);
         if (allowance < 0) value[1] = text.length;
         if (!keys.spares(key, text.slice(...value))) mark(...value);
         if (allowance < 0) return;
@@ -107,11 +114,7 @@ function valuesOf(view: Unescaped, elements: Elements, start: number, end: numbe
   ];
   const values = separators
     .filter((separator) => separator !== null)
-    .map(([separator]) => {
-      const separatorEnd = end + separator.length;
-      const gap = matchAt(GAP, text, separatorEnd)?.[0] as string;
-      return valueExtent(view, separatorEnd, separatorEnd + gap.length);
-    });
+    .map(([separator]) => valueExtent(view, end + separator.length));
   const tag = matchAt(WITHIN_TAG, text, start)?.[1];
   const content = tag && elements.contentAt(start - tag.length);
   return content ? [...values, content] : values;

@@ -142,14 +142,16 @@ export class Policy {
   }
 
   /** Redacts a text as the value of this key, so that rules on keys apply as well as patterns. */
-  private member<T extends string | null>(key: string, text: T): T {
+  private member<T extends string | null>(key: string, text: T, isPaired = false): T {
     if (text === null || this.redactor === undefined) return text;
-    return valueAsText(this.redactor.entry(key, text)[1], Number.POSITIVE_INFINITY) as T;
+    return valueAsText(this.redactor.entry(key, text, isPaired)[1], Number.POSITIVE_INFINITY) as T;
   }
 
   private texts(texts: Texts): Texts {
+    const entries = Object.entries(texts);
+    const isPaired = this.redactor?.rules.keys.pairedIn(entries);
     return Object.fromEntries(
-      Object.entries(texts).map(([key, text]) => [this.text(key), this.member(key, text)]),
+      entries.map(([key, text]) => [this.text(key), this.member(key, text, isPaired?.(key))]),
     );
   }
 

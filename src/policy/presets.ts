@@ -7,7 +7,7 @@ import type { PatternRule } from "./patterns.ts";
 // time linear. A run is written `x{20}x*`, because for `x{20,}` V8 keeps a stack entry for each
 // character.
 
-const WORD_START = String.raw`(?<![\w-])`;
+const WORD_START = String.raw`\b(?<!-)`;
 const VENDOR = "(?:[spr]k|gsk|xai|hf|slk|gh[pousr]|github_pat|glpat|xox[a-z]|pplx|r8)[-_]";
 const BEARER = String.raw`bearer\s{1,80}`;
 const TOKEN = String.raw`[\w.~+/=-]`;
@@ -18,18 +18,31 @@ const API_KEY = new RegExp(
     String.raw`${VENDOR}[\w-]{20}[\w-]*`,
     String.raw`AKIA[A-Z\d]{16}`,
     String.raw`AIza[\w-]{35}`,
+    String.raw`ya29\.[\w.-]{20}[\w.-]*`,
     String.raw`eyJ[\w-]{10}[\w-]*\.[\w.-]{10}[\w.-]*`,
     `${BEARER}${TOKEN}{16}${TOKEN}*`,
   ].join("|")})|${PEM_HEADER}[^]*?(?:-----END [A-Z0-9 ]{0,40}-----|$)`,
   "gi",
 );
+/** These start at the character before the secret, which is much quicker to search for. */
+const findAfterPunctuation = matchesOf(
+  // A key that is joined to a short name, as in `key_sk-…`. It must have a capital and a digit,
+  // since names such as `orders_pk_customer_id_and_date` have the same form.
+  new RegExp(
+    String.raw`[_-](?=${VENDOR}|AIza|eyJ|A[KS]IA)(?<=${WORD_START}[\w-]{1,40})(?=[\w-]{0,40}[A-Z])(?=[\w-]{0,40}\d)[\w-]{20}[\w.-]*`,
+    "g",
+  ),
+  // The password in `scheme://user:password@host`, but not a port that a query follows.
+  /:(?<=:\/\/[^\s:/?#"[]{0,100}:)(?!\d{1,5}[?#&,;)'\\])[^\s/"<>]{1,500}(?=@)/g,
+);
 /** This key must be all in one case, since `AsiaPacificSoutheast` would otherwise match. */
 const TEMPORARY_AWS_KEY = /\b(?:ASIA[A-Z\d]{16}|asia(?=[a-z]{0,15}\d)[a-z\d]{16}\b)/g;
+const findKeys = matchesOf(API_KEY, TEMPORARY_AWS_KEY);
 /** Matches a private key that is written as a JSON list, with a string for each line. */
 const PEM_LINES = new RegExp(String.raw`${PEM_HEADER}(?:\\[rn]){0,2}",\s*"[^\]{}]*`, "gi");
 
 const CUT_KEY = new RegExp(
-  String.raw`${WORD_START}(?:${VENDOR}|AKIA|ASIA(?=[A-Z]*\d)|AIza|${BEARER})(${TOKEN}{4,})$`,
+  String.raw`${WORD_START}(?:${VENDOR}|AKIA|ASIA(?=[A-Z]*\d)|AIza|ya29\.|${BEARER})(${TOKEN}{4,})$`,
   "gi",
 );
 /** Tells the start of a key from an ordinary name such as `hf_hub_download` or `pk_1042`. */
@@ -59,7 +72,10 @@ export const PRESETS: Record<"api_keys" | "emails", { keys: string[]; rule: Patt
   api_keys: {
     keys: ["*authorization", "*api_key", "*api-key", "*apikey", "*secret_access_key"],
     rule: {
-      find: matchesOf(API_KEY, TEMPORARY_AWS_KEY),
+      find(text, mark) {
+        findKeys(text, mark);
+        findAfterPunctuation(text, (start, end) => mark(start + 1, end));
+      },
       findAcrossJson: matchesOf(PEM_LINES),
       startOfCutMatch(text, isCut) {
         const match = lastMatch(CUT_KEY, text);

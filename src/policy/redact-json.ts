@@ -1,5 +1,5 @@
 import { JsonTokens, NOT_JSON, type Token } from "./json-tokens.ts";
-import { OPTION, PAIR_NAME, PAIR_VALUE } from "./key-rules.ts";
+import { type KeyRules, OPTION, PAIR_NAME, PAIR_VALUE } from "./key-rules.ts";
 import { matchAt, REDACTED } from "./marker.ts";
 import type { RedactionRules } from "./rules.ts";
 import { Splicer } from "./splicer.ts";
@@ -8,6 +8,10 @@ const REDACTED_JSON = JSON.stringify(REDACTED);
 
 /** Matches at the first item of a list within a list, where `[["password", "…"]]` has a name. */
 const STARTS_PAIR = /(?<=(?:\[|\],)\s{0,80}\[\s{0,80})/y;
+/** JSON without a match has no key that ends in `value`, even with some of its letters escaped. */
+const MAY_HAVE_PAIR = /values?"\s*:|\\u00[4-7]/i;
+/** JSON with more possible halves of pairs open at once is searched as text, to bound memory. */
+const MAX_HALVES = 10_000;
 
 /**
  * Replaces secrets one token at a time, so that the result is still JSON, and everything else stays
@@ -27,10 +31,7 @@ export function redactJson(
   let key = "";
   /** A string that names the item after it, as `--password` does in a list of arguments. */
   let label = "";
-  /**
-   * Inside `{"name": "password", …}`, this is the object's depth, so that its `value` is removed.
-   */
-  let pairDepth = -1;
+  let paired: Set<number>;
 
   const redactToken = (token: Token): void => {
     const { start, isCut } = tokens;
@@ -48,25 +49,22 @@ export function redactJson(
       splicer.replace(start, tokens.stringEnd, isCut ? json.slice(0, -1) : json);
     }
     if (token === "key") key = said;
-    else if (!keys.isLabel(said)) return;
-    else if (PAIR_NAME.test(key)) pairDepth = tokens.depth;
-    else if (OPTION.test(said) || matchAt(STARTS_PAIR, text, start)) label = said;
+    else if (keys.isLabel(said) && (OPTION.test(said) || matchAt(STARTS_PAIR, text, start)))
+      label = said;
   };
 
   const isSecretValue = (token: Token): boolean => {
-    const depth = token === "open" ? tokens.depth - 1 : tokens.depth;
-    if (label !== "" || (key !== "" && keys.isSecret(key))) return true;
-    if (depth === pairDepth && PAIR_VALUE.test(key)) return true;
+    if (label !== "" || (key !== "" && keys.isSecret(key)) || paired.has(tokens.start)) return true;
     return token !== "open" && across?.subarray(tokens.start, tokens.end).includes(1) === true;
   };
 
   try {
+    paired = pairedValues(text, keys);
     for (let token = tokens.next(); token; token = tokens.next()) {
       if (token === "key" || token === "close") {
         // A key where a value belongs, as in `"password": "a": "b"`, is some other format.
         if (key !== "" && token === "key") return undefined;
         key = label = "";
-        if (tokens.depth < pairDepth) pairDepth = -1;
         if (token === "key") redactToken(token);
         continue;
       }
@@ -85,4 +83,33 @@ export function redactJson(
     throw error;
   }
   return splicer.finish();
+}
+
+/**
+ * Finds where the value starts in each pair such as `{"value": "…", "name": "password"}`. That takes
+ * a reading of its own, since the name may come last.
+ */
+function pairedValues(text: string, keys: KeyRules): Set<number> {
+  const starts = new Set<number>();
+  if (!MAY_HAVE_PAIR.test(text)) return starts;
+  const tokens = new JsonTokens(text);
+  /** The members of the open objects that may be half of a pair, innermost last. */
+  const halves: { key: string; name: string; start: number; depth: number }[] = [];
+  const closeObject = (): void => {
+    const depth = halves.at(-1)?.depth;
+    const members = halves.splice(halves.findLastIndex((half) => half.depth !== depth) + 1);
+    const isPaired = keys.pairedIn(members.map(({ key, name }) => [key, name]));
+    for (const { key, start } of members) if (isPaired(key)) starts.add(start);
+  };
+  for (let token = tokens.next(); token; token = tokens.next()) {
+    if (halves.length > MAX_HALVES) throw NOT_JSON;
+    if (token === "key") {
+      const [key, depth] = [tokens.string(), tokens.depth];
+      const name = tokens.next() === "string" && PAIR_NAME.test(key) ? tokens.string() : "";
+      if (keys.isLabel(name) || PAIR_VALUE.test(key))
+        halves.push({ key, name, start: tokens.start, depth });
+    } else if (tokens.depth < (halves.at(-1)?.depth ?? 0)) closeObject();
+  }
+  while (halves.length > 0) closeObject();
+  return starts;
 }

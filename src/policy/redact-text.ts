@@ -25,7 +25,7 @@ export function redactText(
   const mark: Mark = (start, end) => {
     if (start >= end) return;
     marks ??= new Uint8Array(text.length);
-    marks.fill(1, view.origin(start), view.origin(end));
+    marks.fill(1, ...view.origin(start, end));
   };
   let wasCut: boolean | undefined = isCut || undefined;
   const seemsCut = (): boolean => (wasCut ??= looksCut(text));

@@ -3,7 +3,7 @@ import type { Value, ValueMap } from "../otlp/value.ts";
 import { valueAsText } from "../otlp/value-json.ts";
 import { isTooDeep } from "./escapes.ts";
 import { MAX_FIGURE_CHARS } from "./figures.ts";
-import { OPTION, PAIR_NAME, PAIR_VALUE } from "./key-rules.ts";
+import { OPTION } from "./key-rules.ts";
 import { REDACTED } from "./marker.ts";
 import { redactJson } from "./redact-json.ts";
 import { redactText } from "./redact-text.ts";
@@ -27,7 +27,7 @@ const KNOWN_HARMLESS = { texts: 1000, chars: 80 };
 
 /** Removes secrets from values. A value that has none is returned itself, not as a copy. */
 export class Redactor {
-  private readonly rules: RedactionRules;
+  readonly rules: RedactionRules;
   /** Short texts already found to have no secret. Spans repeat the same keys and short values. */
   private readonly knownHarmless = new Set<string>();
 
@@ -47,9 +47,10 @@ export class Redactor {
     return this.jsonWithin(json, 0) ?? JSON.stringify(this.text(json));
   }
 
-  entry(key: string, value: Value): [string, Value] {
+  /** `isPaired` says that another entry names this one as a secret (see `KeyRules.pairedIn`). */
+  entry(key: string, value: Value, isPaired = false): [string, Value] {
     const { keys } = this.rules;
-    const redacted = keys.isSecret(key) ? REDACTED : this.value(value);
+    const redacted = isPaired || keys.isSecret(key) ? REDACTED : this.value(value);
     const stays =
       Object.is(redacted, value) || keys.spares(key, valueAsText(value, MAX_FIGURE_CHARS + 1));
     return [this.text(key), stays ? value : redacted];
@@ -104,10 +105,6 @@ export class Redactor {
     return redactJson(text, this.rules, (said, isCut) => this.textWithin(said, layers + 1, isCut));
   }
 
-  private namesSecret(value: Value | undefined): value is string {
-    return typeof value === "string" && this.rules.keys.isLabel(value);
-  }
-
   /**
    * Redacts a list. An item is secret if the item before it names a secret key, either as an option
    * (`["--password", "…"]`) or as the first of a pair within a list (`[["password", "…"]]`).
@@ -115,7 +112,7 @@ export class Redactor {
   private list(list: Value[], isInList: boolean): Value[] {
     const items = list.map((item, index) => {
       const label = list[index - 1];
-      if (this.namesSecret(label) && ((isInList && index === 1) || OPTION.test(label))) {
+      if (this.rules.keys.isLabel(label) && ((isInList && index === 1) || OPTION.test(label))) {
         return REDACTED;
       }
       return Array.isArray(item) ? this.list(item, true) : this.value(item);
@@ -124,12 +121,8 @@ export class Redactor {
   }
 
   private map(map: ValueMap): ValueMap {
-    const isSecretPair = [...map].some(
-      ([key, item]) => PAIR_NAME.test(key) && this.namesSecret(item),
-    );
-    const entries = Array.from(map, ([key, item]) =>
-      this.entry(key, isSecretPair && PAIR_VALUE.test(key) ? REDACTED : item),
-    );
+    const isPaired = this.rules.keys.pairedIn(map);
+    const entries = Array.from(map, ([key, item]) => this.entry(key, item, isPaired(key)));
     const isSame = entries.every(([key, item]) => map.has(key) && Object.is(map.get(key), item));
     return isSame ? map : new Map(entries);
   }

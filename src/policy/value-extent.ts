@@ -7,8 +7,16 @@ import { backslashesBefore, matchAt } from "./marker.ts";
 
 export type Extent = [start: number, end: number];
 
+/** Matches the space before a value. It includes plus signs, which is how a web form sends spaces. */
+const GAP = /(?:\*\*(?=\s))?[\s+]*/y;
 const OPENING_QUOTES = /[bruf]{0,2}("{1,3}|'{1,3}|`{1,3})/iy;
 const AFTER_VALUE = /$|[\s,;:)\]}>&/.\\<"'`]/y;
+/** Matches from the end of a string into the next one that is joined to it, as in `"a" + b + "c"`. */
+const JOINED =
+  /\s{0,80}(?:\+|\|\||\s\.\s|\\\r?\n)\s{0,80}(?:[\w.()]{1,80} ?\+\s{0,80}){0,4}[bruf]?["'`]/y;
+/** Matches a here-document of a shell, Terraform, Ruby or PHP, up to the word that ends it. */
+const HEREDOC =
+  /(?:"?\$\(cat )?<<[-~<]? ?["']?(\w{1,40})["']?\r?\n[\s\S]*?(?:^[ \t]{0,80}\1(?=$|[;)"'])|(?![\s\S]))/my;
 const AFTER_EMPTY_STRING = /$|[\s,;)\]}>]/y;
 const QUOTED_KEY = /(?<=["'] ?:)/y;
 const JSON_LITERAL = /(?:-?\d[\d.e+-]{0,40}|true|false|null|none)(?=\s{0,80}[,}\])])/iy;
@@ -19,10 +27,9 @@ const MAX_GAP = 1000;
 const NEXT_LINE = new RegExp(String.raw`\s{0,${MAX_GAP}}`, "y");
 const INDENT_OF_LINE = /(?<=(?:^|\n)([ \t-]{0,200})(?![ \t-])[^\n]{0,300})/y;
 
-/**
- * Finds the extent of the value at `start`, which follows a separator that ends at `separatorEnd`.
- */
-export function valueExtent(view: Unescaped, separatorEnd: number, start: number): Extent {
+/** Finds the extent of the value that follows a separator, which ends at `separatorEnd`. */
+export function valueExtent(view: Unescaped, separatorEnd: number): Extent {
+  const start = separatorEnd + (matchAt(GAP, view.text, separatorEnd)?.[0].length ?? 0);
   const extent = extentByFirstCharacter(view, separatorEnd, start);
   // In `password=%22a%22b` the escaped quotes may be part of the password, so they must not end it.
   const mayBeBare =
@@ -41,15 +48,22 @@ function isEscapedApart(view: Unescaped, at: number, separatorEnd: number): bool
 
 function extentByFirstCharacter(view: Unescaped, separatorEnd: number, start: number): Extent {
   const { text } = view;
+  const heredoc = matchAt(HEREDOC, text, start);
+  if (heredoc) return [start, start + heredoc[0].length];
   const opening = matchAt(OPENING_QUOTES, text, start);
   if (opening) {
     const most = (opening[1] as string).length;
     const first = start + opening[0].length - most;
     let count = 1;
     while (count < most && view.spelling(first + count) === view.spelling(first)) count++;
-    const inside = first + count;
-    if (count === 2 && matchAt(AFTER_EMPTY_STRING, text, inside)) return [inside, inside];
-    return [inside, closingQuote(view, inside, count)];
+    // Two quotes are an empty string, unless they are how CSV writes one quote.
+    if (count === 2 && matchAt(AFTER_EMPTY_STRING, text, first + 2)) count = 1;
+    let end = closingQuote(view, first + count, count);
+    let joined = matchAt(JOINED, text, end + count);
+    for (; joined; joined = matchAt(JOINED, text, end + 1)) {
+      end = closingQuote(view, joined.index + joined[0].length, 1);
+    }
+    return [first + count, end];
   }
   if ("[{(".includes(text[start] ?? " ")) {
     const end = closingBracket(view, start);
@@ -76,7 +90,8 @@ function closingQuote(view: Unescaped, inside: number, count: number): number {
     const run = at + 1 - first;
     // YAML, SQL and CSV write a quote inside a string by doubling it.
     const closes = count === 1 ? run % 2 === 1 : run >= count;
-    if (closes && matchAt(AFTER_VALUE, text, at + 1)) return at + 1 - count;
+    const isEnd = matchAt(AFTER_VALUE, text, at + 1) || matchAt(JOINED, text, at + 1);
+    if (closes && isEnd) return at + 1 - count;
   }
   return text.length;
 }

@@ -79,6 +79,47 @@ export const TEXTS = [
   ],
   ["q=%7B%22password%22%3A+%22hunter2%22%7D", "q=%7B%22password%22%3A+%22█%22%7D"],
   ["{&quot;password&quot;:&quot;hunter2&quot;}", "{&quot;password&quot;:&quot;█&quot;}"],
+  // A terminal's colour codes, as jq, grep and Node.js write them.
+  [
+    '{\x1b[34;1m"password"\x1b[0m\x1b[1;39m: \x1b[0;32m"hunter2"\x1b[0m, "n": 1}',
+    '{\x1b[34;1m"password"\x1b[0m\x1b[1;39m: \x1b[0;32m"█"\x1b[0m, "n": 1}',
+  ],
+  [
+    "DB_\x1b[01;31m\x1b[KPASSWORD\x1b[m\x1b[K=hunter2\nA=1",
+    "DB_\x1b[01;31m\x1b[KPASSWORD\x1b[m\x1b[K=█\nA=1",
+  ],
+  [`\x1b[32m${KEY}\x1b[0m \x1b[33m${CARD}\x1b[39m`, "\x1b[32m█\x1b[0m \x1b[33m█\x1b[39m"],
+  [`b'\\x1b[33m41111111\\033[1m11111111\\x1b[0m'`, "b'\\x1b[33m█\\x1b[0m'"],
+  // A name and its value, in either order. The pairs beside them stay.
+  ...[
+    '[{"value":"a","name":"A"},{"value":"█","x":{"value":1},"name":"password"},{"value":"b"}]',
+    '{"Value":"█","Name":"/prod/db/password","more":[{"cut',
+    '{"ParameterKey":"DBPassword","ParameterValue":"█","OtherValue":1}',
+    "- value: a\n  name: A\n- value: █\n  name: DB_PASSWORD\n- value: b\n  name: B",
+    "[Env(name='A', value='a'), Env(value='█', name='PASSWORD'), Env(value='b')]",
+    "name: password\ntags:\n- a\nvalue: █",
+    "ParameterKey=DBPassword,ParameterValue=█",
+    '<input value="a"><input value="█" name="password"><input type="password" value="█">',
+    "<p><name>password</name><value>█</value></p><p><value>b</value></p>",
+    "<p><value>a</value></p><p><value>█</value><name>password</name></p>",
+    "<key>user</key><string>a</string><key>password</key><string>█</string>",
+    // Other ways to put a value beside its key.
+    "“password”: █",
+    "user\ta\npassword\t█\nport\t1",
+    "ENV DB_PASSWORD █\nRUN a",
+    "ALTER USER a WITH PASSWORD '█';",
+    '{"password" /* c */ : "█"}',
+    "postgres://ann:█@db/x redis://:█@cache:6379",
+  ].map((stored) => [stored.replaceAll("█", "hunter2"), stored]),
+  ["| password | hunter2 |\n| port | 1 |", "| password | █\n| port | 1 |"],
+  ['a.changePassword("a", "hunter2");', "a.changePassword█;"],
+  // Values that go on after their first line or string.
+  ["password = <<EOF\nEOFa\nhunter2\nEOF\nport = 1", "password = █\nport = 1"],
+  ["password = <<-'EOF'\nhunter2", "password = █"],
+  ['{"password": "a" + b + " hunter2", "n": 1}', '{"password": "█", "n": 1}'],
+  [`password = "a"+'b' \\\n'hunter2'\nb()`, `password = "█'\nb()`],
+  // Keys of the presets.
+  [`key_${KEY} and ya29.${TOKEN} here`, "key_█ and █ here"],
   // Patterns under other spellings.
   [`use bearer ${TOKEN} here`, "use █ here"],
   [`h=Bearer%20${KEY}&a=1`, "h=█&a=1"],
@@ -117,6 +158,14 @@ export const HARMLESS = [
   "'import x\\n@app.route(1)'",
   "npm i react@latest",
   "from x import hf_hub_download",
+  "The password is required, so reset your password today.",
+  'print("Your password " + a, "b"); check_password(a, "b")',
+  "- name: A\n  value: a\n- name: DB_PASSWORD\n  valueFrom: b",
+  "| password | role |\n|---|---|\n| password | string | What the user typed |",
+  '{"tool_name": "reset_password", "return_value": "ok"}',
+  "\x1b[31mpassword\x1b[0m is required",
+  "orders_pk_customer_id_and_date, order_pk_550e8400-e29b-41d4-a716-446655440abc",
+  "http://localhost:8080?q=@a and ssh://git@host:22/a",
   "Order 411111111111",
   "AsiaPacificSoutheast1 is C:\\new\\table, 100%",
 ];

@@ -140,6 +140,15 @@ test("no planted secret survives nesting, wrapping and escaping, and JSON stays 
   fc.assert(fc.property(documents(fc.oneof(named, matched)), holds), RUNS);
 });
 
+test("colour codes hide no secret, wherever they stand", () => {
+  const holds = (text, step) => {
+    const coloured = text.replace(new RegExp(`.{${step}}`, "gs"), "$&\x1b[1;32m");
+    expect(redactor.text(coloured).replaceAll("\x1b[1;32m", "")).not.toMatch(LEAK);
+  };
+  const steps = fc.integer({ min: 1, max: 20 });
+  fc.assert(fc.property(documents(fc.oneof(named, matched)), steps, holds), RUNS);
+});
+
 test("no part of a named key's value survives a cut at any place", () => {
   const holds = (text, place) => {
     const first = text.search(LEAK);
@@ -202,6 +211,14 @@ test.each([
   "password=a&",
   "<password> ",
   "><password>",
+  "value=[ name=password ",
+  "<value><name>password</name>",
+  '{"value":1,"name":"password","a":',
+  "password=<<A\n",
+  'password="a"+',
+  "\x1b[0m",
+  "_eyJ",
+  "://a:",
   "\\",
   "%25",
   "[",

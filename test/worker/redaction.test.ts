@@ -89,6 +89,9 @@ test("numbers, flattened keys and pairs are redacted in typed attributes", async
     "db.pin": [1234, gone],
     "pin.0": ["1234", gone],
     "mlflow.traceTag.pin": ["1234", gone],
+    "h.0.value": ["1234", gone],
+    "h.0.name": ["pin", "pin"],
+    "h.1.value": ["1234", "1234"],
     spin: [1234, 1234],
     args: [
       ["--pin", "1234", "x"],
