@@ -104,7 +104,7 @@ const MERGES = [
 ] as const;
 
 /** The order of `rankOf` in model/rank.ts, for copies of one span. Here the higher value wins. */
-function precedence(copy: string): SQL {
+export function precedence(copy: string): SQL {
   return sql.raw(`(${copy}.parent_id IS NULL, ${copy}.start_ns > 0, -${copy}.start_ns, ${copy}.end_ns,
     ${copy}.fidelity, ${copy}.size, ${copy}.checksum)`);
 }
