@@ -1,7 +1,7 @@
 import { limits } from "../model/limits.ts";
-import type { Database } from "../store/sql/database.ts";
 import type { Position } from "../store/sql/search/order.ts";
 import type { Candidate, Search } from "../store/sql/search/search.ts";
+import type { Database } from "../store/storage.ts";
 import { COPIES_OF_ROWS } from "../store/volume/traces/weights.ts";
 
 /** When SQL alone cannot decide which rows match, we fetch this many candidates in each call. */
