@@ -1,9 +1,15 @@
 import { join } from "node:path";
+import type { Experiment } from "../experiments.ts";
 import type { TraceInfo } from "./trace-info.ts";
 
 // The layout of an export, which has one folder for each experiment. docs/cli.md describes it.
 
 export const EXPERIMENT_FILE = "experiment.json";
+/**
+ * `batches` counts the experiment's files of spans, so that an import can tell if one is missing. It
+ * is null until the export of the experiment has finished. An import does not require it.
+ */
+export type ExperimentFile = Experiment & { batches?: number | null };
 export const ATTACHMENTS = "attachments";
 export const INFO_SUFFIX = ".info.jsonl";
 /**

@@ -11,6 +11,7 @@ import {
   ATTACHMENTS,
   attachmentFile,
   EXPERIMENT_FILE,
+  type ExperimentFile,
   INFO_SUFFIX,
   infoFileOf,
   SPAN_COUNT,
@@ -60,7 +61,9 @@ export async function* readFiles(
     try {
       if (basename(file) === EXPERIMENT_FILE) {
         // Create the experiment now, so that it is imported even if it has no traces.
-        await destinationOf(readExperiment(file));
+        const experiment = readExperiment(file);
+        await destinationOf(experiment);
+        checkComplete(dirname(file), experiment?.batches);
       } else if (!file.endsWith(INFO_SUFFIX)) yield* readSpansFile(file, destinationOf, tally);
       else if (!pairedInfoFiles.has(file)) {
         throw new Fault(
@@ -118,10 +121,17 @@ function mismatches({ spans, infos }: Batch): string[] {
   return problems;
 }
 
-function readExperiment(file: string): Experiment | undefined {
+function checkComplete(folder: string, batches: ExperimentFile["batches"]): void {
+  if (batches === null) throw new Fault("invalid", "The export that wrote this did not finish.");
+  const found = readdirSync(folder).filter(infoFileOf).length;
+  if (found >= (batches ?? 0)) return;
+  throw new Fault("invalid", `The folder has ${found} of the export's ${batches} files of spans.`);
+}
+
+function readExperiment(file: string): ExperimentFile | undefined {
   if (!existsSync(file)) return undefined;
   try {
-    const experiment: Experiment = JSON.parse(decodeUtf8(readFileSync(file)));
+    const experiment: ExperimentFile = JSON.parse(decodeUtf8(readFileSync(file)));
     if (typeof experiment.name !== "string") throw new Error("it has no name");
     return experiment;
   } catch (error) {

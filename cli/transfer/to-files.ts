@@ -29,7 +29,12 @@ export async function writeExperiment(
 ): Promise<void> {
   const folder = join(to.root, BigInt(experiment_id).toString());
   await mkdir(folder);
-  await writeFile(join(folder, EXPERIMENT_FILE), `${JSON.stringify({ name, tags }, null, 2)}\n`);
+  const describe = (count: number | null): Promise<void> =>
+    writeFile(
+      join(folder, EXPERIMENT_FILE),
+      `${JSON.stringify({ name, tags, batches: count }, null, 2)}\n`,
+    );
+  await describe(null);
 
   let number = 0;
   for await (const batch of batches) {
@@ -62,6 +67,7 @@ export async function writeExperiment(
     tally.addSpans(spans);
     for (const info of infos) tally.addInfo(info);
   }
+  await describe(number);
 }
 
 async function* asJsonLines(all: Span[]): AsyncGenerator<Uint8Array | string> {

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
@@ -202,4 +202,31 @@ test("a trace that is too large to read is named, and a busy server is waited fo
     traces: 2,
     problems: [expect.stringContaining(`${mlflowId(2)}: It is too large to export`)],
   });
+});
+
+test("an import tells that an export did not finish, or has lost a whole batch", async () => {
+  const { url } = await threeTraces();
+  const [unfinished, shortened] = [newFolder(), newFolder()];
+  const refusing = await proxyTo(url, () => ({ status: 401 }));
+  expect((await command().run("export", unfinished, "--url", refusing)).code).toBe(1);
+  await exported(url, shortened);
+  for (const name of readdirSync(join(shortened, "0"))) {
+    if (name.startsWith("traces-")) rmSync(join(shortened, "0", name));
+  }
+
+  const { code, stdout } = await command().run(
+    "import",
+    unfinished,
+    shortened,
+    "--url",
+    url,
+    "--json",
+  );
+  expect([code, JSON.parse(stdout).problems]).toEqual([
+    3,
+    [
+      expect.stringContaining("did not finish"),
+      expect.stringContaining("0 of the export's 1 files"),
+    ],
+  ]);
 });
