@@ -2,11 +2,13 @@
 // PEER=mlflow runs them against a real MLflow, which checks the scenarios themselves.
 // SCENARIO=api runs one of SCENARIOS, and PYTEST_ADDOPTS="-k runs" a part of it.
 import { execFile } from "node:child_process";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { ROOT } from "../../cli/project.ts";
 import { serveStubModel } from "../recorders/stub-model.ts";
-import { launch, scratchFolder } from "../support/launch.ts";
+import { launch, localPacks, scratchFolder } from "../support/launch.ts";
+import { span } from "../support/spans.ts";
 import { launchMlflow } from "./mlflow.ts";
 
 const { PEER = "spanloft", SCENARIO, PYTEST_ADDOPTS } = process.env;
@@ -83,4 +85,16 @@ test(`MLflow's Python clients work against ${PEER}`, { timeout: 600_000 }, async
     }
   }
   await Promise.all(Array.from({ length: PROCESSES_AT_ONCE }, runWaiting));
+});
+
+test("MLflow's Python client searches past a trace whose pack is lost", async () => {
+  const dataDir = scratchFolder();
+  const { url, api } = await launch(dataDir);
+  await api.send([span({ trace: 11 })]);
+  await api.archiveNow();
+  rmSync(localPacks(dataDir)[0]);
+  // The client fetches ten traces at a time, so the lost one is alone in its batch.
+  await api.send(Array.from({ length: 10 }, (_, index) => span({ trace: index + 1, start: 9 })));
+  await api.archiveNow();
+  expect(await failuresOf({ path: "test_lost_pack.py" }, url)).toBeUndefined();
 });

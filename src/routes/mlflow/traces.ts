@@ -14,6 +14,7 @@ import {
   type Unreadable,
 } from "../../read/traces.ts";
 import type { Storage } from "../../store/storage.ts";
+import type { AppContext } from "../context.ts";
 import { endpoint } from "../endpoint.ts";
 import { experimentId, message } from "../request.ts";
 import { respondInChunks } from "../streaming.ts";
@@ -40,13 +41,13 @@ export const traceEndpoints = [
   endpoint(`GET ${TRACES}/batchGet`, ["read"], {
     query: batchRequest,
     lists: ["trace_ids", "experiment_ids"],
-    handle: ({ c, storage, query }) => respondInChunks(c, printBatch(storage, query)),
+    handle: ({ c, query }) => respondInChunks(c, printBatch(c, query)),
   }),
   // MLflow has only the GET. We add a POST, because a full batch of IDs is too long for a URL on
   // Cloudflare.
   endpoint(`POST ${TRACES}/batchGet`, ["read"], {
     body: batchRequest,
-    handle: ({ c, storage, body }) => respondInChunks(c, printBatch(storage, body)),
+    handle: ({ c, body }) => respondInChunks(c, printBatch(c, body)),
   }),
   endpoint(`POST ${TRACES}/batchGetInfos`, ["read"], {
     body: batchRequest,
@@ -72,18 +73,21 @@ async function* printOne(trace: OpenTrace): AsyncGenerator<Uint8Array> {
 }
 
 /**
- * A trace that cannot be read is listed under `unreadable`, so that the others are still served. If
- * it is the only one asked for, the request fails instead, because MLflow's client would take an
- * empty answer to mean "not found".
+ * A trace that cannot be read is listed under `unreadable`, so that the others are still served. A
+ * request for just that trace fails instead, so that the answer is not taken for "not found". The
+ * exception is MLflow's Python client. Its search fetches the results in batches that may hold a
+ * single trace, and gives up altogether if one of them fails.
  */
-async function* printBatch(storage: Storage, request: BatchRequest): AsyncGenerator<Uint8Array> {
+async function* printBatch(c: AppContext, request: BatchRequest): AsyncGenerator<Uint8Array> {
+  const isPython = c.req.header("user-agent")?.startsWith("mlflow-python-client/");
+  const mustRead = request.trace_ids.length === 1 && !isPython;
   const out = new JsonWriter().raw('{"traces":[');
   const unreadable: Unreadable[] = [];
   let separator = "";
-  for await (const found of readTraces(storage, request.trace_ids, { waits: true })) {
+  for await (const found of readTraces(c.var.storage, request.trace_ids, { waits: true })) {
     if (!isWanted(found.trace, request)) continue;
     const trace = await beginReading(found).catch((error: unknown) => {
-      if (!isUnreadable(error) || request.trace_ids.length === 1) throw error;
+      if (mustRead || !isUnreadable(error)) throw error;
       unreadable.push({ traceId: found.trace.traceId, reason: error.message });
     });
     if (!trace) continue;
