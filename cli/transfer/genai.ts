@@ -12,7 +12,7 @@ import {
   type ValueMap,
 } from "../../src/otlp/value.ts";
 import { printValue, valueAsText } from "../../src/otlp/value-json.ts";
-import { delimitedHeader, Fields } from "../../src/otlp/wire.ts";
+import { asField, Fields } from "../../src/otlp/wire.ts";
 import { genAiMessages, genAiPart, genAiTools } from "./genai-messages.ts";
 
 const NAME_FIELD = 5;
@@ -57,7 +57,7 @@ export function toGenAi(span: Span): Span {
       writeKeyValue(writer, ATTRIBUTE_FIELD, key, value);
   }
   const body = Buffer.concat([...keptFields(span), writer.finish()]);
-  return { ...span, bytes: Buffer.concat([delimitedHeader(CHILDREN, body.length), body]) };
+  return { ...span, bytes: asField(CHILDREN, body) };
 }
 
 function* keptFields({ bytes }: Span): Generator<Buffer> {

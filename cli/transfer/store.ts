@@ -2,7 +2,7 @@ import { limits } from "../../src/model/limits.ts";
 import { chunksOf } from "../../src/model/lists.ts";
 import { METADATA, STORAGE_TAGS } from "../../src/model/trace-keys.ts";
 import type { Span } from "../../src/otlp/span.ts";
-import type { ValueMap } from "../../src/otlp/value.ts";
+import { objectOf, type ValueMap } from "../../src/otlp/value.ts";
 import { traceTags } from "../../src/translate/trace-tags.ts";
 import type { Remote } from "../http.ts";
 import { inRounds } from "./assessments.ts";
@@ -16,7 +16,6 @@ import {
   listAt,
   locationOf,
   mapAt,
-  objectOf,
   postExact,
   TRACES,
   type TraceInfo,

@@ -1,5 +1,5 @@
 import { Fault } from "../../src/model/fault.ts";
-import { member, type Value, type ValueMap } from "../../src/otlp/value.ts";
+import { member, objectOf, type Value, type ValueMap } from "../../src/otlp/value.ts";
 import { parseJson, printValue } from "../../src/otlp/value-json.ts";
 import type { Remote } from "../http.ts";
 
@@ -33,12 +33,6 @@ export function listAt(value: Value | undefined, key: string): Value[] {
 export function mapAt(value: Value | undefined, key: string): ValueMap {
   const map = member(value, key);
   return map instanceof Map ? map : new Map();
-}
-
-export function objectOf(members: Record<string, Value | undefined>): ValueMap {
-  return new Map(
-    Object.entries(members).filter((entry): entry is [string, Value] => entry[1] !== undefined),
-  );
 }
 
 export function assessmentsOf(info: TraceInfo | undefined): ValueMap[] {

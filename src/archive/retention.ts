@@ -35,7 +35,7 @@ export function retentionOf(tags: Tag[], serverRetention: string | undefined): s
 }
 
 /** Gives the age from which the archive-now tag wants traces archived, or undefined without that tag. */
-export function archiveNowAgeMs(tags: Tag[]): number | undefined {
+function archiveNowAgeMs(tags: Tag[]): number | undefined {
   const tag = tags.find(({ key }) => key === ARCHIVE_NOW_TAG);
   if (tag === undefined) return undefined;
   const olderThan = parseTag(tag, archiveNow, '{} or {"older_than": "1d"}').older_than;

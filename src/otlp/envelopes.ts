@@ -1,6 +1,6 @@
 import { Fault } from "../model/fault.ts";
 import type { Field, Message } from "./proto.ts";
-import { DELIMITED, delimitedHeader, Fields } from "./wire.ts";
+import { asField, DELIMITED, delimitedHeader, Fields } from "./wire.ts";
 
 // A request, its resources and their scopes are envelopes: each holds a list of the next. OTLP says
 // to ignore unknown fields, but an envelope that has those in place of its list probably holds
@@ -35,7 +35,7 @@ export function withRejects(data: Buffer, request: Message, foreignCount: number
       return Buffer.alloc(2 * foreignCount, delimitedHeader(number, 0));
     }
     const inner = wrap(type as Message);
-    return Buffer.concat([delimitedHeader(number, inner.length), inner]);
+    return asField(number, inner);
   };
   return Buffer.concat([data, wrap(request)]);
 }

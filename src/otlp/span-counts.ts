@@ -1,4 +1,4 @@
-import { DELIMITED, delimitedHeader, Fields } from "./wire.ts";
+import { asField, DELIMITED, delimitedHeader, Fields } from "./wire.ts";
 
 // Protobuf has no end marker, so a message that is cut between two fields still looks whole. To let
 // an export notice that, the server can send a "counted" `TracesData`, which has one extra field
@@ -21,7 +21,7 @@ export function countsOpening(): Buffer {
 
 export function countsClosing(counts: SpanCounts): Buffer {
   const text = Buffer.from(JSON.stringify(counts));
-  return Buffer.concat([delimitedHeader(COUNTS_FIELD, text.length), text]);
+  return asField(COUNTS_FIELD, text);
 }
 
 /**

@@ -126,3 +126,7 @@ export function delimitedHeader(fieldNumber: number, length: number): Uint8Array
   bytes.push(rest);
   return new Uint8Array(bytes);
 }
+
+export function asField(fieldNumber: number, body: Buffer): Buffer {
+  return Buffer.concat([delimitedHeader(fieldNumber, body.length), body]);
+}

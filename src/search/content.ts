@@ -125,7 +125,7 @@ function* valueTexts(value: Value): Generator<string> {
 }
 
 function textOf(value: Value): string {
-  return valueAsText(value, Number.POSITIVE_INFINITY);
+  return valueAsText(value);
 }
 
 function valueTest({ operator, values }: Comparison): (value: Value) => boolean {

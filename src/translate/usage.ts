@@ -1,5 +1,4 @@
-import type { Usage, UsageKey } from "../model/usage.ts";
-import { NO_USAGE, USAGE_KEYS } from "../model/usage.ts";
+import { NO_USAGE, USAGE_KEYS, type Usage, type UsageKey } from "../model/usage.ts";
 
 /** Token counts as one convention reports them, with flags for what its main counts leave out. */
 export type UsageReport = Partial<Record<UsageKey, number | undefined>> & {

@@ -2,8 +2,9 @@ import { constants } from "node:buffer";
 import { decodeUtf8 } from "../../../src/model/text.ts";
 import { transcode } from "../../../src/otlp/from-json.ts";
 import { type Field, type Message, TracesData } from "../../../src/otlp/proto.ts";
+import { asField } from "../../../src/otlp/wire.ts";
 import { OPEN_OBJECT, partsOf } from "./json-bounds.ts";
-import { asField, type Piece, readRequest, unlessBad } from "./piece.ts";
+import { type Piece, readRequest, unlessBad } from "./piece.ts";
 
 const MEMBER_WITH_LIST = /^"(\w+)"\s*:\s*\[/;
 const MEMBER_START_BYTES = 100;

@@ -1,7 +1,6 @@
 import { Fault } from "../../../src/model/fault.ts";
 import { decodeSpans } from "../../../src/otlp/decode.ts";
 import type { Transcoded } from "../../../src/otlp/from-json.ts";
-import { delimitedHeader } from "../../../src/otlp/wire.ts";
 import { counted } from "../../terminal.ts";
 
 /** The result of reading one part of a file. A damaged part may give both spans and a problem. */
@@ -39,8 +38,4 @@ export function unlessBad<T>(read: () => T): T | undefined {
   } catch (error) {
     if (!(error instanceof Fault)) throw error;
   }
-}
-
-export function asField(number: number, body: Buffer): Buffer {
-  return Buffer.concat([delimitedHeader(number, body.length), body]);
 }

@@ -1,8 +1,8 @@
 import { isContents, openEnvelopes } from "../../../src/otlp/envelopes.ts";
 import { type Field, type Message, TracesData } from "../../../src/otlp/proto.ts";
 import { validateRequest } from "../../../src/otlp/validate.ts";
-import { Fields } from "../../../src/otlp/wire.ts";
-import { asField, type Piece, readRequest, unlessBad } from "./piece.ts";
+import { asField, Fields } from "../../../src/otlp/wire.ts";
+import { type Piece, readRequest, unlessBad } from "./piece.ts";
 
 export const LENGTH_BYTES = 4;
 

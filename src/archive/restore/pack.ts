@@ -20,9 +20,9 @@ import { loadExperiments } from "../../store/control/experiments/experiments.ts"
 import { putExperiment } from "../../store/control/experiments/restore.ts";
 import { adoptRecord, loadRecord } from "../../store/ledger/records.ts";
 import { loadPack } from "../../store/volume/packs/packs.ts";
-import type { BareRange } from "../../store/volume/packs/restore.ts";
 import {
   adoptPack,
+  type BareRange,
   finishPack,
   loadEditCounts,
   putEdits,

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { searchSessions } from "../../read/lists.ts";
+import { sessionReport } from "../../read/reports.ts";
 import { endpoint } from "../endpoint.ts";
 import { pageSize, pageToken, pageTokenField } from "../paging.ts";
 import { experimentId, integer } from "../request.ts";
-import { sums, sumsShape } from "./usage.ts";
+import { sumsShape } from "./usage.ts";
 
 export const sessionsEndpoint = endpoint("GET /api/v1/sessions", ["read"], {
   summary: "An experiment's sessions with their totals, the latest active first",
@@ -13,20 +14,7 @@ export const sessionsEndpoint = endpoint("GET /api/v1/sessions", ["read"], {
     max_results: pageSize,
     page_token: pageTokenField(z.tuple([z.int(), z.string()])),
   }),
-  reply: z.object({
-    sessions: z.array(
-      sums.extend({
-        session_id: z.string(),
-        user: z.string().nullable(),
-        trace_count: z.int(),
-        error_count: z.int(),
-        start_ms: z.int(),
-        end_ms: z.int(),
-        first_request: z.string().nullable(),
-      }),
-    ),
-    next_page_token: z.string().optional(),
-  }),
+  reply: z.object({ sessions: z.array(sessionReport), next_page_token: z.string().optional() }),
   async handle({ access, storage, query }) {
     const experimentId = access.reach(query.experiment_id ?? access.experimentId ?? 0);
     const wanted = { experimentId, sinceMs: query.since_ms, limit: query.max_results };

@@ -1,29 +1,14 @@
-import { z } from "zod";
-import { COST_NAMES, namedCost } from "../../model/cost.ts";
+import { namedCost } from "../../model/cost.ts";
 import { parseTraceId } from "../../model/ids.ts";
-import { namedUsage, USAGE_NAMES } from "../../model/usage.ts";
+import { namedUsage } from "../../model/usage.ts";
+import { type SumsReport, usageReport } from "../../read/reports.ts";
 import { readUsage } from "../../read/usage.ts";
 import type { Sums } from "../../translate/roll-up.ts";
 import { endpoint } from "../endpoint.ts";
 
-export const sums = z.object({
-  usage: z.partialRecord(z.enum(USAGE_NAMES), z.int()),
-  cost: z.partialRecord(z.enum(COST_NAMES), z.number()).describe("In US dollars"),
-  unpriced_calls: z.int().describe("Calls that used tokens and are not in the cost"),
-});
-
 export const usageEndpoint = endpoint("GET /api/v1/traces/:traceId/usage", ["read"], {
   summary: "A trace's tokens and cost by model, and the spans that were counted",
-  reply: sums.extend({
-    unattributed_tokens: z.int(),
-    models: z.array(
-      sums.extend({
-        model: z.string().nullable(),
-        provider: z.string().nullable(),
-        span_ids: z.array(z.string()),
-      }),
-    ),
-  }),
+  reply: usageReport,
   async handle({ storage, param }) {
     const usage = await readUsage(storage, parseTraceId(param("traceId")));
     return {
@@ -39,7 +24,7 @@ export const usageEndpoint = endpoint("GET /api/v1/traces/:traceId/usage", ["rea
   },
 });
 
-export function sumsShape(totals: Sums): z.output<typeof sums> {
+export function sumsShape(totals: Sums): SumsReport {
   return {
     usage: Object.fromEntries(namedUsage(totals)),
     cost: Object.fromEntries(namedCost(totals)),

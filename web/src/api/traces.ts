@@ -1,3 +1,4 @@
+import type { SumsReport, UsageReport } from "../../../src/read/reports.ts";
 import { parseJson } from "../lib/json.ts";
 import type { Assessment } from "./assessments.ts";
 import { call, type Page, type Paged } from "./http.ts";
@@ -47,21 +48,10 @@ export interface TraceInfo {
   assessments: Assessment[];
 }
 
-export interface Sums {
-  usage: Record<string, number | undefined>;
-  cost: Record<string, number | undefined>;
-  unpriced_calls: number;
-}
-
-export interface Usage extends Sums {
-  unattributed_tokens: number;
-  models: (Sums & { model: string | null; provider: string | null; span_ids: string[] })[];
-}
-
 export interface Trace {
   info: TraceInfo;
   spans: Span[];
-  usage: Usage;
+  usage: UsageReport;
 }
 
 export interface TraceQuery {
@@ -101,14 +91,15 @@ export async function loadTrace(id: string, signal: AbortSignal): Promise<Trace>
       query,
       signal,
     }),
-    call<Usage>(`/api/v1/traces/${id}/usage`, { signal }),
+    call<UsageReport>(`/api/v1/traces/${id}/usage`, { signal }),
   ]);
   return { info: toInfo(trace.trace_info), spans: trace.spans.map(toSpan), usage };
 }
 
 function toInfo(wire: WireInfo): TraceInfo {
   const { tags, trace_metadata: metadata } = wire;
-  const totals = (key: string) => parseJson(metadata[key] ?? "{}") as Sums["usage"] | undefined;
+  const totals = (key: string) =>
+    parseJson(metadata[key] ?? "{}") as (SumsReport["usage"] & SumsReport["cost"]) | undefined;
   return {
     id: wire.trace_id,
     experiment: wire.trace_location.mlflow_experiment.experiment_id,

@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
-import type { TraceInfo, Usage } from "../api/traces.ts";
+import type { UsageReport } from "../../../src/read/reports.ts";
+import type { TraceInfo } from "../api/traces.ts";
 import { Branch } from "../content/json-tree.tsx";
 import { formatCount, plural } from "../lib/format.ts";
 import { Cost, type Fact, Facts } from "../ui/facts.tsx";
 
-export function UsageByModel({ usage }: { usage: Usage }): VNode | null {
+export function UsageByModel({ usage }: { usage: UsageReport }): VNode | null {
   if (usage.models.length === 0) return null;
   return (
     <section aria-label="Usage">

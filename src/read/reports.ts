@@ -1,0 +1,34 @@
+import { z } from "zod";
+import { COST_NAMES } from "../model/cost.ts";
+import { USAGE_NAMES } from "../model/usage.ts";
+
+// What the endpoints for usage and sessions answer. The viewer takes its types from here too.
+
+const sumsReport = z.object({
+  usage: z.partialRecord(z.enum(USAGE_NAMES), z.int()),
+  cost: z.partialRecord(z.enum(COST_NAMES), z.number()).describe("In US dollars"),
+  unpriced_calls: z.int().describe("Calls that used tokens and are not in the cost"),
+});
+
+const text = z.string().nullable();
+
+export const usageReport = sumsReport.extend({
+  unattributed_tokens: z.int(),
+  models: z.array(
+    sumsReport.extend({ model: text, provider: text, span_ids: z.array(z.string()) }),
+  ),
+});
+
+export const sessionReport = sumsReport.extend({
+  session_id: z.string(),
+  user: text,
+  trace_count: z.int(),
+  error_count: z.int(),
+  start_ms: z.int(),
+  end_ms: z.int(),
+  first_request: text,
+});
+
+export type SumsReport = z.output<typeof sumsReport>;
+export type UsageReport = z.output<typeof usageReport>;
+export type SessionReport = z.output<typeof sessionReport>;
