@@ -123,9 +123,11 @@ function mismatches({ spans, infos }: Batch): string[] {
 
 function checkComplete(folder: string, batches: ExperimentFile["batches"]): void {
   if (batches === null) throw new Fault("invalid", "The export that wrote this did not finish.");
-  const found = readdirSync(folder).filter(infoFileOf).length;
+  // A batch that has lost only one of its two files is reported when the other is read.
+  const names = readdirSync(folder).map((name) => infoFileOf(name) ?? name);
+  const found = new Set(names.filter((name) => name.endsWith(INFO_SUFFIX))).size;
   if (found >= (batches ?? 0)) return;
-  throw new Fault("invalid", `The folder has ${found} of the export's ${batches} files of spans.`);
+  throw new Fault("invalid", `The folder has ${found} of the export's ${batches} batches.`);
 }
 
 function readExperiment(file: string): ExperimentFile | undefined {

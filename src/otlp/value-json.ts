@@ -2,7 +2,7 @@ import { limits } from "../model/limits.ts";
 import { JsonReader, JsonSyntaxError } from "./json-reader.ts";
 import { fitsInt64, type Value, type ValueMap } from "./value.ts";
 
-const STARTS_LIKE_JSON = /^\s*["[{]/;
+export const STARTS_LIKE_JSON = /^\s*["[{]/;
 const INTEGER = /^-?\d+$/;
 const LONGEST_INT64 = "-9223372036854775808".length;
 

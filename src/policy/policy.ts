@@ -144,7 +144,7 @@ export class Policy {
   /** Redacts a text as the value of this key, so that rules on keys apply as well as patterns. */
   private member<T extends string | null>(key: string, text: T, isPaired = false): T {
     if (text === null || this.redactor === undefined) return text;
-    return valueAsText(this.redactor.entry(key, text, isPaired)[1], Number.POSITIVE_INFINITY) as T;
+    return valueAsText(this.redactor.entry(key, text, isPaired)[1]) as T;
   }
 
   private texts(texts: Texts): Texts {

@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import type { Value, ValueMap } from "../otlp/value.ts";
-import { valueAsText } from "../otlp/value-json.ts";
+import { STARTS_LIKE_JSON, valueAsText } from "../otlp/value-json.ts";
 import { isTooDeep } from "./escapes.ts";
 import { MAX_FIGURE_CHARS } from "./figures.ts";
 import { OPTION } from "./key-rules.ts";
@@ -11,7 +11,6 @@ import { RedactionRules } from "./rules.ts";
 import type { PolicySpec } from "./spec.ts";
 import { replaceEach } from "./splicer.ts";
 
-const STARTS_LIKE_JSON = /^\s*["[{]/;
 /** Matches a decimal number in a string. MLflow's exporter sends every number as text. */
 const DOUBLE = /^-?\d+\.\d+(?:e[+-]?\d+)?$/i;
 /**
