@@ -3,7 +3,11 @@ import { defineConfig } from "vitest/config";
 import { rateLimiters, workerConfig } from "./cli/project.ts";
 import "./cli/workerd.ts";
 
-const timeouts = { testTimeout: 120_000, hookTimeout: 120_000 };
+const common = {
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+  tags: [{ name: "long", description: "Left out of `npm test`, and run by `npm run test:ci`." }],
+};
 
 // Miniflare would otherwise fetch a sample `request.cf` from Cloudflare.
 process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
@@ -12,6 +16,7 @@ export default defineConfig({
   test: {
     // Many tests make the Worker fail on purpose, and it logs that.
     silent: "passed-only",
+    tags: common.tags,
     projects: [
       {
         // The Worker's code on workerd, with real D1 and R2.
@@ -38,13 +43,13 @@ export default defineConfig({
           // Loading the modules into workerd takes seconds, so the files share them. Each test
           // starts with empty storage all the same.
           isolate: false,
-          ...timeouts,
+          ...common,
         },
       },
       // The server that `npm start` runs, with real clients.
-      { test: { name: "server", include: ["test/server/*.test.ts"], ...timeouts } },
+      { test: { name: "server", include: ["test/server/*.test.ts"], ...common } },
       // What needs more than Node.js: MinIO, MLflow and the real traces. `.ci/run` provides them.
-      { test: { name: "ci", include: ["test/ci/*.test.ts"], ...timeouts } },
+      { test: { name: "ci", include: ["test/ci/*.test.ts"], ...common } },
     ],
   },
 });

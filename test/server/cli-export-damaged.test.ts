@@ -1,3 +1,4 @@
+/** @module-tag long */
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
@@ -226,7 +227,7 @@ test("an import tells that an export did not finish, or has lost a whole batch",
     3,
     [
       expect.stringContaining("did not finish"),
-      expect.stringContaining("0 of the export's 1 files"),
+      expect.stringContaining("0 of the export's 1 batches"),
     ],
   ]);
 });

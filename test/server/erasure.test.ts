@@ -1,3 +1,4 @@
+/** @module-tag long */
 // What was deleted must leave the data folder's files, and not only the API's answers.
 import { statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";

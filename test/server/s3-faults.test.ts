@@ -1,3 +1,4 @@
+/** @module-tag long */
 // The S3 driver against a store that is odd or broken in ways that MinIO cannot be made to be.
 import { expect, test } from "vitest";
 import { openBucket } from "../support/bucket-contract.ts";

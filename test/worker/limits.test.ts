@@ -1,3 +1,4 @@
+/** @module-tag long */
 import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test, vi } from "vitest";
 import { protobufFromJson } from "../../src/otlp/from-json.ts";
