@@ -20,7 +20,8 @@ const LAYERS = [
 
 const PURE = "^src/(model|otlp|messages|translate|search|policy)/";
 
-const forbid = (name, from, to) => ({ name, severity: "error", from, to });
+const comment = "See the map in docs/internals.md.";
+const forbid = (name, from, to) => ({ name, comment, severity: "error", from, to });
 
 export default {
   forbidden: [

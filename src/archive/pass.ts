@@ -165,7 +165,7 @@ class Pass {
     }
 
     // When the database is nearly full, its oldest content is archived even if it is not due.
-    while (volume.sizeBytes > volume.connection.limitBytes * CROWDED_SHARE) {
+    while (volume.sizeBytes > volume.limitBytes * CROWDED_SHARE) {
       if (budget.isSpent) return true;
       const oldest = (await backlogs()).find(({ oldestMs }) => oldestMs !== null);
       if (!oldest || !(await this.moveOldest(oldest, Number.MAX_SAFE_INTEGER, budget))) break;

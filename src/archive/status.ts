@@ -31,10 +31,7 @@ export async function readStatus(
     LAST_PASS.load(control),
     RESTORE.load(control),
   ]);
-  const {
-    sizeBytes,
-    connection: { limitBytes },
-  } = volume;
+  const { sizeBytes, limitBytes } = volume;
   const unnamed = (damaged[0]?.count ?? 0) - NAMED_OBJECTS;
   const settingsProblem = problemOf(settings);
   const warnings = [

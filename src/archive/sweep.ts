@@ -17,7 +17,7 @@ const MAX_UNSURE_FAMILIES = 30;
  */
 export async function sweepObjects(storage: Storage, abandonedBeforeMs: number): Promise<boolean> {
   const { ledger, volume, archive } = storage;
-  const condemned = await withoutSuspects(
+  const condemned = await safeToDelete(
     storage,
     await condemnAbandoned(ledger, abandonedBeforeMs, MAX_OBJECTS),
   );
@@ -46,7 +46,7 @@ export async function sweepObjects(storage: Storage, abandonedBeforeMs: number):
  * the version that it replaced may be gone. The upload would then be the only copy. So we delete an
  * upload that was never committed or cancelled only if its family's live objects are in the bucket.
  */
-async function withoutSuspects(storage: Storage, condemned: Condemned[]): Promise<Condemned[]> {
+async function safeToDelete(storage: Storage, condemned: Condemned[]): Promise<Condemned[]> {
   const isUnsure = ({ isSettled, kind }: Condemned): boolean => !isSettled && kind !== "file";
   const families = [...new Set(condemned.filter(isUnsure).map(({ family }) => family))];
   const suspects = new Set(families.slice(MAX_UNSURE_FAMILIES));

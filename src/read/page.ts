@@ -63,6 +63,6 @@ export async function findPage(
   }
   // We reserve memory for the rows, which the caller is about to load. Traces have no weight here,
   // because their memory is reserved while they load.
-  if (weight > 0) await db.connection.lease.hold("rows", COPIES_OF_ROWS * weight);
+  if (weight > 0) await db.lease.hold("rows", COPIES_OF_ROWS * weight);
   return { ids, positions, next };
 }

@@ -4,7 +4,7 @@ import { archivedRanges } from "../model/trace.ts";
 import { decompressIfSound } from "../otlp/compression.ts";
 import type { Storage } from "../store/storage.ts";
 import { fetchContents } from "../store/volume/content/read.ts";
-import { loadWhereabouts } from "../store/volume/traces/snapshot.ts";
+import { loadContentPlaces } from "../store/volume/traces/snapshot.ts";
 import { readRanges } from "./ranges.ts";
 
 /** A larger trace is left to the reader that takes it a window at a time. */
@@ -24,7 +24,7 @@ export async function sieve(
 ): Promise<{ ruledOut: Set<string>; bytes: number }> {
   const { volume, lease } = storage;
   await lease.hold("snapshots", traceIds.length * INLINE_BYTES);
-  const { traces, contents, packs } = await loadWhereabouts(volume, traceIds, {
+  const { traces, contents, packs } = await loadContentPlaces(volume, traceIds, {
     maxBytes: MAX_TRACE_BYTES,
     inlineBytes: INLINE_BYTES,
   });

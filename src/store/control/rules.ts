@@ -1,7 +1,7 @@
 import { sql } from "drizzle-orm";
 import { Policy } from "../../policy/policy.ts";
 import { PriceList } from "../../translate/pricing.ts";
-import { type Control, keptForEachDatabase } from "../sql/database.ts";
+import { type Control, cachedPerDatabase } from "../sql/database.ts";
 import { RULES_VERSION } from "../sql/state.ts";
 import { orm } from "../sql/steps.ts";
 import { SELECT_PRICES } from "./prices.ts";
@@ -18,7 +18,7 @@ export interface Rules {
   deletedExperiments: Set<number>;
 }
 
-const lastSeen = keptForEachDatabase((): { rules: Rules } => ({
+const lastSeen = cachedPerDatabase((): { rules: Rules } => ({
   rules: {
     version: "",
     prices: new PriceList([]),

@@ -8,7 +8,7 @@ import {
   asSafeFault,
   DatabaseFault,
   DatabaseFull,
-  isPassing,
+  isTransient,
   violates,
 } from "./errors.ts";
 import type { BoundQuery, ResultOf, Results, Row, Step } from "./steps.ts";
@@ -55,29 +55,41 @@ export type Control = Database<"control">;
 export type Volume = Database<"volume">;
 
 /** Makes a value that an isolate keeps between requests, apart for each database. */
-export function keptForEachDatabase<T>(initial: () => T): (db: Database) => T {
+export function cachedPerDatabase<T>(initial: () => T): (db: Database) => T {
   const kept = new Map<string, T>();
-  return ({ connection: { name } }) => {
+  return ({ name }) => {
     if (!kept.has(name)) kept.set(name, initial());
     return kept.get(name) as T;
   };
 }
 
 /** The size as of the isolate's last call, which saves each write a call to ask for it. */
-const lastSeen = keptForEachDatabase(() => ({ bytes: 0 }));
+const lastSeen = cachedPerDatabase(() => ({ bytes: 0 }));
 
 /**
  * The one way to D1. It puts the view's guards before every transaction, repeats a call after a
- * passing error where that is safe, and lets no error out that could quote a bound value.
+ * transient error where that is safe, and lets no error out that could quote a bound value.
  */
 export class Database<Role extends string = string> {
   /** Only a type. It keeps a query for the control database from being given a volume. */
   declare readonly role: Role;
 
   constructor(
-    readonly connection: Connection,
+    private readonly connection: Connection,
     private readonly view: View = { caller: {}, guards: [], repeatsWrites: false },
   ) {}
+
+  get name(): string {
+    return this.connection.name;
+  }
+
+  get limitBytes(): number {
+    return this.connection.limitBytes;
+  }
+
+  get lease(): Lease {
+    return this.connection.lease;
+  }
 
   get calls(): number {
     return this.connection.tally.calls;
@@ -132,7 +144,7 @@ export class Database<Role extends string = string> {
     // D1 refuses an empty batch.
     const results = queries.length === 0 ? [] : await this.call(operation, queries);
     lastSeen(this).bytes = results.at(-1)?.meta.size_after ?? lastSeen(this).bytes;
-    this.connection.lease.count("result", sumOf(results, weighResult));
+    this.lease.count("result", sumOf(results, weighResult));
     const named = Object.entries(steps).map(([name, step]) => [name, resultOf(step, results)]);
     return Object.fromEntries(named);
   }
@@ -148,7 +160,7 @@ export class Database<Role extends string = string> {
   }
 
   get isFull(): boolean {
-    return this.sizeBytes > this.connection.limitBytes * FULL_SHARE;
+    return this.sizeBytes > this.limitBytes * FULL_SHARE;
   }
 
   async measure(): Promise<number> {
@@ -182,7 +194,7 @@ export class Database<Role extends string = string> {
         }
         const backoffMs = BACKOFF_MS[attempt];
         const isSafe = repeatsWrites || !queries.some(({ text }) => WRITING_SQL.test(text));
-        if (backoffMs === undefined || !isSafe || !isPassing(fault)) throw fault;
+        if (backoffMs === undefined || !isSafe || !isTransient(fault)) throw fault;
         await scheduler.wait((backoffMs * (1 + Math.random())) / 2);
       }
     }

@@ -7,7 +7,7 @@ import { limits } from "../../model/limits.ts";
 
 const FULL_ERRORS = /Exceeded maximum DB size|maximum account storage limit|SQLITE_FULL/;
 /** Being overloaded, or out of time or memory, is not among these: a repeat would make it worse. */
-const PASSING_ERRORS = new RegExp(
+const TRANSIENT_ERRORS = new RegExp(
   [
     "Network connection lost",
     "reset because its code was updated",
@@ -41,8 +41,8 @@ export function violates(error: unknown, constraint: string): boolean {
 }
 
 /** Whether the same call is likely to work a moment later. */
-export function isPassing(fault: Fault): boolean {
-  return fault instanceof DatabaseFault && PASSING_ERRORS.test(fault.reason);
+export function isTransient(fault: Fault): boolean {
+  return fault instanceof DatabaseFault && TRANSIENT_ERRORS.test(fault.reason);
 }
 
 /** Keeps D1's own text, and drops that of any error around it, which may quote bound values. */
@@ -54,7 +54,7 @@ export function asSafeFault(error: unknown): Fault {
     return FULL_ERRORS.test(innermost) ? new DatabaseFull() : new DatabaseFault(innermost);
   }
   // When the connection to D1 breaks, the runtime's error can come without D1's prefix.
-  return new DatabaseFault(PASSING_ERRORS.exec(innermost)?.[0] ?? "no answer from D1");
+  return new DatabaseFault(TRANSIENT_ERRORS.exec(innermost)?.[0] ?? "no answer from D1");
 }
 
 export const ABORTED = "aborted by its guard";

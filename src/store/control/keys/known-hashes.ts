@@ -1,5 +1,5 @@
 import { Fault } from "../../../model/fault.ts";
-import { type Control, keptForEachDatabase } from "../../sql/database.ts";
+import { type Control, cachedPerDatabase } from "../../sql/database.ts";
 import { orm } from "../../sql/steps.ts";
 import { apiKeys } from "../tables.ts";
 
@@ -72,4 +72,4 @@ function cannotTell(): Fault {
   return new Fault("unavailable", "The key could not be checked yet. Try again.");
 }
 
-export const knownHashes = keptForEachDatabase(() => new KnownHashes());
+export const knownHashes = cachedPerDatabase(() => new KnownHashes());

@@ -105,7 +105,7 @@ export async function loadWholeSnapshot(
 const placeColumns = new Columns(traces, ["key", "traceId", "contentBytes", "ranges"]);
 
 /** Where the content is of those traces that have up to `maxBytes`. Up to `inlineBytes`, it comes along. */
-export function loadWhereabouts(
+export function loadContentPlaces(
   volume: Volume,
   traceIds: string[],
   { maxBytes, inlineBytes }: { maxBytes: number; inlineBytes: number },
@@ -113,7 +113,7 @@ export function loadWhereabouts(
   { traces: ReturnType<typeof placeColumns.decode>[] } & Pick<Snapshot, "contents" | "packs">
 > {
   const where = sql`${hasTraceId(traceIds)} AND t.content_bytes <= ${maxBytes}`;
-  return volume.transact("traces.loadWhereabouts", {
+  return volume.transact("traces.loadContentPlaces", {
     traces: decoded(sql`SELECT ${placeColumns.select("t")} FROM traces t WHERE ${where}`, (rows) =>
       rows.map(placeColumns.decode),
     ),

@@ -41,7 +41,7 @@ export function memoryFor(count: number, weight: number): number {
  * group is held until the next is loaded, so the caller must not keep the earlier ones.
  */
 export async function* inGroups<T>(
-  { connection: { lease } }: Volume,
+  { lease }: Volume,
   traceIds: string[],
   load: (traceIds: string[], maxWeight?: number) => Promise<T>,
 ): AsyncGenerator<{ traceIds: string[]; loaded: T }> {

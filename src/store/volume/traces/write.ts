@@ -110,7 +110,7 @@ export function precedence(copy: string): SQL {
 }
 
 /** Whether the trace `sent` is new, or has a span that is new or a better copy of a stored one. */
-const HAS_NEWS = sql`NOT EXISTS (SELECT 1 FROM traces t WHERE t.trace_id = sent.trace_id AND NOT EXISTS (
+const BRINGS_NEW_SPANS = sql`NOT EXISTS (SELECT 1 FROM traces t WHERE t.trace_id = sent.trace_id AND NOT EXISTS (
   SELECT 1 FROM ${rankColumns.tableFrom(sql`sent.copies`)} copy WHERE NOT EXISTS (
     SELECT 1 FROM spans s WHERE s.trace_key = t.key AND s.span_id = copy.span_id
       AND ${precedence("s")} >= ${precedence("copy")})))`;
@@ -147,7 +147,7 @@ function upsertTraces(
   return traceColumns.bind([...spansOf.keys()], { copies }).map(
     (sent) => sql<WrittenTrace>`
       INSERT INTO traces (key, experiment_id, received_ms, revision, ${traceColumns.names()})
-      SELECT (SELECT key FROM traces WHERE trace_id = sent.trace_id), ${experimentId}, ${nowMs}, ${HAS_NEWS},
+      SELECT (SELECT key FROM traces WHERE trace_id = sent.trace_id), ${experimentId}, ${nowMs}, ${BRINGS_NEW_SPANS},
         ${traceColumns.names("sent")}
       FROM ${sent} sent WHERE true ${MERGE_TRACE}
       RETURNING key, revision, span_count AS spanCount, lower(hex(lead_rank)) AS leadRank`,
