@@ -1,8 +1,8 @@
 import type { Storage } from "../store/storage.ts";
 
 /**
- * A share of an invocation's D1 calls and CPU time. A Worker cannot read its own CPU time, so we count
- * the bytes that it handles instead.
+ * A share of an invocation's D1 calls and CPU time. A Worker cannot read its own CPU time, so we
+ * count the bytes that it handles instead.
  */
 export class Budget {
   private readonly lastCall: number;

@@ -7,7 +7,7 @@ import type { CustomPrice } from "../translate/pricing.ts";
 // Converts between the rows of the control database and their entries in the catalog.
 
 export function toExperimentEntry(experiment: Experiment): ExperimentEntry {
-  // This tag asks for one pass's work. A restore must not ask for it again.
+  // The archive-now tag is a one-time request. It is left out so that a restore does not repeat it.
   const tags = experiment.tags.filter(({ key }) => key !== ARCHIVE_NOW_TAG);
   return {
     id: experiment.id,

@@ -20,7 +20,7 @@ export async function checkBucket(storage: Storage, afterId: number): Promise<nu
     afterId,
     limit: OBJECTS_PER_CHECK,
   });
-  // Asking for an object that does not exist still tries the address, the bucket and the keys.
+  // With no object to check, asking for a missing one still tests the endpoint, bucket and keys.
   if (next.length === 0) await archive.has({ archiveUrl, path: "none" });
   let hasFoundAny = false;
   for (const group of chunksOf([...next, ...damaged], CALLS_AT_ONCE)) {

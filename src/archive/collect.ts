@@ -9,7 +9,10 @@ import { type DueTrace, loadUnarchived, loadWinners } from "../store/volume/pack
 
 /** A pack is built in memory, so this bounds its size before compression. */
 const PACK_BYTES = 24 * MiB;
-/** The memory of a span's index row or a content row. Counting it limits how many tiny ones are taken. */
+/**
+ * The memory that a span's row or a content row takes. Counting it limits how many tiny traces go
+ * into one pack.
+ */
 const ROW_BYTES = 600;
 
 export function weighContent(content: ContentRef): number {

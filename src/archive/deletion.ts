@@ -24,7 +24,10 @@ const STEPS_PER_PASS = 30;
 const RUNS_PER_PASS = 200;
 const TOMBSTONES_PER_CALL = 50;
 
-/** Once this returns, no restore brings the traces back, and the next pass cuts them out of the archive. */
+/**
+ * Once this returns, no restore brings the traces back, and the next pass cuts them out of the
+ * archive.
+ */
 export async function deleteTraces(
   storage: Storage,
   selection: Selection,
@@ -46,7 +49,10 @@ export async function deleteExpired(storage: Storage, selection: Selection): Pro
   return { deleted, more: more || runs === RUNS_PER_PASS };
 }
 
-/** Marking an experiment destroys nothing, so like other edits it reaches the bucket at the next pass. */
+/**
+ * Marks an experiment as deleted or active. That destroys nothing, so like other edits it reaches
+ * the bucket only at the next pass.
+ */
 export async function setExperimentDeleted(
   control: Control,
   id: number,

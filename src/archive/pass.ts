@@ -50,7 +50,7 @@ export interface LastPass {
   error?: string | undefined;
   /** If the latest passes were all killed, this is when the first of them started. */
   unfinishedSinceMs?: number | undefined;
-  /** The object after which the next check of the bucket goes on. */
+  /** The ID of the last object that was checked. The next pass checks the objects after it. */
   checkedThroughId?: number;
 }
 
@@ -109,7 +109,8 @@ class Pass {
       await work();
     } catch (error) {
       if (this.errors.push(error) > 1) return;
-      // The status shows this at once, since the other parts may each wait for the same bucket.
+      // The error is saved at once for the status, since each later part may wait on the same
+      // failing bucket.
       this.state.error = describeForLog(error);
       await this.attempt(() => LAST_PASS.save(this.storage.control, this.state));
     }

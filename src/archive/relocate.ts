@@ -4,7 +4,10 @@ import type { Storage } from "../store/storage.ts";
 
 const SAMPLED_AT_EACH_END = 25;
 
-/** Records that an earlier archive was copied into the current one, and gives how many objects moved. */
+/**
+ * Records that an earlier archive was copied into the current one, and gives how many objects
+ * moved.
+ */
 export async function relocate(
   { ledger, volume, archive }: Storage,
   from: string,

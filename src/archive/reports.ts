@@ -1,6 +1,7 @@
 import { z } from "zod";
 
-// What the archive's endpoints answer. The server, the command and the viewer all take their types from here.
+// What the archive's endpoints answer. The server, the command and the viewer all take their types
+// from here.
 
 const more = z.boolean().describe("Whether work is left for another call");
 export const passReport = z.object({

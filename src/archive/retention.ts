@@ -34,7 +34,10 @@ export function retentionOf(tags: Tag[], serverRetention: string | undefined): s
   return parseTag(tag, retention, '{"type": "duration", "value": "7d"}').value;
 }
 
-/** Gives the age from which the archive-now tag wants traces archived, or undefined without that tag. */
+/**
+ * Gives the age from which the archive-now tag wants traces archived, or undefined without that
+ * tag.
+ */
 function archiveNowAgeMs(tags: Tag[]): number | undefined {
   const tag = tags.find(({ key }) => key === ARCHIVE_NOW_TAG);
   if (tag === undefined) return undefined;

@@ -45,8 +45,8 @@ export async function rewritePack(
     lease.take(2 * old.size);
     const whole = await archive.get(old);
     const damage = old.damage ?? damageOf(whole, old.size);
-    // While any trace needs bytes that are damaged, the pack stays as it is, so that a sound copy can
-    // take its place. Its manifest still loses the deleted traces.
+    // While any trace needs bytes that are damaged, the pack stays as it is, so that a sound copy
+    // can take its place. Its manifest still loses the deleted traces.
     if (damage && !kept.every((range) => isUsable(whole, located(range, old.holes), damage))) {
       // If another pass has replaced the pack, the commit below fails.
       await reportDamage(storage, old, damage);
@@ -89,7 +89,7 @@ function isUsable(
   damage: Damage,
 ): boolean {
   const data = inflateRange(pack, range);
-  // Spans in a range that stands for no revision are ones that a restore has yet to index.
+  // A range that covers no revision and is not empty holds spans that a restore has yet to index.
   const awaitsRestore =
     damage.kind === "unrestored" && range.first > range.last && data?.length !== 0;
   return data !== undefined && !awaitsRestore;

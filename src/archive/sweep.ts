@@ -11,9 +11,9 @@ const MAX_TOMBSTONES = 200;
 const MAX_UNSURE_FAMILIES = 30;
 
 /**
- * Deletes the objects that this database's ledger has condemned, and gives whether there are more. It
- * never goes by a listing of the bucket, where an unknown object may be the only copy of some traces.
- * An object that cannot be deleted holds up no other.
+ * Deletes the objects that this database's ledger has condemned, and gives whether there are more.
+ * It never goes by a listing of the bucket, where an unknown object may be the only copy of some
+ * traces. An object that cannot be deleted holds up no other.
  */
 export async function sweepObjects(storage: Storage, abandonedBeforeMs: number): Promise<boolean> {
   const { ledger, volume, archive } = storage;
@@ -42,9 +42,10 @@ export async function sweepObjects(storage: Storage, abandonedBeforeMs: number):
 }
 
 /**
- * If the database was rolled back, an upload that looks abandoned may really have been committed, and
- * the version that it replaced may be gone. The upload would then be the only copy. So we delete an
- * upload that was never committed or cancelled only if its family's live objects are in the bucket.
+ * If the database was rolled back, an upload that looks abandoned may really have been committed,
+ * and the version that it replaced may be gone. The upload would then be the only copy. So we
+ * delete an upload that was never committed or cancelled only if its family's live objects are in
+ * the bucket.
  */
 async function safeToDelete(storage: Storage, condemned: Condemned[]): Promise<Condemned[]> {
   const isUnsure = ({ isSettled, kind }: Condemned): boolean => !isSettled && kind !== "file";
@@ -61,7 +62,9 @@ async function safeToDelete(storage: Storage, condemned: Condemned[]): Promise<C
   return condemned.filter((object) => !(isUnsure(object) && suspects.has(object.family)));
 }
 
-/** Gives the object's ID if its row can go too. */
+/**
+ * Deletes an object from the bucket, and gives its ID if its row in the ledger can be deleted too.
+ */
 async function remove({ archive }: Storage, object: Condemned): Promise<number[]> {
   await archive.delete(object);
   // An upload that may yet land keeps its row, and is deleted again later.

@@ -33,7 +33,10 @@ const DAMAGE_TEXTS: Record<Damage["kind"], [problem: string, advice: string]> = 
   ],
 };
 
-/** The buckets that objects are in. Each object records its URL, so a new setting strands none. */
+/**
+ * Gives access to the buckets that hold objects. Each object's row records its bucket's URL, so the
+ * object can still be found after the setting changes.
+ */
 export class Archive {
   private readonly opened = new Map<string, Promise<Bucket>>();
 
@@ -55,7 +58,10 @@ export class Archive {
     );
   }
 
-  /** Cloudflare's cache may alter a signed HEAD, so this reads a byte. */
+  /**
+   * Checks that an object exists by reading one byte, as Cloudflare's cache may alter a signed
+   * HEAD.
+   */
   async has(location: ObjectLocation): Promise<boolean> {
     return (await this.get(location, { offset: 0, length: 1 })) !== undefined;
   }
@@ -74,7 +80,10 @@ export class Archive {
     return `The archive object ${archiveUrl}/${path} ${problem}. ${this.adviceOnMove(archiveUrl) ?? advice}`;
   }
 
-  /** Undefined for the archive that is configured, and while its setting is bad. */
+  /**
+   * Says what to do about an earlier archive. Gives undefined if `url` is the configured archive,
+   * or if that setting is invalid.
+   */
   adviceOnMove(url: string): string | undefined {
     if (url === (archiveUrlOf(this.env) ?? url)) return undefined;
     return (
@@ -104,7 +113,8 @@ export class Archive {
   private async connect(url: string): Promise<Bucket> {
     if (url !== R2_BINDING_URL) {
       const settings = s3SettingsOf(url, this.env);
-      // Only those who use the SDK pay for starting it.
+      // The AWS SDK is imported only here, so that a server on the R2 binding does not spend time
+      // on it.
       const { S3Bucket } = await import("./s3.ts");
       return new S3Bucket(settings);
     }

@@ -2,7 +2,7 @@ import { Fault } from "../model/fault.ts";
 import type { ByteRange } from "../model/stored-object.ts";
 
 export const LIST_SIZE = 1000;
-/** A Worker has this many connections. */
+/** A Worker may have this many connections open at once. */
 export const CALLS_AT_ONCE = 6;
 
 /**
@@ -23,7 +23,9 @@ export interface Bucket {
   list(prefix: string, after: string, signal: AbortSignal): Promise<string[]>;
 }
 
-/** Names the kind of failure only: a store's own message may quote the access key. */
+/**
+ * The fault names only the kind of failure, because a store's own message may quote the access key.
+ */
 export function bucketFailed(action: string, error: unknown): Fault {
   // The SDK names an error after the store's code for it. A plain one means that no answer came.
   const isAnswer = error instanceof Error && error.name !== "Error";

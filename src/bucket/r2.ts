@@ -26,7 +26,8 @@ export class R2BindingBucket implements Bucket {
       } catch {
         throw bucketFailed("read", error);
       }
-      // The bucket answers, so a second failure is this object's own: it ends before the range does.
+      // The bucket answers, so a second failure is taken to mean that the object ends before the
+      // range.
       return read().catch(() => Buffer.alloc(0));
     }
   }

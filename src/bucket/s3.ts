@@ -72,7 +72,8 @@ export class S3Bucket implements Bucket {
           new ListObjectsV2Command({ Bucket, Prefix: root + prefix, MaxKeys, ...start }),
           { abortSignal },
         );
-        // A listing that ended here would make a restore pass over the rest without a word.
+        // Treating this as the end of the listing would make a restore silently skip the remaining
+        // objects.
         if (IsTruncated && !NextContinuationToken) throw new RangeError();
         const keys = Contents.map(({ Key = "" }) => Key.slice(root.length));
         return { keys, token: IsTruncated ? NextContinuationToken : undefined };

@@ -9,8 +9,8 @@ export type CostKey = keyof typeof COST_NAMES;
 export const COST_KEYS = Object.keys(COST_NAMES) as CostKey[];
 
 /**
- * In whole picodollars, so that sums are exact and the same in any order, which sums of doubles
- * are not. Null is "unknown", never zero.
+ * Costs are whole picodollars, so that sums are exact and do not depend on order, unlike sums of
+ * fractions. Null means that the cost is unknown, which is not the same as zero.
  */
 export type Cost = Record<CostKey, number | null>;
 

@@ -22,7 +22,9 @@ export function parseTraceId(text: string): string {
   return hex;
 }
 
-/** An ID of no known form names no trace, and is passed over like any other unknown one. */
+/**
+ * Gives the distinct IDs in hex. A malformed ID is skipped, like one that names no stored trace.
+ */
 export function knownTraceIds(ids: string[]): string[] {
   return [...new Set(ids.flatMap((id) => traceIdHex(id) ?? []))];
 }

@@ -13,12 +13,15 @@ export const limits = {
   apiBodyBytes: 1 * MiB,
   traceInfoBodyBytes: 4 * MiB,
   publicBodyBytes: 16 * KiB,
-  /** Spans or log records. More would take longer than an invocation's CPU time. */
+  /** The most spans or log records in a request. More would exceed an invocation's CPU time. */
   itemsInRequest: 100_000,
   nesting: 100,
   /** A resource is stored with each of its traces, so a huge one multiplies the work. */
   repeatedResourceBytes: 512 * MiB,
-  /** Held at once by all of an isolate's requests but the largest. It has 128 MB for everything. */
+  /**
+   * The memory that an isolate's requests may hold together, not counting the largest of them. An
+   * isolate has 128 MB in all.
+   */
   bytesInFlight: 32 * MiB,
   /** The part of that which reads may take, so that they cannot shut the senders out. */
   bytesInReads: 20 * MiB,
@@ -32,7 +35,9 @@ export const limits = {
   slowClientSeconds: 2,
   readableSpans: 200_000,
   pageSize: 500,
-  /** Of assessments, tags and the like. A page ends before it passes this, unless at its first row. */
+  /**
+   * The bytes of assessments, tags and the like in one page. A page always has at least one row.
+   */
   pageBytes: 4 * MiB,
   /** Experiments, runs or metric points in a page. */
   listSize: 1000,
@@ -48,16 +53,25 @@ export const limits = {
   prices: 500,
   explanationChars: 100_000,
   tracesSearchedByResponseId: 2000,
-  /** Assessments that wait for their trace, and apart from them tags and links; and how long. */
+  /**
+   * How many assessments may wait for their traces, and for how many days. Tags and links are
+   * counted separately, against the same limit.
+   */
   earlyItems: EARLY_ITEMS,
   earlyDays: 7,
-  /** A key that anyone may hold stops well short of the others, so that it cannot shut them out. */
+  /**
+   * What a key may add in assessments. A public key gets less, so that its holders cannot use up
+   * the room that other keys need.
+   */
   allowance: { earlyItems: EARLY_ITEMS, bytesOfTrace: 8 * MiB },
   publicAllowance: { earlyItems: EARLY_ITEMS / 2, bytesOfTrace: 128 * KiB },
   tagsOfExperiment: 1000,
   keys: 1000,
   policyItems: 100,
-  /** Of the tags, and of the metadata, that a client states with a trace. */
+  /**
+   * The most characters in the tags that a client states with a trace, and likewise in its
+   * metadata.
+   */
   statedTextChars: 100_000,
   labelsOfTrace: 1000,
   /** Feedback, links, and a run's metrics, parameters and tags, in one request. */

@@ -2,7 +2,7 @@ import type { SpanSummary } from "./span.ts";
 
 /** MLflow's SDKs send one span in up to three forms, which keep more or less of it. */
 export const FIDELITY = {
-  /** Their OTLP exporter's, where the number 5 has become the text "5". */
+  /** The form from the SDKs' OTLP exporter, in which the number 5 has become the text "5". */
   stringified: -1,
   /** Python's `traces.json`, which has no resource. */
   bare: 0,
@@ -21,11 +21,12 @@ const MAX_32 = 2 ** 32 - 1;
 /**
  * Puts all copies of all spans of a trace in one order, as hex text in which lower comes first.
  *
- * Roots come first, then earlier starts, then lower span IDs. Of two copies that tie so far, the first
- * is the one that ends later, then has the higher fidelity, then is larger, then has the higher
- * checksum. The first copy of a span wins, and the first span of a trace is its lead.
+ * Roots come first, then earlier starts, then lower span IDs. Of two copies that tie so far, the
+ * first is the one that ends later, then has the higher fidelity, then is larger, then has the
+ * higher checksum. The first copy of a span wins, and the first span of a trace is its lead.
  *
- * `precedence` in store/volume/traces/write.ts is the same order in SQL, which a property test checks.
+ * `precedence` in store/volume/traces/write.ts is the same order in SQL, which a property test
+ * checks.
  */
 export function rankOf(span: Ranked): string {
   return (

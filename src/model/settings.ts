@@ -23,7 +23,9 @@ export interface Env extends Variables {
   ARCHIVE?: R2Bucket;
   RATE_LIMITER?: RateLimit;
   PUBLIC_RATE_LIMITER?: RateLimit;
-  /** Set by the local launcher alone. As a boolean, no secret or text variable can stand for it. */
+  /**
+   * Only the local launcher sets this. It is a boolean, so no secret or text variable can fake it.
+   */
   SPANLOFT_ON_LOOPBACK?: boolean;
 }
 
@@ -53,7 +55,7 @@ export function adminKeyOf(variables: Variables): string | undefined {
   return textOf(variables, "SPANLOFT_ADMIN_KEY") || undefined;
 }
 
-/** As a browser spells them, whatever case or last slash they were typed with. */
+/** Gives the allowed origins as a browser sends them: in lower case, without a trailing slash. */
 export function corsOriginsOf(variables: Variables): string[] {
   const listed = textOf(variables, "SPANLOFT_CORS_ORIGINS")
     .split(/[\s,]+/)
@@ -66,7 +68,7 @@ export function archiveAfterOf(variables: Variables): string | undefined {
   return durationMs(duration) === undefined ? undefined : duration;
 }
 
-/** Infinite for "never". */
+/** Reads a duration in milliseconds, and gives infinity for "never". */
 function durationOrNever(text: string): number | undefined {
   return text === "never" ? Number.POSITIVE_INFINITY : durationMs(text);
 }

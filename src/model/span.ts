@@ -3,19 +3,20 @@ import type { Usage } from "./usage.ts";
 
 export type Codec = "gzip" | "br";
 
-/** What the index keeps of a span that can be read from the span alone. */
+/** The part of a span's index row that can be derived from that span alone. */
 export interface SpanSummary extends Usage {
   spanId: string;
   parentId: string | null;
   name: string;
   type: string | null;
   status: number;
-  /** Zero when the span has no times. */
+  /** This is zero if the span has no times. */
   startNs: bigint;
-  /** Never before the start. */
+  /** This is never earlier than `startNs`. */
   endNs: bigint;
   model: string | null;
   provider: string | null;
+  /** A hash of the ID of the model's response, if the span has one. */
   responseHash: number | null;
 }
 

@@ -20,8 +20,8 @@ export type Hole = [offset: number, length: number];
 
 export interface Damage {
   /**
-   * A pack is `unrestored` if a restore could not read all of it. Some traces then have no span rows,
-   * so a sound copy does not end the damage until a restore has read it again.
+   * A pack is `unrestored` if a restore could not read all of it. Some traces then have no span
+   * rows, so a sound copy does not end the damage until a restore has read it again.
    */
   kind: "missing" | "damaged" | "unrestored";
   /** For a pack: bytes that could not be inflated. They tell later whether it has been mended. */

@@ -22,7 +22,10 @@ export function snakeCase(name: string): string {
   return name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 }
 
-/** The entries, in order, that fit in `maxChars` of keys and values. A key's first to fit wins. */
+/**
+ * Keeps the entries, in order, that fit in `maxChars` of keys and values. If a key is repeated, its
+ * first entry that fits is kept.
+ */
 export function entriesWithin(
   entries: Iterable<[string, string]>,
   maxChars: number,

@@ -9,7 +9,10 @@ export const TAGS = {
   archivalFailure: "mlflow.trace.archivalFailure",
 } as const;
 
-/** Storage state is derived. `mlflow.genai.evaluate` writes these tags back, perhaps stale. */
+/**
+ * The server derives these tags from where a trace is stored. A client's values for them cannot be
+ * trusted, since `mlflow.genai.evaluate` writes back ones that may be stale.
+ */
 export const STORAGE_TAGS: ReadonlySet<string> = new Set([
   TAGS.artifactLocation,
   TAGS.spansLocation,

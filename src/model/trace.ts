@@ -21,8 +21,11 @@ export interface Label {
 /** The fields of a trace that depend on all its spans at once. */
 export interface Totals extends Usage, Cost {
   spanCount: number;
+  /** Whether some span names a parent that is not stored. */
   hasOrphans: boolean;
+  /** The number of counted model calls that used tokens and have no price. */
   unpricedCalls: number;
+  /** Tokens that parents report beyond those of their counted descendants. No total has them. */
   unattributedTokens: number;
 }
 
@@ -69,7 +72,10 @@ export type Outline = Omit<Statable, "requestPreview" | "responsePreview"> &
   Usage &
   Cost & { traceId: string };
 
-/** Bytes of a pack that hold a trace's revisions after those of the range before, up to `through`. */
+/**
+ * A byte range of a pack. It holds the trace's revisions up to `through`, starting after the last
+ * revision of the trace's previous range.
+ */
 export type ArchiveRange = [packId: number, offset: number, length: number, through: number];
 
 /** A trace without its spans. `store/volume/traces/tables.ts` explains each column. */
@@ -105,12 +111,15 @@ export function traceNotFound(id: string): Fault {
 // Searches need the next few rules in SQL too, in store/volume/queries/trace-fields.ts. A property
 // test holds the two forms equal.
 
-/** A trace without a root is in progress until it has been quiet for long. Nothing is written then. */
+/**
+ * A trace without a root is in progress until it has been quiet for `QUIET_MS`. No write happens
+ * when that time is up, so the state is worked out on each read.
+ */
 export function stateOf(trace: StoredTrace, nowMs: number): StoredTrace["state"] {
   return trace.isOpen && trace.receivedMs > nowMs - QUIET_MS ? "IN_PROGRESS" : trace.state;
 }
 
-/** The trace's totals must not be stale. */
+/** Whether some of the trace's spans seem to be missing. Its totals must not be stale. */
 export function isIncomplete(trace: StoredTrace): boolean {
   return trace.hasOrphans || trace.isOpen || awaitsSpans(trace);
 }

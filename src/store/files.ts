@@ -52,7 +52,9 @@ export async function listFiles(
   return files;
 }
 
-/** Files go straight to the bucket. Nothing that a client chose is in their keys there. */
+/**
+ * Writes a file straight to the bucket. Its key there is random, so no client's text is part of it.
+ */
 export async function writeFile(
   storage: Storage,
   owner: Owner,

@@ -9,9 +9,9 @@ const MAX_ATTEMPTS = 4;
 
 /**
  * Runs a write to the volume under the rules that this isolate saw last, which saves a call to the
- * control database. Each of its transactions aborts if the rules have changed, and the write is then
- * run again, so it must be safe to repeat. If it names an experiment, the rules are recent enough to
- * tell whether that exists.
+ * control database. Each of its transactions aborts if the rules have changed, and the write is
+ * then run again, so it must be safe to repeat. If it names an experiment, the rules are recent
+ * enough to tell whether that exists.
  */
 export async function withRules<T>(
   { control, volume }: Storage,

@@ -70,8 +70,8 @@ export function restoreRun(found: Found): Promise<void> {
 }
 
 /**
- * Calls `apply` with the record's latest version, unless the database already has that or a later one.
- * `apply` stores it, and gives the files that it names.
+ * Calls `apply` with the record's latest version, unless the database already has that or a later
+ * one. `apply` stores it, and gives the files that it names.
  */
 async function restoreRecord<T extends { changes: number }>(
   found: Found,

@@ -42,7 +42,9 @@ export function latestFirst<T extends { changes: number }>(versions: Read<T>[]):
   return versions.toSorted((a, b) => b.body.changes - a.body.changes);
 }
 
-/** The version in use becomes live, and the others are left to the sweep. */
+/**
+ * Gives the ledger's rows for these versions. The one in use is live, and the rest are condemned.
+ */
 export function asAdopted(
   { family, progress }: Found,
   kind: Adopted["kind"],

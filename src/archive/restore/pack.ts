@@ -34,8 +34,9 @@ import { asAdopted, type Found, fromFileEntry, latestFirst, readVersions } from 
 const EDITS_PER_CALL_CHARS = 2 * MiB;
 
 /**
- * Indexes a pack's traces, whose spans stay in the bucket. It is safe to repeat. A trace whose bytes
- * are damaged comes back without those spans, so that its manifest entry and its place are kept.
+ * Indexes a pack's traces, whose spans stay in the bucket. It is safe to repeat. A trace whose
+ * bytes are damaged comes back without those spans, so that its manifest entry and its place are
+ * kept.
  */
 export async function restorePack(found: Found): Promise<void> {
   const { volume, archive, family, paths, progress } = found;
@@ -57,7 +58,7 @@ export async function restorePack(found: Found): Promise<void> {
   const buried = await listBuried(volume, family);
   const entries = body.traces.filter(({ trace_id }) => !isPurged && !buried.has(trace_id));
 
-  // The manifest knows how long a pack that has been cut short should be.
+  // The pack may have been cut short, so its size is at least the end of the manifest's last range.
   const ends = body.traces.flatMap(({ ranges }) => ranges.map((each) => each.offset + each.length));
   const size = ends.reduce((a, b) => Math.max(a, b), bytes.length);
   const packs = paths
@@ -71,7 +72,8 @@ export async function restorePack(found: Found): Promise<void> {
   const reading: Reading = { packId: id, bytes, bare: [], damaged: new Set() };
   await ingestArchived(found, body.experiment.id, piecesOf(found, entries, reading));
   const { bare, damaged } = reading;
-  // When a damaged pack is read again, the database already has these edits, and perhaps later ones.
+  // When a damaged pack is read again, the database already has these edits, and perhaps later
+  // ones.
   const hasLaterEdits = isKnown || (await applyEdits(found, body.experiment.id, entries, damaged));
   const usedBytes = await finishPack(
     volume,
@@ -80,8 +82,8 @@ export async function restorePack(found: Found): Promise<void> {
     bare,
   );
 
-  // A pack that holds deleted traces, or copies of spans from another pack, is marked as outdated, and
-  // the next pass cuts those out.
+  // A pack that holds deleted traces, or copies of spans from another pack, is marked as outdated,
+  // and the next pass cuts those out.
   const isOutdated = usedBytes < size || entries.length < body.traces.length || hasLaterEdits;
   await adoptRecord(volume, { family, changes: body.changes, isOutdated });
   progress.packs++;
@@ -89,8 +91,8 @@ export async function restorePack(found: Found): Promise<void> {
 }
 
 /**
- * Creates the manifest's experiment if the catalog lacked it, which happens when a pass dies between
- * the two. Gives whether the experiment is purged.
+ * Creates the manifest's experiment if the catalog lacked it, which happens when a pass dies after
+ * writing a pack and before saving the catalog. Gives whether the experiment is purged.
  */
 async function ensureExperiment({ control }: Found, { experiment }: Manifest): Promise<boolean> {
   const [known] = await loadExperiments(control, [experiment.id]);
@@ -116,7 +118,8 @@ function* piecesOf(
 ): Generator<ArchivedPiece> {
   for (const entry of entries) {
     const { trace_id, received_ms: receivedMs, span_costs } = entry;
-    // An entry that was saved while its spans were unreadable has no costs, so they are priced anew.
+    // An entry that was saved while its spans were unreadable has no costs, so they are priced
+    // anew.
     const costs: Pick<ArchivedPiece, "pricedAt"> =
       entry.info.span_count > 0 ? { pricedAt: (spanId) => fromCostEntry(span_costs[spanId]) } : {};
     for (const range of entry.ranges) {

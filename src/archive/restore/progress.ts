@@ -2,8 +2,9 @@ import { State } from "../../store/control/state.ts";
 
 export interface Progress {
   from: string;
+  /** The index of the current stage in `STAGES`, in `restore.ts`. */
   stage: number;
-  /** Each key up to this one, in this stage, is done. */
+  /** The last key of the bucket that this stage has finished. The listing continues after it. */
   after: string;
   experiments: number;
   runs: number;

@@ -15,7 +15,10 @@ import { type Progress, RESTORE } from "./progress.ts";
 const BUDGET = { calls: 700, bytes: 96 * MiB };
 const MAX_PROBLEMS = 100;
 
-/** Each stage may rely on those before it. A pack's path starts with its experiment's ID, so has no prefix. */
+/**
+ * Each stage may rely on those before it. A pack's path starts with its experiment's ID, so has no
+ * prefix.
+ */
 const STAGES: { prefix: string; family: RegExp; restore(found: Found): Promise<void> }[] = [
   { prefix: TOMBSTONES, family: /./, restore: restoreTombstone },
   { prefix: CATALOG.experiments, family: /./, restore: restoreExperiment },
@@ -30,7 +33,8 @@ export async function restore(storage: Storage, from: string): Promise<RestoreRe
   if (underWay !== undefined && underWay.from !== from) {
     throw new Fault("invalid", `The restore from ${underWay.from} must finish first.`);
   }
-  // An archive that cannot be listed must not leave the passes waiting for a restore.
+  // The archive is listed once before any progress is saved. If it cannot be read, the request
+  // fails here, and passes are not left waiting for a restore that cannot finish.
   if (underWay === undefined) await storage.archive.list(from, TOMBSTONES, "");
   const counts = { experiments: 0, runs: 0, packs: 0, traces: 0 };
   return advance(storage, underWay ?? { from, stage: 0, after: "", ...counts, problems: [] });
@@ -54,7 +58,7 @@ async function advance(storage: Storage, progress: Progress): Promise<RestoreRep
     const own = keys.filter((key) => stage.prefix !== "" || key < ":");
     const isLastPage = own.length < LIST_SIZE;
     const families = [...Map.groupBy(own, familyOf)];
-    // The next page may have more objects of this page's last family, so that one waits for it.
+    // The last family on a page may continue on the next page, so it is left for that page.
     for (const [family, paths] of isLastPage || families.length === 1
       ? families
       : families.slice(0, -1)) {

@@ -11,12 +11,12 @@ export const FORMAT_VERSION = 1;
 export const PACK_EXTENSION = ".otlp";
 export const RECORD_EXTENSION = ".json";
 
-/** Not `z.record`, which would drop a key named `__proto__`. */
+/** An object of texts. `z.record` is not used, because it would drop a key named `__proto__`. */
 export const texts = z.custom<Texts>((input) => typeof input === "object" && input !== null);
 
 export const record = z.object({
   version: z.literal(FORMAT_VERSION),
-  /** Of two versions of a record, the one with more is the later. */
+  /** The record's edit count. Of two versions, the one with the higher count is the later. */
   changes: z.int(),
 });
 
@@ -28,7 +28,9 @@ export const fileEntry = z.object({
 });
 export type FileEntry = z.output<typeof fileEntry>;
 
-/** Random, so that neither a retry nor a restored database ever writes to a key twice. */
+/**
+ * Gives a new version a random path, so that no retry or restored database writes to a key twice.
+ */
 export function versionPath(family: string, extension: string): string {
   return `${family}.${crypto.randomUUID().slice(-12)}${extension}`;
 }
@@ -42,7 +44,10 @@ export function encodeJson(value: object): Buffer {
   return Buffer.from(JSON.stringify(value));
 }
 
-/** An object that this version cannot read is never taken over, and so never deleted. */
+/**
+ * Says that this version cannot read an object. A restore leaves such an object out of the ledger,
+ * so it is never deleted.
+ */
 export class Unreadable extends Fault {
   constructor(path: string, why: string) {
     super("invalid", `${path} ${why}.`);
@@ -57,7 +62,7 @@ export function decodeJson<T>(path: string, bytes: Buffer, shape: z.ZodType<T>):
   }
 }
 
-/** `archiveUrl` is where the record is that lists the file. */
+/** `archiveUrl` is the archive of the record that lists the file. Only another archive is named. */
 export function toFileEntry(file: StoredFile, archiveUrl: string): FileEntry {
   const { name, path, size } = file;
   return {

@@ -10,7 +10,10 @@ export function located<T extends ByteRange>(range: T, holes: Hole[]): T {
   return { ...range, offset: range.offset - cut };
 }
 
-/** All that lies between these ranges, which are in order. What follows the last moves nothing. */
+/**
+ * Gives the gaps before and between these sorted ranges. Bytes after the last range need no hole,
+ * because cutting them out shifts no offset.
+ */
 export function holesBetween(ranges: ByteRange[]): Hole[] {
   return ranges.flatMap(({ offset }, index): Hole[] => {
     const before = ranges[index - 1];

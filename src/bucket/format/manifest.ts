@@ -53,9 +53,14 @@ const traceEntry = z.object({
   trace_id: z.string().regex(/^[0-9a-f]{32}$/),
   ranges: z.array(z.object({ offset: z.int().min(0), length: z.int().min(1) })),
   received_ms: z.int(),
-  /** Of two entries for one trace, the one with more is the later. */
+  /**
+   * The trace's edit count. Of two entries for a trace, the one with the higher count is the later.
+   */
   edits: z.int(),
-  /** A restore derives these from the spans again, and uses them only if it cannot read those. */
+  /**
+   * A summary of the trace. A restore derives it from the spans again, and uses this copy only if
+   * the spans cannot be read.
+   */
   info: z.object({
     name: z.string(),
     state,

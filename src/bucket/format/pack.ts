@@ -28,7 +28,9 @@ export interface PackEntry extends PackInput {
 export interface Pack {
   bytes: Uint8Array;
   entries: PackEntry[];
-  /** Left out, since their content is missing or damaged, and would spoil the whole pack. */
+  /**
+   * Traces that were left out, because their missing or damaged content would spoil the whole pack.
+   */
   unreadable: StoredTrace[];
 }
 
@@ -77,7 +79,8 @@ function rangesOf({
         run.at(-1)?.revision as number,
       ])
       .filter(([members]) => members.length > 0);
-    // Edits and deletions find a trace's manifests by its ranges, so one without spans gets one too.
+    // Edits and deletions find a trace's manifests through its ranges. So a trace without spans
+    // gets a range too, which holds an empty gzip member.
     return ranges.length > 0 ? ranges : [[[gzipSync("")], contents.at(-1)?.revision ?? 0]];
   } catch {
     return undefined;

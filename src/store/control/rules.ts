@@ -11,9 +11,12 @@ import { experiments } from "./tables.ts";
 export interface Rules {
   version: string;
   prices: PriceList;
-  /** By experiment. Most have none. */
+  /** The redaction policies by experiment ID. Most experiments have none. */
   policies: Map<number, Policy>;
-  /** An experiment never stops existing, so a new one needs no new version. It may be missing here. */
+  /**
+   * The IDs of the known experiments. Creating one does not change `version`, so a new one may be
+   * missing here. An ID in this set stays valid, since an experiment's row is never deleted.
+   */
   experiments: Set<number>;
   deletedExperiments: Set<number>;
 }

@@ -9,10 +9,13 @@ export const experiments = sqliteTable("experiments", {
   createdMs: integer("created_ms").notNull(),
   updatedMs: integer("updated_ms").notNull(),
   isDeleted: integer("is_deleted", { mode: "boolean" }).notNull().default(false),
-  /** When it was deleted, while it is. It can be restored until it is purged. */
+  /**
+   * When the experiment was deleted, or null if it is active. It can be restored until its purge.
+   */
   deletedMs: integer("deleted_ms"),
-  /** Of a purged experiment only the row stays, so that no other is ever given its ID. */
+  /** A purged experiment keeps only this row, so that its ID is never given to another. */
   isPurged: integer("is_purged", { mode: "boolean" }).notNull().default(false),
+  /** The experiment's redaction policy, or null if it has none. */
   policy: json<PolicySpec>("policy"),
 });
 
@@ -20,11 +23,12 @@ export const KEY_SCOPES = ["ingest", "feedback", "read", "admin"] as const;
 export type KeyScope = (typeof KEY_SCOPES)[number];
 
 export const apiKeys = sqliteTable("api_keys", {
-  /** SHA-256, in hex. */
+  /** The SHA-256 of the key, in hex. The key itself is not stored. */
   hash: text("hash").primaryKey(),
   id: text("id").notNull(),
   name: text("name").notNull(),
   scopes: json<KeyScope[]>("scopes").notNull(),
+  /** The one experiment that the key is limited to, or null if it reaches all of them. */
   experimentId: integer("experiment_id").references(() => experiments.id),
   createdMs: integer("created_ms").notNull(),
 });
@@ -37,6 +41,7 @@ export const experimentTags = sqliteTable(
       .references(() => experiments.id),
     key: text("key").notNull(),
     value: text("value").notNull(),
+    /** When the tag was set. A pass uses it to tell whether archive-now has been set again. */
     setMs: integer("set_ms").notNull(),
   },
   (tag) => [primaryKey({ columns: [tag.experimentId, tag.key] })],
@@ -46,13 +51,17 @@ export const experimentTags = sqliteTable(
 export const prices = sqliteTable(
   "prices",
   {
+    /** The model's name in lower case. A `*` at the end matches any remaining characters. */
     model: text("model").notNull(),
+    /** The provider's name in lower case. An empty name matches any provider. */
     provider: text("provider").notNull(),
+    /** The price applies to calls made from this time on. */
     sinceMs: integer("since_ms").notNull(),
     input: real("input").notNull(),
     output: real("output").notNull(),
     cacheRead: real("cache_read"),
     cacheWrite: real("cache_write"),
+    /** The price of cache writes that are kept for an hour. */
     cacheWriteHour: real("cache_write_hour"),
   },
   (price) => [primaryKey({ columns: [price.model, price.provider, price.sinceMs] })],

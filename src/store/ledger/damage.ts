@@ -35,7 +35,10 @@ export async function loadLiveObjects(
   );
 }
 
-/** Gives false if the object is no longer live. A pass has then replaced it, and nothing is lost. */
+/**
+ * Notes damage to an object. Gives false if the object is no longer live, which means that it has
+ * been replaced or deleted, and that nothing is lost.
+ */
 export async function noteDamage(db: Database, objectId: number, damage: Damage): Promise<boolean> {
   const isLive = and(eq(objects.id, objectId), eq(objects.state, "live"));
   const note = orm.update(objects).set({ damage }).where(isLive).returning({ id: objects.id });
@@ -74,7 +77,7 @@ export function listToCheck(
 export interface LedgerSummary {
   unsavedRecords: number;
   archives: { url: string; bytes: number; packs: number }[];
-  /** The first few damaged objects, packs before the rest. Each has the count of all. */
+  /** The first few damaged objects, packs first. `count` is the total number of damaged objects. */
   damaged: (LiveObject & { count: number })[];
 }
 

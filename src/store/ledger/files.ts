@@ -7,7 +7,10 @@ import { asLiveObjects, LIVE_OBJECT } from "./damage.ts";
 
 // A file is an object whose family is `<owner's ID>/<name>`.
 
-/** Holds for the live files `o` that have this family or lie under it. '0' is the character after '/'. */
+/**
+ * Holds for the live files `o` that have this family or lie under it. '0' is the character after
+ * '/'.
+ */
 function isAtOrUnder(family: SQL): SQL {
   return sql`o.family >= ${family} AND o.family < ${family} || '0'
     AND (o.family = ${family} OR o.family > ${family} || '/') AND o.kind = 'file' AND o.state = 'live'`;

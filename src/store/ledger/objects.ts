@@ -8,9 +8,9 @@ import { orm, type Step } from "../sql/steps.ts";
 import { objects } from "./tables.ts";
 
 // The ledger lists every object that a database has put in the bucket. An object's row is `pending`
-// before its upload, and then `live` or `condemned`. Only a condemned object is ever deleted, and it
-// never becomes live again. Objects are written once: a new version is another object of the same
-// family, which takes the place of the live one of its kind.
+// before its upload, and then `live` or `condemned`. Only a condemned object is ever deleted, and
+// it never becomes live again. Objects are written once: a new version is another object of the
+// same family, which takes the place of the live one of its kind.
 
 type ObjectRow = typeof objects.$inferSelect;
 export type NewObject = ObjectLocation & Pick<ObjectRow, "kind" | "family">;
@@ -25,7 +25,10 @@ export async function beginUpload(db: Database, object: NewObject, nowMs: number
   return begun?.id as number;
 }
 
-/** Begins the pack of a manifest. Gives undefined if a deletion has condemned the manifest meanwhile. */
+/**
+ * Enters the pack of a pending manifest in the ledger, and gives its ID. Gives undefined if a
+ * deletion has condemned the manifest meanwhile.
+ */
 export async function beginPack(
   volume: Volume,
   manifestId: number,
@@ -45,7 +48,9 @@ export interface Commit {
   steps: Record<string, Step>;
 }
 
-/** Makes the uploads live, unless the condition fails or one was condemned. Then all are cancelled. */
+/**
+ * Makes the uploads live, unless the condition fails or one was condemned. Then all are cancelled.
+ */
 export async function commitUploads(
   db: Database,
   operation: string,
@@ -103,13 +108,15 @@ export function adoptObjects(found: Adopted[]): SQL[] {
 
 export interface Condemned extends NewObject {
   id: number;
-  /** Whether whoever began the upload has said how it ended. */
+  /** Whether the uploader has committed or cancelled the upload. */
   isSettled: number;
   /** Whether the upload can no longer be under way. */
   isFinal: number;
 }
 
-/** Condemns the uploads of requests and passes that died, and gives some of all the condemned. */
+/**
+ * Condemns the uploads of requests and passes that died, and lists up to `limit` condemned objects.
+ */
 export async function condemnAbandoned(
   db: Database,
   createdBeforeMs: number,

@@ -4,18 +4,22 @@ import { orm } from "../sql/steps.ts";
 import { type Adopted, adoptObjects, type Commit, commitUploads, type Upload } from "./objects.ts";
 import { records } from "./tables.ts";
 
-// A record is a JSON object in the bucket that mirrors rows of D1: a pack's manifest, an experiment,
-// a run or the prices. Each write to such rows "touches" the record, which raises its `changes`. A
-// pass then writes the record again, and raises `saved` to match.
+// A record is a JSON object in the bucket that mirrors rows of D1: a pack's manifest, an
+// experiment, a run or the prices. Each write to such rows "touches" the record, which raises its
+// `changes`. A pass then writes the record again, and raises `saved` to match.
 
-/** The families of the records that mirror the control database, or how they start. */
+/**
+ * The families of the catalog's records. An experiment's or a run's ID is appended to its prefix.
+ */
 export const CATALOG = {
   experiments: "catalog/experiments/",
   runs: "catalog/runs/",
   prices: "catalog/prices",
 } as const;
 
-/** This is spelled as in the index `records_unsaved`, or SQLite would not use that. */
+/**
+ * This must be written exactly as in the index `records_unsaved`, or SQLite cannot use the index.
+ */
 export const IS_UNSAVED = sql`changes > saved`;
 
 /** Touches the records whose families the query selects. */
@@ -34,7 +38,9 @@ export function dropRecords(families: SQL): SQL[] {
 
 export interface Unsaved {
   family: string;
-  /** For a manifest, the archive of its pack, beside which it stays. Null for other records. */
+  /**
+   * For a manifest, the archive that holds its pack, where it must go too. Null for other records.
+   */
   archiveUrl: string | null;
 }
 
@@ -76,7 +82,10 @@ export function commitRecord(
   });
 }
 
-/** Takes over a record that a restore found, with objects of its own. An outdated one is written again. */
+/**
+ * Enters a record that a restore found, and its objects, in the ledger. An outdated record is left
+ * with one unsaved change, so that the next pass writes it again.
+ */
 export async function adoptRecord(
   db: Database,
   { family, changes, isOutdated = false }: Version & { isOutdated?: boolean },

@@ -8,11 +8,12 @@ export const objects = sqliteTable(
   "objects",
   {
     id: integer("id").primaryKey({ autoIncrement: true }),
+    /** A record is a manifest or a catalog entry. A file is an attachment or an artifact. */
     kind: text("kind", { enum: ["pack", "record", "file"] }).notNull(),
     /** Shared by the versions of one thing, and by a pack and its manifest. */
     family: text("family").notNull(),
     state: text("state", { enum: ["pending", "live", "condemned"] }).notNull(),
-    /** Whether whoever began the upload has said how it ended. */
+    /** Whether the uploader has committed or cancelled the upload. It stays false if that died. */
     isSettled: integer("is_settled", { mode: "boolean" }).notNull().default(false),
     /** The archive that was configured when the object was written. */
     archiveUrl: text("archive_url").notNull(),
@@ -36,7 +37,9 @@ export const records = sqliteTable(
   "records",
   {
     family: text("family").primaryKey(),
+    /** Counts the edits of the rows that the record mirrors. */
     changes: integer("changes").notNull().default(1),
+    /** The value of `changes` that the version in the bucket includes. */
     saved: integer("saved").notNull().default(0),
   },
   (record) => [index("records_unsaved").on(record.family).where(sql`changes > saved`)],

@@ -1,10 +1,10 @@
 import { type SQL, sql } from "drizzle-orm";
 import { chunksWithin } from "../../model/lists.ts";
 
-// D1 binds only 100 values to a statement. So a list, or many rows, are bound as one JSON array, and
-// the subqueries here turn that into a table.
+// D1 binds only 100 values to a statement. So a list, or many rows, are bound as one JSON array,
+// and the subqueries here turn that into a table.
 
-/** D1 takes 2,000,000 bytes in one value, and a UTF-16 unit is at most three of them. */
+/** D1 takes 2,000,000 bytes in one value, and a UTF-16 unit takes at most three bytes in UTF-8. */
 const BOUND_JSON_CHARS = 650_000;
 
 /** A table of these items, in the column `value`. It can also follow IN. */

@@ -6,7 +6,7 @@ import { packText, unpackText } from "./packed-text.ts";
 /** Bytes, which cross the binding as hex: D1 would send a bound BLOB as a list of numbers. */
 export const hex = customType<{ data: string }>({ dataType: () => "blob" });
 
-/** Crosses the binding as text, since a JSON number would round it. */
+/** A time in nanoseconds. It goes to and from D1 as text, since a JSON number would round it. */
 export const nanos = customType<{ data: bigint; driverData: string }>({
   dataType: () => "bigint",
   toDriver: String,
@@ -22,7 +22,10 @@ export const packedText = customType<{ data: string; driverData: string }>({
 
 export const json = <T>(name: string) => text(name, { mode: "json" }).$type<T>();
 
-/** For columns that writes merge into: no limit on one request can keep their row within D1's. */
+/**
+ * A CHECK that limits the total size of these columns. Writes merge new values into them, so many
+ * small requests could otherwise grow a row past D1's size limit.
+ */
 export function fitsRow(name: string, columns: string[]): CheckBuilder {
   const bytes = columns.map((column) => `coalesce(length(CAST(${column} AS BLOB)), 0)`);
   return check(`${name}_size`, sql.raw(`${bytes.join(" + ")} <= ${limits.apiBodyBytes}`));

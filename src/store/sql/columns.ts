@@ -12,7 +12,10 @@ const FUNCTION_ARGUMENTS = 32;
  */
 export class Columns<T extends Table, K extends keyof T["$inferSelect"] & string> {
   private readonly columns: [K, Column][];
-  /** V8 keeps a copy of this fast, but not an object that gets its keys one by one. */
+  /**
+   * A row of nulls, which `unpack` copies. V8 keeps such a copy in its fast form, but not an object
+   * whose keys are added one by one.
+   */
   private readonly nulls: Row;
 
   constructor(table: T, keys: readonly K[]) {
@@ -72,7 +75,9 @@ export class Columns<T extends Table, K extends keyof T["$inferSelect"] & string
     );
   }
 
-  /** Converts in place, so that other selected values stay beside the columns. */
+  /**
+   * Decodes a row of `select`. It changes the row in place, so any other selected values are kept.
+   */
   readonly decode = (row: Row): Pick<T["$inferSelect"], K> => {
     for (const [key, column] of this.columns) {
       if (row[key] !== null) row[key] = column.mapFromDriverValue(row[key]);
@@ -81,8 +86,8 @@ export class Columns<T extends Table, K extends keyof T["$inferSelect"] & string
   };
 
   /**
-   * All the columns as one value, which `unpack` reads. D1 spends more time on each value of a result
-   * than on its bytes. A column in `onlyIf` is null unless its condition holds.
+   * All the columns as one value, which `unpack` reads. D1 spends more time on each value of a
+   * result than on its bytes. A column in `onlyIf` is null unless its condition holds.
    */
   pack(alias: string, onlyIf: Partial<Record<K, string>> = {}): SQL {
     const values = this.columns.map(([key, column]) => {

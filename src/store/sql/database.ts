@@ -14,14 +14,17 @@ import {
 import type { BoundQuery, ResultOf, Results, Row, Step } from "./steps.ts";
 import { queriesOf, resultOf } from "./steps.ts";
 
-/** The rest is kept for archival and deletion, which write a little before they free a lot. */
+/**
+ * Past this share of its limit the database counts as full. The rest is kept for archival and
+ * deletion, which must write a little before they can free space.
+ */
 const FULL_SHARE = 0.98;
 
 /** The longest pause before each further attempt. Together they leave an exporter time to retry. */
 const BACKOFF_MS = [100, 200, 400, 800];
 const WRITING_SQL = /\b(?:INSERT|UPDATE|DELETE|REPLACE INTO)\b/i;
 
-/** What a request must hold before it makes a call, since the result's size is not known yet. */
+/** The memory that a request reserves before a call, since the result's size is not known yet. */
 const CALL_BYTES = 256 * KiB;
 /** What a value in a result weighs beyond its text. */
 const VALUE_BYTES = 32;
@@ -63,7 +66,7 @@ export function cachedPerDatabase<T>(initial: () => T): (db: Database) => T {
   };
 }
 
-/** The size as of the isolate's last call, which saves each write a call to ask for it. */
+/** The database's size as of the isolate's last call. Keeping it saves each write a call to ask. */
 const lastSeen = cachedPerDatabase(() => ({ bytes: 0 }));
 
 /**
@@ -71,7 +74,10 @@ const lastSeen = cachedPerDatabase(() => ({ bytes: 0 }));
  * transient error where that is safe, and lets no error out that could quote a bound value.
  */
 export class Database<Role extends string = string> {
-  /** Only a type. It keeps a query for the control database from being given a volume. */
+  /**
+   * This exists only for the type checker, so that a volume cannot be passed as the control
+   * database.
+   */
   declare readonly role: Role;
 
   constructor(
@@ -124,8 +130,8 @@ export class Database<Role extends string = string> {
   }
 
   /**
-   * A view whose transactions abort if the condition holds. The caller then runs its work again from
-   * the start, so that work must be safe to repeat, and the view is `repeatable` too.
+   * A view whose transactions abort if the condition holds. The caller then runs its work again
+   * from the start, so that work must be safe to repeat, and the view is `repeatable` too.
    */
   abortingIf(condition: SQL): Database<Role> {
     const guards = [...this.view.guards, abortIf(condition)];
@@ -133,8 +139,9 @@ export class Database<Role extends string = string> {
   }
 
   /**
-   * Runs the steps in their order, in one call and one transaction, and gives each one's result under
-   * its name. `operation` goes before each statement as a comment, for D1's query log and for tests.
+   * Runs the steps in their order, in one call and one transaction, and gives each one's result
+   * under its name. `operation` goes before each statement as a comment, for D1's query log and for
+   * tests.
    */
   async transact<const S extends Record<string, Step>>(
     operation: string,
@@ -154,7 +161,7 @@ export class Database<Role extends string = string> {
     return (await this.transact(operation, { step })).step;
   }
 
-  /** As of the isolate's last call to this database. */
+  /** The database's size, as D1 reported it in the isolate's last call. */
   get sizeBytes(): number {
     return lastSeen(this).bytes;
   }
@@ -187,8 +194,9 @@ export class Database<Role extends string = string> {
         return (await d1.batch<Row>(statements)).slice(guards.length);
       } catch (error) {
         const fault = asSafeFault(error);
-        // The attempt before may have committed the very rows that this one runs into, such as
-        // the parts of a large content. An abort makes the caller start again with new ones.
+        // An earlier attempt may have committed despite its error, so that this one conflicts with
+        // its rows, such as the parts of a large content. Reporting an abort makes the caller start
+        // again.
         if (attempt > 0 && guards.length > 0 && violates(fault, "constraint failed")) {
           throw new DatabaseFault(ABORTED);
         }

@@ -6,7 +6,10 @@ import { limits } from "../../model/limits.ts";
 // https://developers.cloudflare.com/d1/observability/debug-d1/#error-list
 
 const FULL_ERRORS = /Exceeded maximum DB size|maximum account storage limit|SQLITE_FULL/;
-/** Being overloaded, or out of time or memory, is not among these: a repeat would make it worse. */
+/**
+ * The errors that are worth a retry. Overload and running out of time or memory are left out,
+ * because a retry would make them worse.
+ */
 const TRANSIENT_ERRORS = new RegExp(
   [
     "Network connection lost",
@@ -60,9 +63,9 @@ export function asSafeFault(error: unknown): Fault {
 export const ABORTED = "aborted by its guard";
 
 /**
- * D1 has no conditional rollback, so we abort a transaction by causing an error. An invalid JSON path
- * does that without writing, and SQLite repeats the path in its message, which is how `wasAborted`
- * recognises it.
+ * D1 has no conditional rollback, so we abort a transaction by causing an error. An invalid JSON
+ * path does that without writing, and SQLite repeats the path in its message, which is how
+ * `wasAborted` recognises it.
  */
 export function abortIf(condition: SQL): SQL {
   return sql`SELECT json_extract('{}', '${sql.raw(ABORTED)}') WHERE ${condition}`;

@@ -8,8 +8,9 @@ export const serverState = sqliteTable("server_state", {
 });
 
 /**
- * A text that changes whenever a price, a policy or the set of deleted experiments does. Each database
- * has its own copy, which a write checks. The only volume shares the control database, and so its copy.
+ * A random text that changes whenever a price, a policy or the set of deleted experiments does. A
+ * write compares it with the version of the rules that it used. Each database has its own copy, but
+ * the only volume is also the control database, so there is just one.
  */
 export const RULES_VERSION = sql`coalesce((SELECT value FROM server_state WHERE key = 'rules'), '')`;
 

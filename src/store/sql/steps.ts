@@ -7,7 +7,9 @@ import { SQLiteAsyncDialect } from "drizzle-orm/sqlite-core";
 
 export type Row = Record<string, unknown>;
 
-/** Drizzle's query builder. It has no database, so its queries run only as steps of a `Database`. */
+/**
+ * Drizzle's query builder. It has no database, so its queries run only as steps of a `Database`.
+ */
 export const orm = drizzle({ prepare: () => undefined } as unknown as D1Database);
 
 interface Built<T> extends SQLWrapper {
@@ -78,8 +80,8 @@ function bind(query: SQL): BoundQuery {
   const placeOf = (value: unknown): string => {
     if (values.length === MAX_VALUES - 1) return `(?${MAX_VALUES} ->> ${overflow.push(value) - 1})`;
     const place = `?${values.push(value)}`;
-    // D1 sends every number as a double, which would spoil integer division and JSON. The plus keeps
-    // the cast from turning text into a number in a comparison.
+    // D1 sends every number as a double, which would spoil integer division and JSON. The plus
+    // keeps the cast from turning text into a number in a comparison.
     return Number.isSafeInteger(value) ? `(+CAST(${place} AS INTEGER))` : place;
   };
   dialect.escapeParam = (_index, given?: unknown) => {

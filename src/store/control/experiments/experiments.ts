@@ -23,7 +23,10 @@ export function experimentNotActive(id: number): Fault {
   return new Fault("notFound", `No experiment with ID ${id} exists, or it has been deleted.`);
 }
 
-/** The ID if its experiment meets the condition. Otherwise it is an ID that breaks a foreign key. */
+/**
+ * Gives the ID if its experiment meets the condition. Otherwise it gives -1, so that the write
+ * fails on its foreign key.
+ */
 export function experimentIdIf(id: number, condition: SQL): SQL {
   return sql`coalesce((SELECT id FROM experiments WHERE id = ${id} AND ${condition}), -1)`;
 }
@@ -44,7 +47,10 @@ export function touchExperiments(where: SQL): SQL {
   return touchRecords(sql`SELECT ${CATALOG.experiments} || id FROM experiments WHERE ${where}`);
 }
 
-/** Archive-now is a request and no setting, so the experiment's record leaves that tag out. */
+/**
+ * Touches the experiment's record, except for the archive-now tag. That tag is a one-time request,
+ * so the record leaves it out.
+ */
 function touchForTag({ experimentId, key }: Pick<ExperimentTag, "experimentId" | "key">): SQL[] {
   return key === ARCHIVE_NOW_TAG ? [] : [touchExperiments(sql`id = ${experimentId}`)];
 }
@@ -110,8 +116,8 @@ export async function updateExperiment(
 }
 
 /**
- * Ends the time in which deleted experiments can be restored, and frees their names. Their traces and
- * runs are deleted from then on, a step at a time. Gives the state of every experiment.
+ * Ends the time in which deleted experiments can be restored, and frees their names. Their traces
+ * and runs are deleted from then on, a step at a time. Gives the state of every experiment.
  */
 export async function markPurged(
   control: Control,
@@ -147,7 +153,7 @@ export async function getExperimentByName(control: Control, name: string): Promi
   return experiment;
 }
 
-/** Gives them in the order asked for, purged ones included. */
+/** Loads experiments in the order of the IDs, purged ones included. */
 export async function loadExperiments(control: Control, ids: number[]): Promise<Experiment[]> {
   return inOrder(ids, await findExperiments(control, sql`id IN ${list(ids)}`), ({ id }) => id);
 }
@@ -192,7 +198,9 @@ export async function setExperimentTag(control: Control, tag: ExperimentTag): Pr
   throw new Fault("invalid", `An experiment may have at most ${limits.tagsOfExperiment} tags.`);
 }
 
-/** Gives false if there was no such tag. With `setMs`, a tag that was set again since is left alone. */
+/**
+ * Gives false if there was no such tag. With `setMs`, a tag that was set again since is left alone.
+ */
 export async function deleteExperimentTag(
   control: Control,
   tag: { experimentId: number; key: string; setMs?: number },

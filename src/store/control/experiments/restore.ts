@@ -8,8 +8,9 @@ import { experiments } from "../tables.ts";
 import { type Experiment, insertTags, touchExperiments } from "./experiments.ts";
 
 /**
- * Stores an experiment that a restore has read. It is safe to repeat. If another experiment has its ID
- * or its name, it refuses rather than mix the two. `isInCatalog` is false if only a manifest had it.
+ * Stores an experiment that a restore has read. It is safe to repeat. If another experiment has its
+ * ID or its name, it refuses rather than mix the two. `isInCatalog` is false if only a manifest had
+ * it.
  */
 export async function putExperiment(
   control: Control,

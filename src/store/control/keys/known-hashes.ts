@@ -4,8 +4,8 @@ import { orm } from "../../sql/steps.ts";
 import { apiKeys } from "../tables.ts";
 
 /**
- * The pause between two refreshes. It grows with the keys that each must read and with the requests
- * that wait, so that a lone new or mistyped key is answered soon and a flood costs a call a second.
+ * The pause between two refreshes. It grows with the number of keys and of waiting requests. So a
+ * single new or mistyped key is answered soon, and a flood costs only one D1 call a second.
  */
 const PAUSE_MS = { least: 100, forKey: 1, forRequest: 20, most: 1000 };
 const POLL_MS = 50;
@@ -67,7 +67,7 @@ class KnownHashes {
   }
 }
 
-/** Not a 401, at which the sender of a new key would drop its spans. */
+/** This is a 503, because a 401 would make a sender with a valid new key drop its spans. */
 function cannotTell(): Fault {
   return new Fault("unavailable", "The key could not be checked yet. Try again.");
 }

@@ -64,7 +64,7 @@ function onlyRun(id: string, [run]: Run[]): Run {
   return run;
 }
 
-/** Gives them in the order asked for, without those that do not exist. */
+/** Loads runs in the order of the IDs, without those that do not exist. */
 export async function loadRuns(control: Control, ids: string[]): Promise<Run[]> {
   return inOrder(ids, await control.query("runs.load", selectRuns(control, ids)), ({ id }) => id);
 }
@@ -161,7 +161,10 @@ export function loadMetricHistory(
   return control.query("runs.loadHistory", selectPoints(id, page));
 }
 
-/** For the run's record. The run has its own deleted flag here, whatever its experiment's is. */
+/**
+ * Loads a run with all its metric points, for its record in the bucket. `isDeleted` is the run's
+ * own flag here, even if its experiment is deleted.
+ */
 export async function loadWholeRun(
   control: Control,
   id: string,

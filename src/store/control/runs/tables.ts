@@ -23,8 +23,9 @@ export const runs = sqliteTable(
     params: json<Texts>("params").notNull().default({}),
     /** The latest point of each metric. */
     metrics: json<Record<string, MetricPoint>>("metrics").notNull().default({}),
+    /** The number of the run's rows in `run_metrics`. */
     pointCount: integer("point_count").notNull().default(0),
-    /** By name and digest. */
+    /** The datasets that the run used, keyed by each dataset's name and digest. */
     inputs: json<Record<string, DatasetInput>>("inputs").notNull().default({}),
   },
   (run) => [
@@ -42,6 +43,7 @@ export const runMetrics = sqliteTable(
     key: text("key").notNull(),
     step: integer("step").notNull(),
     timestampMs: integer("timestamp_ms").notNull(),
+    /** The value is text, because NaN and the infinities cannot be sent to D1 as numbers. */
     value: text("value").notNull(),
   },
   (point) => [

@@ -4,7 +4,10 @@ import { compareField, type Field, type FieldSet } from "./field.ts";
 
 /** Turns filters into conditions on one kind of row. */
 export class Compiler {
-  /** With more, the longest filter would pass the 100,000 bytes of SQL that D1 takes. */
+  /**
+   * How many fields of a query may use SQL that is faster but longer. With more than six, the
+   * longest filter would pass the 100,000 bytes of SQL that D1 takes.
+   */
   private readonly room = { longFields: 6 };
   private readonly fields = new Map<Word, Field>();
 

@@ -15,7 +15,7 @@ export type Judge = (next?: SpanContent | null) => boolean | undefined;
 
 /** The Worker's part in deciding a condition. */
 interface Check {
-  /** Selects the JSON value that `judge` is given. */
+  /** Selects the JSON value that is passed to `judge`. */
   probe: SQL;
   judge(probed: unknown): Judge;
   /** The tests that the judge applies to span content. */
@@ -29,9 +29,12 @@ export interface Condition {
   must: SQL;
   /** Absent where `may` and `must` are the same, and SQL decides alone. */
   check?: Check;
-  /** Set if an index of its own finds its few rows, among all rows or within an experiment. */
+  /** Set if an index finds the matching rows directly, among all rows or within one experiment. */
   index?: "global" | "experiment" | undefined;
-  /** For a condition on spans: a cheaper test that holds for each trace `t` with a span that matches. */
+  /**
+   * For a condition on spans: a cheaper test that holds for each trace `t` with a span that
+   * matches.
+   */
   ofTrace?: SQL | undefined;
 }
 
@@ -39,7 +42,11 @@ export interface Condition {
 export interface ChildRows {
   /** What follows FROM, with a WHERE that ties them to `t`. */
   rows: SQL;
-  /** An aggregate over further rows that meet a condition. It is null if there are none. */
+  /**
+   * Covers child rows that `rows` leaves out because they are cheaper to aggregate separately, such
+   * as the assessments of a crowded session. It gives `aggregate` over those that meet `where`, or
+   * null if none does.
+   */
   more?(aggregate: SQL, where: SQL): SQL;
 }
 
@@ -79,7 +86,10 @@ function checkOf({ check, may }: Condition): Check {
   );
 }
 
-/** This also holds where SQL's own NOT would give NULL, as for a tag that is absent. */
+/**
+ * Negates a condition. Unlike SQL's NOT, it holds where the condition is NULL, as for an absent
+ * tag.
+ */
 export function negate({ may, must, check }: Condition): Condition {
   const negated = { may: sql`(${must}) IS NOT TRUE`, must: sql`(${may}) IS NOT TRUE` };
   if (check === undefined) return negated;
@@ -179,7 +189,8 @@ export function anyIn(
     return { ...bounds, check: { probe, judge, contentTests: [] } };
   }
 
-  // With content, the probe is by span ID, so that each span's content meets its own columns.
+  // With a test on content, the probe is keyed by span ID, so that each span's content is judged
+  // together with the columns of that same span.
   const isContentAlone = check.probe === NO_PROBE;
   const judge = (probed: unknown): Judge => {
     const bySpan = (probed ?? {}) as Record<string, unknown>;

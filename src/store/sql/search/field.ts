@@ -16,7 +16,7 @@ import { byText, type ChildRows, type Condition, exactly } from "./condition.ts"
 /** Something that can be filtered on and, if it has `sql`, ordered by. */
 export interface Field {
   sql?: SQL;
-  /** Makes it a number field. It converts a filter's value to the unit that is stored. */
+  /** Only a number field has this. It converts a filter's value to the unit that is stored. */
   number?(value: Word): number;
   /** Set if the field is in child rows, and not in the searched row itself. */
   children?: ChildRows;
@@ -24,7 +24,7 @@ export interface Field {
   isOptional?: boolean;
   /** Whether it reads a trace's totals, which may be stale. */
   isTotal?: boolean;
-  /** Its own way to make some comparisons. It gives undefined for the others. */
+  /** Overrides how the field is compared. It gives undefined where the usual comparison applies. */
   compare?(comparison: Comparison): Condition | undefined;
 }
 
@@ -80,7 +80,8 @@ export function compareField(field: Field, comparison: Comparison): Condition {
     const [pattern] = values as [Word];
     const matches = compilePattern(operator, pattern);
     if (operator === "RLIKE") return byText(sql`${left} IS NOT NULL`, left, matches);
-    // SQL looks for the pattern's longest plain text. Its `lower` knows ASCII alone.
+    // SQL narrows the rows by looking for the longest literal part of the pattern. SQLite's `lower`
+    // folds only ASCII, so for ILIKE that part must be ASCII.
     const [fold, plain] = operator === "ILIKE" ? [sql`lower`, /[ -~]+/g] : [sql``, /.+/gs];
     return byText(
       sql`instr(${fold}(${left}), ${fold}(${longestRun(pattern.text, plain)})) > 0`,

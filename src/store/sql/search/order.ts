@@ -8,7 +8,10 @@ export interface SortKey {
   descending: boolean;
 }
 
-/** A row's sort keys. A page goes on from the position of the last, so that new rows do not shift them. */
+/**
+ * The values of a row's sort keys. The next page starts after the position of the last row, so rows
+ * that are added meanwhile do not shift the pages.
+ */
 export type Position = (string | number | null)[];
 
 /** The order of a search. Nulls come last in both directions. */
@@ -74,7 +77,7 @@ function sortKey(
     throw invalidAt(name, `${name.text} is named twice`);
   }
   if (children === undefined) return { sql: value, descending };
-  // Of a row's several values, the one counts that would come first.
+  // A row with several values is sorted by whichever of them comes first in this direction.
   const pick = sql.raw(descending ? "max" : "min");
   const own = sql`(SELECT ${pick}(${value}) FROM ${children.rows})`;
   const more = children.more?.(sql`${pick}(${value})`, sql`true`);

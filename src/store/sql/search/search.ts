@@ -55,7 +55,7 @@ export interface Candidates {
 /** Reads more about each row that a query finds, in the same call. */
 export interface Companion {
   around(query: SQL): SQL;
-  /** Keeps its share of the result, and gives the query's own rows, in any order. */
+  /** Keeps the extra rows that `around` added, and gives the query's own rows, in any order. */
   take(rows: Row[]): Row[];
 }
 
@@ -109,7 +109,10 @@ export class Search {
     return this.condition.check?.contentTests ?? [];
   }
 
-  /** There may be fewer than the limit, and still more to come. */
+  /**
+   * Gives the next candidates. Even if there are fewer than `limit`, `next` may say that more
+   * follow.
+   */
   async candidates(db: Database, limit: number, after?: Position): Promise<Candidates> {
     const { order, experimentIds, condition } = this;
     if (after !== undefined && after.length !== order.keys.length) {
@@ -127,14 +130,14 @@ export class Search {
     return isByStart ? this.fromNextSlice(db, rest) : this.fromAllSlices(db, rest);
   }
 
-  /** An index leads straight to the rows, or the table is small. */
+  /** Searches in one query, for when an index leads straight to the rows or the table is small. */
   private async atOnce(db: Database, rest: Rest): Promise<Candidates> {
     const { around, take } = this.companionOfPage;
     const query = around(this.select(rest, sql`${rest.range.fromMs} AND ${rest.range.toMs}`));
     return asPage(this.asCandidates(take(await db.query("search", query))), rest.limit);
   }
 
-  /** The order is that of the slices, so the next one has the next rows. */
+  /** Reads only the next slice. The search is ordered by start, so that slice has the next rows. */
   private async fromNextSlice(db: Database, rest: Rest): Promise<Candidates> {
     for await (const { rows, lastMs, isLast } of this.slices(db, rest, this.companionOfPage)) {
       // Nulls come last, so this position is past every row of the slice.
@@ -148,7 +151,10 @@ export class Search {
     return asPage([], rest.limit);
   }
 
-  /** In any other order, the first rows may be in any slice. */
+  /**
+   * Reads every slice, because in an order other than by start the first rows may be in any of
+   * them.
+   */
   private async fromAllSlices(db: Database, rest: Rest): Promise<Candidates> {
     let best: Candidate[] = [];
     for await (const { rows } of this.slices(db, rest, ALONE)) {
@@ -160,8 +166,9 @@ export class Search {
   }
 
   /**
-   * The companion is left out where candidates must be judged, as they can far outnumber a page. It is
-   * also left out with further sort keys, which can be long texts and would be repeated in its rows.
+   * The companion is left out where candidates must be judged, as they can far outnumber a page. It
+   * is also left out with further sort keys, which can be long texts and would be repeated in its
+   * rows.
    */
   private get companionOfPage(): Companion {
     const hasOtherKeys = this.order.keys.length > this.subject.tiebreak.length;
@@ -227,7 +234,8 @@ export class Search {
     // SQLite would otherwise walk the whole experiment, since that index has the order.
     if (condition.index === "global")
       return sql`${table} t WHERE +t.experiment_id IN ${list(ids)} AND ${where}`;
-    // Of several bounds on the start, SQLite uses any one, so only the tightest is left for it.
+    // Given several bounds on the start, SQLite may use any of them for the index. The plus hides
+    // those in `where`, so that it uses `bounds`, which are the tightest.
     const within = condition.index ? where : sql`${START} BETWEEN ${bounds} AND +(${where})`;
     if (ids.length === 1) return sql`${table} t WHERE t.experiment_id = ${ids[0]} AND ${within}`;
     // Each experiment gives its own first rows from the index, so a page never sorts them all.

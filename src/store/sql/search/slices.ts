@@ -38,8 +38,9 @@ export interface Slice {
 }
 
 /**
- * Plans the next slice of a range. `edge` selects its last millisecond, and its `load`: how many times
- * it holds the spans that it may. If that is over 1, `bounds` match no row, so the query reads nothing.
+ * Plans the next slice of a range. `edge` selects the slice's last millisecond and its `load`,
+ * which is its number of spans divided by `maxSpans`. If the load is over 1, `bounds` match no row,
+ * so the query reads nothing and the caller tries a smaller slice.
  */
 function planSlice(
   { table, experimentIds, descending, reads }: SlicedQuery,
@@ -76,7 +77,7 @@ export async function* readSlices(db: Database, query: SlicedQuery): AsyncGenera
       edges: edge,
     });
     const { ms: lastMs, load } = edges[0] as (typeof edges)[number];
-    // The next slice aims short of the limit, as its traces may be larger.
+    // The next slice aims for 80% of the span limit, because its traces may have more spans.
     fittingRows = ((maxRows + 1) * 0.8) / load;
     if (load > 1 && maxRows > 0) {
       fittingRows = Math.min(fittingRows, maxRows / 2);

@@ -3,10 +3,15 @@ import { type Filter, numberOf, type Word } from "../../../search/syntax.ts";
 import type { Compiler } from "./compile.ts";
 import type { StartRange } from "./slices.ts";
 
-/** Fields must use this very object, by which a search knows that it can walk the index. */
+/**
+ * A row's start time. Fields must use this very object, because a search compares it by identity to
+ * learn whether it can use the index on start time.
+ */
 export const START = sql`t.start_ms`;
 
-/** The starts that a filter leaves possible, and whether it asks nothing else. */
+/**
+ * Gives the range of start times that a filter allows. `isAll` is true if it tests nothing else.
+ */
 export function startRangeOf(compiler: Compiler, filter: Filter): StartRange & { isAll: boolean } {
   const range = { fromMs: -Number.MAX_SAFE_INTEGER, toMs: Number.MAX_SAFE_INTEGER, isAll: true };
   for (const part of conjuncts(filter)) {

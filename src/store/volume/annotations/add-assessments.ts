@@ -18,7 +18,10 @@ import {
   tooManyEarly,
 } from "./waiting.ts";
 
-/** How many assessments of a key may wait for their traces, and how many bytes of them a trace may have. */
+/**
+ * A key's limits: how many of its assessments may wait for their traces, and the total bytes of
+ * assessments up to which it may fill one trace.
+ */
 export interface Allowance {
   earlyItems: number;
   bytesOfTrace: number;
@@ -36,8 +39,9 @@ function weightOf(row: string): SQL {
 }
 
 /**
- * Defines `judged`: the rows, each with the `obstacle` that keeps it out, if any. A trace has room for
- * all of its new ones or for none. Its stored ones are weighed once, for the first of its rows.
+ * Defines the table `judged`: the sent rows, each with the `obstacle` that stops it from being
+ * stored, or null. If a trace's new assessments do not all fit, all are refused. The weight of
+ * those already stored is added only to the trace's first row, so that it counts once.
  */
 function withJudged(volume: Volume, rows: SQL, { earlyItems, bytesOfTrace }: Allowance): SQL {
   const storedWeight = sql`(SELECT total(${weightOf("stored")}) FROM assessments stored WHERE trace_id = sent.trace_id)`;
@@ -56,8 +60,9 @@ function withJudged(volume: Volume, rows: SQL, { earlyItems, bytesOfTrace }: All
 
 export interface InsertOptions {
   allowance?: Allowance;
-  /** Whether one that is refused keeps the others out too. */
+  /** If true, one refused assessment stops the others from being stored too. */
   isAllOrNone?: boolean;
+  /** If true, the outcome includes the first assessment as it is stored. */
   readsBack?: boolean;
 }
 
@@ -67,7 +72,10 @@ export type Refusal = Pick<NewAssessment, "traceId" | "id" | "overrides"> & {
 
 export interface Outcome {
   refused: Refusal[];
-  /** If it was asked for: the first as it is stored, which for a retry is as it first came. */
+  /**
+   * With `readsBack`, this is the first assessment of the list as it is stored. If the request was
+   * a retry, that is the version which the first attempt stored.
+   */
   stored: Assessment | undefined;
 }
 
@@ -82,7 +90,7 @@ export function explainRefusal({ reason, traceId, id, overrides }: Refusal): Fau
   return new Fault("exists", `Another assessment of tr-${traceId} has the ID '${id}'.`);
 }
 
-/** Those that have the ID of an earlier one in the list, and say something else. */
+/** Finds the assessments that reuse the ID of an earlier one in the list but differ from it. */
 function findClashes(all: NewAssessment[]): Refusal[] {
   const groups = Map.groupBy(all, ({ traceId, id }) => traceId + id);
   return [...groups.values()].flatMap(([first, ...others]) =>
@@ -92,7 +100,7 @@ function findClashes(all: NewAssessment[]): Refusal[] {
   );
 }
 
-/** It is safe to repeat. An assessment that comes before its trace waits for it. */
+/** Stores assessments, and is safe to repeat. One that arrives before its trace waits for it. */
 export async function insertAssessments(
   volume: Volume,
   all: NewAssessment[],
@@ -124,7 +132,10 @@ export async function insertAssessments(
 
 const chainedColumns = new Columns(assessments, ["traceId", "chain", ...ASSESSMENT_KEYS]);
 
-/** The steps that store what a restore has read. Each keeps its chain, since deletions may have cut it. */
+/**
+ * The steps that store the assessments which a restore has read. Their `chain` is taken from the
+ * manifest. It cannot be rebuilt from `overrides`, which may name a deleted assessment.
+ */
 export function restoreAssessments(all: ChainedAssessment[]): SQL[] {
   return chainedColumns
     .bind(all)

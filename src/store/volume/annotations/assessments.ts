@@ -19,7 +19,9 @@ const SHORT_KEYS = [
   "createdMs",
   "updatedMs",
 ] as const;
-/** These are selected one by one. Packed as JSON, they could pass D1's size for one value. */
+/**
+ * These columns are selected separately. Packed together, they could pass D1's limit on one value.
+ */
 const LONG_KEYS = ["value", "error", "rationale", "metadata"] as const;
 /** The fields of a `NewAssessment`, besides its trace's ID. */
 export const ASSESSMENT_KEYS = [...SHORT_KEYS, ...LONG_KEYS] as const;
@@ -27,17 +29,20 @@ export const ASSESSMENT_KEYS = [...SHORT_KEYS, ...LONG_KEYS] as const;
 const longColumns = new Columns(assessments, LONG_KEYS);
 const shortColumns = new Columns(assessments, ["traceId", "sequence", "chain", ...SHORT_KEYS]);
 
-/** A select list of six values. It needs whole chains `a`, since a row's validity depends on the others. */
+/**
+ * A select list of six values for the assessments `a`. The query must include every row of each
+ * chain, because an assessment is valid only if it is the newest in its chain.
+ */
 export const ASSESSMENT_RESULT = sql`${shortColumns.pack("a")} AS packed, ${longColumns.select("a")},
   a.sequence = max(a.sequence) OVER (PARTITION BY a.trace_id, a.chain) AS valid`;
 
-/** Gives them in their order of arrival. */
+/** Decodes rows of `ASSESSMENT_RESULT`, and sorts the assessments by their order of arrival. */
 export function decodeAssessments(rows: Row[]): Assessment[] {
   return rows
     .map((row) => {
       const { value, error, rationale, metadata } = longColumns.decode(row);
       const short = shortColumns.unpack(row);
-      // It may wait under a longer ID. See `idAsSeenBy`.
+      // A waiting assessment may be stored under a trace ID with a suffix. See `idAsSeenBy`.
       const traceId = short.traceId.slice(0, 32);
       return Object.assign(short, {
         traceId,
@@ -75,7 +80,7 @@ export async function loadAssessment(
   return (await volume.query("assessments.load", selectAssessment(volume, traceId, id)))[0];
 }
 
-/** Gives the assessment as it then is. It stays unchanged if it is of another kind than the change. */
+/** Applies a change and gives the stored assessment. A change of another `kind` is not applied. */
 export async function updateAssessment(
   volume: Volume,
   traceId: string,

@@ -26,7 +26,10 @@ interface LabelRefusal {
   obstacle: "noRoom" | "traceFull";
 }
 
-/** The steps that store labels. A trace takes all of its new ones or none. Their rows are refusals. */
+/**
+ * The steps that store labels. If a trace's new labels do not all fit, none of them is stored. The
+ * steps return a row only for a refusal, which `checkLabelsStored` turns into a fault.
+ */
 export function upsertLabels(volume: Volume, all: Label[]): SQL<LabelRefusal>[] {
   const distinct = new Map(
     all.map((label) => [`${label.traceId} ${label.kind} ${label.key}`, label]),
@@ -66,7 +69,10 @@ export function checkLabelsStored([refused]: LabelRefusal[]): void {
   );
 }
 
-/** Gives the refusals for `checkLabelsStored`. It is safe to repeat. A label may come before its trace. */
+/**
+ * Gives the refusals for `checkLabelsStored`. It is safe to repeat. A label may come before its
+ * trace.
+ */
 export async function writeLabels(volume: Volume, all: Label[]): Promise<LabelRefusal[]> {
   const traceIds = all.map(({ traceId }) => traceId);
   return (

@@ -19,6 +19,7 @@ export const assessments = sqliteTable(
     id: text("id").notNull(),
     /** Shared by an assessment and all that override it, so a deletion cannot break the chain. */
     chain: text("chain").notNull(),
+    /** The ID of the assessment that this one replaces. */
     overrides: text("overrides"),
     spanId: text("span_id"),
     name: text("name").notNull(),
@@ -27,10 +28,15 @@ export const assessments = sqliteTable(
     sourceId: text("source_id"),
     createdMs: integer("created_ms").notNull(),
     updatedMs: integer("updated_ms").notNull(),
-    /** When it came, if its trace had not yet. The next pass clears this once the trace is there. */
+    /**
+     * When the assessment arrived, if its trace did not exist yet. A pass clears this once it does.
+     */
     earlyMs: integer("early_ms"),
+    /** The experiment that the sender's key was limited to, if any. See `waiting.ts`. */
     earlyFor: integer("early_for"),
+    /** The ID of the key whose allowance the row counts against while it waits for its trace. */
     earlyBy: text("early_by"),
+    /** The value as JSON. It is kept as text so that 64-bit integers stay exact. */
     value: text("value").notNull(),
     error: json<Partial<Texts>>("error"),
     rationale: text("rationale"),
@@ -40,7 +46,7 @@ export const assessments = sqliteTable(
   },
   (assessment) => [
     uniqueIndex("assessments_by_trace").on(assessment.traceId, assessment.id),
-    // Counts the rows that wait in a key's room, and finds those that have expired.
+    // Counts a key's rows that wait for their traces, and finds those that have expired.
     index("assessments_early")
       .on(assessment.earlyBy, assessment.earlyMs)
       .where(sql`early_ms IS NOT NULL`),
@@ -51,16 +57,23 @@ export const assessments = sqliteTable(
   ],
 );
 
-/** A trace's edited tags, and its links. Like assessments, they may come before the trace. */
+/**
+ * A trace's edited tags, and its links. Like assessments, they may arrive before the trace, and the
+ * three `early` columns mean the same as they do in `assessments`.
+ */
 export const labels = sqliteTable(
   "labels",
   {
     traceId: hex("trace_id").notNull(),
     kind: text("kind", { enum: ["tag", "run", "prompt"] }).notNull(),
+    /** A tag's key, a run's ID, or a prompt's `name/version`. */
     key: text("key").notNull(),
+    /** A tag's value. It is null for a link, and for a tag that was deleted. */
     value: text("value"),
     earlyMs: integer("early_ms"),
+    /** The experiment that the sender's key was limited to, if any. See `waiting.ts`. */
     earlyFor: integer("early_for"),
+    /** The ID of the key whose allowance the row counts against while it waits for its trace. */
     earlyBy: text("early_by"),
   },
   (label) => [

@@ -3,9 +3,9 @@ import { Fault } from "../../../model/fault.ts";
 import { idList } from "../../sql/bound.ts";
 import type { Volume } from "../../sql/database.ts";
 
-// Assessments and labels name their trace by its ID, so they can be stored before it comes. Such an
-// "early" row has in `early_ms` the time from which it expires, in `early_by` the key in whose room it
-// waits, and in `early_for` the experiment that this key was limited to.
+// Assessments and labels name their trace by its ID, so they can be stored before it arrives. Such
+// an "early" row has its time of arrival in `early_ms`, the key whose allowance it counts against
+// in `early_by`, and the experiment that this key was limited to in `early_for`.
 
 const TABLES = [sql`assessments`, sql`labels`];
 
@@ -23,9 +23,9 @@ export function earlyValues({ caller }: Volume): SQL {
 }
 
 /**
- * The ID under which the key's rows for a trace are kept. To a key for one experiment, another's trace
- * must look like one that has not come. So its rows for that trace wait under a longer ID, which no
- * trace has, until they expire.
+ * Gives the trace ID under which this key's rows are stored. A key that is limited to one
+ * experiment must not learn that a trace exists in another. So its rows for such a trace are stored
+ * under the ID plus a suffix, which matches no trace, and wait there until they expire.
  */
 export function idAsSeenBy(volume: Volume, hexId: string | SQL): SQL {
   const id = sql`unhex(${hexId})`;
@@ -58,8 +58,8 @@ export function isReachable({ confinedTo }: Volume, row: SQL): SQL {
 }
 
 /**
- * Whether the row `sent` would have to wait, and the key has no room for all the rows that would. Each
- * key has a room of its own, so that none can shut out another.
+ * Holds if the row `sent` would have to wait for its trace, and the new waiting rows would take the
+ * key past `max`. Each key is counted separately, so that no key can shut out another.
  */
 export function lacksRoom({ caller }: Volume, table: SQL, isNew: SQL, max: number): SQL {
   const wouldWait = sql`(${isNew} AND NOT ${traceExists(sql`sent.trace_id`)})`;
@@ -74,7 +74,10 @@ export function tooManyEarly(what: string): Fault {
   );
 }
 
-/** For a transaction that may create these traces. It drops what a key for another experiment left. */
+/**
+ * Steps for a transaction that may create these traces. They delete the early rows that came from a
+ * key limited to another experiment than the one that the trace is in.
+ */
 export function dropMisplaced(traceIds: string[]): SQL[] {
   // Nearly always nothing waits, and the first condition then spares the lookups.
   return TABLES.map(
@@ -86,7 +89,9 @@ export function dropMisplaced(traceIds: string[]): SQL[] {
   );
 }
 
-/** Drops what waits for these traces, where it could have joined them in this experiment. */
+/**
+ * Deletes the early rows that would have joined these traces, had they arrived in this experiment.
+ */
 export async function dropWaiting(
   volume: Volume,
   { experimentId, traceIds }: { experimentId: number; traceIds: string[] },

@@ -12,7 +12,10 @@ import { contents } from "./tables.ts";
 export const PARTS_PER_CALL = 3;
 const FETCH_BYTES = 3 * MiB;
 
-/** This leaves room for more writes to one trace than a database has space for. */
+/**
+ * The low 28 bits of a content row's ID hold the revision. A database would be full long before one
+ * trace had that many revisions.
+ */
 const REVISION_BITS = sql.raw("28");
 
 /** A content row's ID holds its trace's key and its revision, which saves an index. */
@@ -26,12 +29,13 @@ export function isContentOfTrace(through = sql`t.revision`): SQL {
 }
 
 /**
- * Holds if the sketches of the trace `t` allow that it has all these phrases. The archive has no
- * sketches, so it holds for every trace that is archived in part. Undefined if sketches cannot tell.
+ * Holds if the trace `t` may contain all these phrases, going by its sketches. Archived content has
+ * no sketch, so this holds for every trace that has any. Gives undefined if the phrases give the
+ * sketches nothing to test.
  */
 export function mayHoldPhrases(phrases: Phrase[]): SQL | undefined {
   const { always, unescaped } = marksOf(phrases);
-  // A filter can have hundreds of these, so the text is as short as it can be.
+  // A filter can have hundreds of these tests, so their SQL is kept short to fit D1's limit.
   const has = ({ place, bit }: Mark): string =>
     `unicode(substr(sketch,1+(${place}*length(sketch)>>${PLACE_BITS}),1))&${bit}`;
   const tests = always.map(has);
@@ -43,7 +47,9 @@ export function mayHoldPhrases(phrases: Phrase[]): SQL | undefined {
 
 const columns = new Columns(contents, ["codec", "spanCount", "rawSize", "storedSize", "partsId"]);
 
-/** Lists the content of the traces `t` that match, and brings the data along where `withData` holds. */
+/**
+ * Lists the content of the traces `t` that match, and brings the data along where `withData` holds.
+ */
 export function selectContents(where: SQL, withData = sql`false`): SQL<ContentRef> {
   return sql<ContentRef>`
     SELECT t.key AS traceKey, c.id - ${contentId(sql`t.key`, sql`0`)} AS revision, ${columns.select("c")},
@@ -51,7 +57,9 @@ export function selectContents(where: SQL, withData = sql`false`): SQL<ContentRe
     FROM traces t CROSS JOIN contents c ON ${isContentOfTrace()} WHERE ${where} ORDER BY t.key, c.id`;
 }
 
-/** Gives each content's compressed data in order, or undefined if it has been archived meanwhile. */
+/**
+ * Gives each content's compressed data in order, or undefined if it has been archived meanwhile.
+ */
 export async function* fetchContents(
   volume: Volume,
   refs: ContentRef[],

@@ -10,10 +10,15 @@ export const contents = sqliteTable(
     id: integer("id").primaryKey(),
     codec: text("codec", { enum: ["gzip", "br"] }).notNull(),
     spanCount: integer("span_count").notNull(),
+    /** The size in bytes before compression. `storedSize` is the size after it. */
     rawSize: integer("raw_size").notNull(),
     storedSize: integer("stored_size").notNull(),
-    /** See `search/sketch.ts`. These two come before the data, so that SQLite can read them alone. */
+    /** Whether the content has Unicode escapes, which can hide letters from the sketch. */
     hasEscapes: integer("has_escapes", { mode: "boolean" }).notNull(),
+    /**
+     * A Bloom filter of the content's text (see `search/sketch.ts`). It and `hasEscapes` come
+     * before `data`, so that SQLite can read them without reading the data.
+     */
     sketch: hex("sketch").notNull(),
     /** Content too large for a row is in `content_parts` under this ID. */
     partsId: text("upload_id"),
@@ -32,7 +37,10 @@ export const contentParts = sqliteTable(
   (part) => [primaryKey({ columns: [part.partsId, part.part] })],
 );
 
-/** Lists the parts that no content row refers to yet, so that those of a request that died are swept. */
+/**
+ * Lists the parts that no content row refers to yet, so that those of a request that died are
+ * swept.
+ */
 export const stagedParts = sqliteTable("uploads", {
   id: text("id").primaryKey(),
   startedMs: integer("started_ms").notNull(),

@@ -29,7 +29,10 @@ const columns = new Columns(contents, [
 
 const storedSizeOf = (write: ContentWrite): number => totalLength(write.parts);
 
-/** `data` may use `sent.data_end`, which is where a row's data ends if that of all is joined. */
+/**
+ * Inserts a content row for each write. The expression `data` may use `sent.data_end`: the offset
+ * at which the row's bytes end when the data of all the writes is concatenated.
+ */
 function insertContents(writes: ContentWrite[], partsId: SQL, data: SQL): SQL[] {
   let end = 0;
   const rows = writes.map((write) => {
@@ -55,7 +58,8 @@ function insertContents(writes: ContentWrite[], partsId: SQL, data: SQL): SQL[] 
     trace_hex: (row: (typeof rows)[number]) => row.traceId,
     data_end: (row: (typeof rows)[number]) => row.end,
   };
-  // A write that changed nothing left the revision alone. Its row then exists, or has been archived.
+  // A write that changed nothing did not raise the revision. That revision's content is then either
+  // in D1 or archived, and the ON CONFLICT or the WHERE skips the insert.
   return columns.bind(rows, extras).map(
     (sent) => sql`INSERT INTO contents (id, ${columns.names()}, upload_id, data)
       SELECT ${contentId(sql`t.key`, sql`t.revision`)}, ${columns.names("sent")}, ${partsId}, ${data}
@@ -64,7 +68,10 @@ function insertContents(writes: ContentWrite[], partsId: SQL, data: SQL): SQL[] 
   );
 }
 
-/** The steps for a transaction that has just raised the traces' revisions. Large content is staged first. */
+/**
+ * Gives the steps that store content, which must follow the step that raises the traces' revisions.
+ * Content that is too large for one row is stored in parts here, before that transaction.
+ */
 export async function prepareContents(
   volume: Volume,
   writes: ContentWrite[],
@@ -82,7 +89,8 @@ export async function prepareContents(
     }
     const id = await stageParts(volume, first.parts, nowMs);
     steps.push(
-      // Parts that were swept meanwhile give NULL here, and the table's check then aborts the write.
+      // Parts that were swept meanwhile give NULL here, and the table's check then aborts the
+      // write.
       ...insertContents(chunk, sql`(SELECT id FROM uploads WHERE id = ${id})`, sql`NULL`),
       sql`DELETE FROM uploads WHERE id = ${id} AND EXISTS (
         SELECT 1 FROM traces t CROSS JOIN contents c ON c.id = ${contentId(sql`t.key`, sql`t.revision`)}
@@ -93,8 +101,8 @@ export async function prepareContents(
 }
 
 /**
- * Stores content that is too large for one row, ahead of the write that will refer to it. Until that
- * write the parts belong to no trace, so no reader and no pass can see half of them.
+ * Stores content that is too large for one row, ahead of the write that will refer to it. Until
+ * that write the parts belong to no trace, so no reader and no pass can see half of them.
  */
 async function stageParts(volume: Volume, parts: Buffer[], nowMs: number): Promise<string> {
   const id = crypto.randomUUID();

@@ -21,7 +21,7 @@ export interface Backlog {
   oldestMs: number | null;
 }
 
-/** Gives one for each experiment, the oldest first. */
+/** Gives the backlog of each experiment, sorted by `oldestMs`. Empty backlogs come first. */
 export function listBacklogs(volume: Volume, experimentIds: number[]): Promise<Backlog[]> {
   const backlogs = sql<Backlog>`SELECT value AS experimentId,
       (SELECT min(received_ms) FROM traces WHERE experiment_id = value AND ${IS_WAITING}) AS oldestMs
@@ -36,7 +36,10 @@ export interface BacklogCounts {
   oldestMs: number | null;
 }
 
-/** An experiment's traces are due if they were last written until its `cutoffMs`. */
+/**
+ * Counts the backlog. A trace is due if it was last written at or before its experiment's
+ * `cutoffMs`.
+ */
 export async function countBacklog(
   volume: Volume,
   experiments: { id: number; cutoffMs: number }[],
@@ -51,7 +54,9 @@ export async function countBacklog(
 }
 
 export interface DueTrace extends SizedTrace {
-  /** The size of its content before compression, and of the text that its manifest entry will hold. */
+  /**
+   * The size of its content before compression, and of the text that its manifest entry will hold.
+   */
   bytes: number;
 }
 
@@ -97,7 +102,10 @@ export async function loadWinners(
   );
 }
 
-/** Passes leave these traces alone from now on, unless another pass has moved them meanwhile. */
+/**
+ * Marks traces as failed, so that later passes skip them. A trace that another pass has archived
+ * meanwhile is not marked, since that explains why its content was missing.
+ */
 export async function markUnarchivable(volume: Volume, failed: StoredTrace[]): Promise<void> {
   if (failed.length === 0) return;
   const mark = sql`UPDATE traces SET archival_failed = true FROM ${boundRows(failed, "key", "archivedRevision")} failed

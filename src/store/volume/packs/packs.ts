@@ -48,10 +48,13 @@ export async function loadPack(
 /** Moves a trace's revisions up to `through` to the archive. */
 export interface Move {
   key: number;
-  /** How many ranges it had when it was read. Every move adds at least one. */
+  /**
+   * How many ranges the trace had when it was read. Every move adds at least one, so a different
+   * count shows that another pass has moved the trace.
+   */
   earlierRanges: number;
   through: number;
-  /** The count of edits that its manifest has. */
+  /** The trace's edit count as it was written in the manifest. */
   edits: number;
   /** All of the trace's ranges, earlier ones included. */
   ranges: ArchiveRange[];
@@ -74,7 +77,8 @@ export function commitPack(
     condition: sql`(SELECT count(*) FROM ${moved} WHERE json_array_length(t.ranges) = move.earlierRanges) = ${moves.length}`,
     steps: {
       pack: orm.insert(packs).values({ ...pack, traceKeys }),
-      // An edit that was made during the upload is not in the manifest, which is then unsaved already.
+      // If a trace was edited during the upload, the manifest lacks that edit. Its record then
+      // starts with one unsaved change, so that a pass writes the manifest again.
       manifest: sql`INSERT INTO records (family, saved, changes)
         VALUES (${pack.family}, 0, EXISTS (SELECT 1 FROM ${moved} WHERE t.edits <> move.edits))`,
       traces: sql`UPDATE traces SET archived_revision = move.through, ranges = move.ranges FROM ${planned} WHERE traces.key = move.key`,
@@ -98,7 +102,9 @@ export function commitRewrite(
   });
 }
 
-/** Removes a pack that no trace refers to. That is safe, since no trace can start to refer to it. */
+/**
+ * Removes a pack that no trace refers to. That is safe, since no trace can start to refer to it.
+ */
 export async function dropPack(volume: Volume, family: string): Promise<void> {
   await volume.transact("packs.drop", {
     record: dropRecords(sql`SELECT ${family}`),

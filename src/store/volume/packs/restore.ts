@@ -21,7 +21,7 @@ import { packs } from "./tables.ts";
 
 // These write what a restore has read from a pack and its manifest. Each is safe to repeat.
 
-/** Gives the pack's ID. One of the family's packs must be live among the objects. */
+/** Enters a pack's objects in the ledger, and gives its ID. `found` must include a live pack. */
 export async function adoptPack(volume: Volume, family: string, found: Adopted[]): Promise<number> {
   const { adopted } = await volume.transact("packs.adopt", {
     objects: adoptObjects(found),
@@ -33,12 +33,15 @@ export async function adoptPack(volume: Volume, family: string, found: Adopted[]
   return adopted[0]?.id as number;
 }
 
-/** A range that gave no span, since it is empty or damaged. It ties a trace to its manifest entry. */
+/**
+ * A range that gave no span, because it is empty or damaged. The trace still needs the range, since
+ * edits and deletions find a trace's manifests through its ranges.
+ */
 export type BareRange = ArchivePlace & { traceId: string };
 
 /**
- * Points traces at their bare ranges, and notes which of the manifest's traces use the pack. Gives how
- * many of its bytes they use.
+ * Points traces at their bare ranges, and notes which of the manifest's traces use the pack. Gives
+ * how many of its bytes they use.
  */
 export async function finishPack(
   volume: Volume,
@@ -66,7 +69,8 @@ export async function finishPack(
         WHERE t.trace_id = unhex(bare.traceId)
           AND NOT EXISTS (SELECT 1 FROM ${RANGES} WHERE ${RANGE.packId} = ${pack.id} AND ${RANGE.offset} = bare.offset)`,
     ),
-    // A range that was damaged in an earlier restore is listed a second time once it gives its spans.
+    // A range that an earlier restore found damaged was added again when its spans were read. This
+    // step removes the earlier of the two entries.
     mended: sql`UPDATE traces AS t SET ranges = (SELECT json_group_array(json(r.value)) FROM ${RANGES} WHERE NOT ${isSuperseded})
       WHERE ${hasTraceId(traceIds)} AND EXISTS (SELECT 1 FROM ${RANGES} WHERE ${isSuperseded})`,
     damage: orm.update(objects).set({ damage: pack.damage }).where(eq(objects.id, pack.id)),
@@ -93,7 +97,9 @@ export async function loadEditCounts(
 
 /** What a manifest says about some traces, apart from their spans. */
 export interface Edits {
-  /** The traces that have a damaged range. Those that gave no span at all get their row from this. */
+  /**
+   * The outlines of traces with a damaged range. A trace with no readable span gets its row here.
+   */
   outlines: Outline[];
   counts: { traceId: string; edits: number }[];
   infos: StatedInfo[];
@@ -114,11 +120,12 @@ const outlineColumns = new Columns(traces, [
   ...COST_KEYS,
 ]);
 
-/** Puts these in place of what an earlier manifest gave for the same traces. */
+/** Stores a manifest's edits, in place of those that an older manifest gave for the same traces. */
 export async function putEdits(volume: Volume, experimentId: number, edits: Edits): Promise<void> {
   const outdated = sql`${boundRows(edits.counts, "traceId", "edits")} later CROSS JOIN traces t
     ON t.trace_id = unhex(later.traceId) AND t.edits < later.edits`;
-  // A pack has a record once it is restored, so these are the trace's other packs.
+  // A pack gets its record only when its restore is done. So the join with `records` leaves out the
+  // current pack, and finds the trace's other packs.
   const otherPacks = sql`${outdated} CROSS JOIN ${RANGES} CROSS JOIN packs p ON p.id = ${RANGE.packId} CROSS JOIN records USING (family)`;
   // Rows that came early were sent to this database, and so are newer than any manifest.
   const isFromOthers = sql`trace_id IN (SELECT t.trace_id FROM ${otherPacks}) AND early_ms IS NULL`;

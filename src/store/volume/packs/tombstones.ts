@@ -30,8 +30,9 @@ export function listUnsavedTombstones(volume: Volume, limit: number): Promise<To
 }
 
 /**
- * A tombstone is spent when its packs have all been written again, and their earlier versions are gone.
- * Each is listed once more when it is old, since a slow request may have saved it after its removal.
+ * Lists the tombstones that can be deleted: those whose packs have all been rewritten, with the
+ * earlier versions gone. A removed one is listed again when it is old, because a slow request may
+ * have put it back in the bucket.
  */
 export function listSpentTombstones(
   volume: Volume,
@@ -45,7 +46,10 @@ export function listSpentTombstones(
   return listTombstones(volume, isSpent, limit);
 }
 
-/** Those that were made before `forgetBeforeMs` lose their rows instead. */
+/**
+ * Sets the tombstones' state. Those created before `forgetBeforeMs` have their rows deleted
+ * instead.
+ */
 export async function markTombstones(
   volume: Volume,
   marked: Tombstone[],

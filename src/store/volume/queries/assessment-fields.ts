@@ -5,7 +5,10 @@ import { type ChildRows, type Condition, exactly } from "../../sql/search/condit
 import type { Field } from "../../sql/search/field.ts";
 import { compareField, numberField, textField, valueList } from "../../sql/search/field.ts";
 
-/** Of a chain of overrides, only the last to arrive counts. Each but the first overrides another. */
+/**
+ * Of a chain of overrides, only the last to arrive is valid. Every later one overrides another, and
+ * saying so lets SQLite use the index `assessments_overriding`.
+ */
 const IS_VALID = sql`NOT EXISTS (SELECT 1 FROM assessments later WHERE later.chain = a.chain
   AND later.overrides NOTNULL AND +later.trace_id = a.trace_id AND later.sequence > a.sequence)`;
 
@@ -61,8 +64,8 @@ function ownOrOf(session: SQL, isWanted: SQL): SQL {
 }
 
 /**
- * Looking at a session's assessments again for each of its traces takes quadratic time. So those of
- * crowded sessions are summed up once in a query, when it meets the first such session.
+ * Reading a session's assessments again for each of its traces would take quadratic time. So the
+ * assessments of crowded sessions are aggregated once per query, when the first is needed.
  */
 function withCrowdedApart(isWanted: SQL): ChildRows {
   return {

@@ -13,7 +13,9 @@ export interface Metric {
   sql: SQL;
   /** How many stored units make one of the user's. */
   scale?: number;
-  /** Set for a count, which has nothing to add up or to rank. */
+  /**
+   * Set if the metric is a count of rows or of distinct values, which has no sum or percentiles.
+   */
   counts?: "rows" | "distinct";
 }
 
@@ -22,7 +24,9 @@ export interface View {
   /** Absent where the rows are the traces. */
   children?: ChildRows;
   timeMs: SQL;
-  /** Splits a group's rows into parts, so that each part's list of values fits a row of a result. */
+  /**
+   * Splits a group's rows into parts, so that each part's list of values fits a row of a result.
+   */
   part: SQL;
   metrics: Map<string, Metric>;
   dimensions: Map<string, () => SQL>;

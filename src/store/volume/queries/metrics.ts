@@ -31,9 +31,9 @@ export interface MetricQuery {
   byValue: boolean;
 }
 
-/** Some rows of one group. Cells merge, so slices can be read apart. */
+/** A summary of some rows of one group. Cells can be merged, so each slice is read separately. */
 export interface Cell {
-  /** The bucket, if there are any, and then each dimension. */
+  /** The group's time bucket, if the query has buckets, followed by its value of each dimension. */
   group: (string | number)[];
   count: number;
   sum: number;
@@ -74,7 +74,8 @@ export async function* readCells(volume: Volume, query: MetricQuery): AsyncGener
   ];
   const keys = byValue ? [...names, sql`part`] : names;
 
-  // The OFFSET keeps the two queries apart. Merged, they would read every column that a figure names.
+  // The OFFSET stops SQLite from merging the subquery into the outer query, which would make it
+  // read every column that a figure's expression names.
   const select = (bounds: SQL): SQL => sql`
     SELECT json_array(${commaList(names)}) AS "group",
       count(*) AS count, total(figure) AS sum, min(figure) AS min, max(figure) AS max,

@@ -25,7 +25,10 @@ const SUMS = commaList(
   ),
 );
 
-/** The sessions whose latest trace started since `sinceMs`, latest first, with the totals of all their traces. */
+/**
+ * The sessions whose latest trace started since `sinceMs`, latest first, with the totals of all
+ * their traces.
+ */
 export async function listSessions(
   volume: Volume,
   { experimentId, sinceMs, limit }: { experimentId: number; sinceMs: number; limit: number },

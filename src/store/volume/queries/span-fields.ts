@@ -11,7 +11,9 @@ import { spans } from "../traces/tables.ts";
 
 export const SPANS: ChildRows = { rows: sql`spans s WHERE s.trace_key = t.key` };
 
-/** A call that names no model is billed under its ancestor's, and is found under it too. */
+/**
+ * A call that names no model is priced by its ancestor's model, so a search by that model finds it.
+ */
 export const SPAN_SQL = {
   name: sql`s.name`,
   type: sql`s.type`,
@@ -37,7 +39,9 @@ function attribute(key: string): Field {
   return contentField((comparison) => attributeTest(key, comparison));
 }
 
-/** The index has the name of a span's first event, which is enough to order by and to test for null. */
+/**
+ * The index has the name of a span's first event, which is enough to order by and to test for null.
+ */
 const EVENT: Field = {
   sql: sql`s.first_event`,
   compare: (comparison) =>

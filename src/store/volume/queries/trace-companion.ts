@@ -6,7 +6,7 @@ import type { Row } from "../../sql/steps.ts";
 import { decodeTraces, withTraceRows } from "../traces/load.ts";
 import { memoryFor, usualWeight } from "../traces/weights.ts";
 
-/** Takes a page's traces from the calls that find them, as long as their weight is ordinary. */
+/** Loads a page's traces in the same D1 calls that find them, unless they are unusually heavy. */
 export class TraceCompanion implements Companion {
   readonly found = new Map<string, StoredTrace>();
   private weight = 0;

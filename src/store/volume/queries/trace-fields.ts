@@ -17,7 +17,8 @@ import { traces } from "../traces/tables.ts";
 import { findAssessmentField, ISSUE_ID, namedAssessment } from "./assessment-fields.ts";
 import { findSpanField, SPANS } from "./span-fields.ts";
 
-// Each field gives in SQL what a trace's info shows. A property test holds the two equal.
+// Each field computes in SQL the same value that the API shows for a trace. A property test checks
+// that the two agree.
 
 const TRACE_ID = sql`('tr-' || lower(hex(t.trace_id)))`;
 export const DURATION_MS = sql`max(t.end_ms - t.start_ms, 0)`;
@@ -58,7 +59,9 @@ export function tagValue(key: string): SQL {
   return DERIVED_TAGS.get(key) ?? sql`(SELECT iif(count(*), l.value, ${sent}) FROM ${edited})`;
 }
 
-/** For a field whose `=` and `IN` an index serves. `holds` is given the values that were asked for. */
+/**
+ * For a field whose `=` and `IN` an index serves. `holds` is given the values that were asked for.
+ */
 function indexed(holds: (values: string[]) => SQL): Field["compare"] {
   return ({ operator, values }) =>
     operator === "=" || operator === "IN"
@@ -98,7 +101,10 @@ const PROMPT: Field = {
   },
 };
 
-/** The metadata that shows a group of totals as JSON. It is equal where input, output and total are. */
+/**
+ * A metadata field that shows tokens or cost as JSON. A filter's value equals it if the input,
+ * output and total figures are equal.
+ */
 function totalsAsJson<K extends UsageKey | CostKey>(
   names: Record<K, string>,
   sum: K,

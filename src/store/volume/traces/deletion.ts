@@ -16,7 +16,10 @@ export type Selection =
   | { experimentId: number; untilMs: number }
   | { experiments: { id: number; isPurged: boolean }[]; receivedUntilMs: number };
 
-/** A span that arrives between the listing and the deletion makes an expired trace young again. */
+/**
+ * Checks again that a listed trace is to be deleted. A span that arrives between the listing and
+ * the deletion restarts the trace's age, and the trace must then stay.
+ */
 function isStillDue(selection: Selection): SQL {
   if (!("experiments" in selection)) return sql`true`;
   const purged = selection.experiments.filter(({ isPurged }) => isPurged).map(({ id }) => id);
@@ -29,8 +32,8 @@ function selected(selection: Selection): SQL {
     return sql`traces t WHERE +t.experiment_id = ${selection.experimentId} AND ${hasTraceId(selection.traceIds)}`;
   }
   if ("untilMs" in selection) {
-    // A trace without a believable start is as old as its arrival, unless the caller's own time is
-    // not believable either.
+    // If a trace's start is too early to be believable, its time of arrival is used instead. That
+    // does not apply if the caller's own cutoff is as early, since it then means such traces.
     const { experimentId, untilMs } = selection;
     return sql`traces t WHERE t.experiment_id = ${experimentId} AND t.start_ms <= ${untilMs}
       AND (t.start_ms >= ${BELIEVABLE_MS.from} OR ${untilMs < BELIEVABLE_MS.from} OR t.received_ms <= ${untilMs})
@@ -54,8 +57,8 @@ export function listSelected(
 }
 
 /**
- * Deletes traces that `listSelected` gave, and all that depends on them, in one transaction which also
- * notes what the bucket must forget. Gives how many there were.
+ * Deletes traces that `listSelected` gave, and all that depends on them, in one transaction which
+ * also notes what the bucket must forget. Gives how many there were.
  */
 export async function deleteTraceRows(
   volume: Volume,
@@ -66,8 +69,8 @@ export async function deleteTraceRows(
   const chosen = (column: SQL): SQL =>
     sql`(SELECT ${column} AS value FROM traces t WHERE ${isChosen})`;
   const hexId = sql`lower(hex(t.trace_id))`;
-  // A pack or a manifest that is being uploaded, or that a pass left behind, may hold any trace of its
-  // experiment. Its family starts with that experiment's ID.
+  // A pack or a manifest that is being uploaded, or that a pass left behind, may hold any trace of
+  // its experiment. Its family starts with that experiment's ID.
   const mayHoldThem = sql`state <> 'live' AND kind <> 'file' AND family NOT GLOB 'catalog/*'
     AND CAST(family AS INTEGER) IN ${chosen(sql`t.experiment_id`)}`;
   const holders = sql`SELECT family, archive_url FROM objects WHERE family IN (${familiesOfTraces(isChosen)})

@@ -24,7 +24,8 @@ export function familiesOfTraces(where: SQL): SQL {
 /** The steps that mark the traces `t` which match as edited. */
 export function touchTraces(volume: Volume, where: SQL): SQL[] {
   const edited = sql`${where} AND ${volume.reaches(sql`t.experiment_id`)}`;
-  // Only a manifest that exists, or is being made, can fall behind. This saves most edits a row.
+  // The edit count matters only if a manifest exists or is being uploaded. Skipping it otherwise
+  // saves most edits a written row.
   const mayHaveManifest = sql`(t.ranges <> '[]' OR EXISTS (SELECT 1 FROM objects WHERE state <> 'live' AND kind = 'record'))`;
   return [
     sql`UPDATE traces AS t SET edits = edits + 1 WHERE ${edited} AND ${mayHaveManifest}`,

@@ -10,7 +10,7 @@ import { hasTraceId } from "./edit.ts";
 import { traces } from "./tables.ts";
 import { inGroups, TooHeavy, traceWeight } from "./weights.ts";
 
-/** These are `StoredTrace`'s fields. Each of the others serves only a write or an index. */
+/** `LOADED` has the columns of a `StoredTrace`. Those left out serve only writes and indexes. */
 const {
   stage: _stage,
   leadRank: _lead,
@@ -22,7 +22,10 @@ const traceColumns = new Columns(traces, Object.keys(LOADED) as (keyof typeof LO
 
 const NO_ASSESSMENT = sql`NULL, NULL, NULL, NULL, NULL`;
 
-/** One statement gives the rows of three tables, in the columns that an assessment needs. */
+/**
+ * Selects traces, their assessments and their labels in one statement. The parts of a UNION need
+ * the same columns, so traces and labels are padded with nulls to an assessment's width.
+ */
 function selectParts(packedTrace: SQL, fits = sql`true`): SQL {
   return sql`
     SELECT chosen.*, 'assessment' AS part, ${ASSESSMENT_RESULT}
@@ -43,8 +46,9 @@ const FOR_MANIFEST = selectParts(
 );
 
 /**
- * Adds the rows that `decodeTraces` reads to a query that selects each trace's `id` in hex. The query's
- * own columns stay in every row. With `maxWeight` they have a `weight` too: see `weights.ts`.
+ * Adds the rows that `decodeTraces` reads to a query that selects each trace's `id` in hex. The
+ * query's own columns stay in every row. With `maxWeight` they have a `weight` too: see
+ * `weights.ts`.
  */
 export function withTraceRows(chosen: SQL, maxWeight?: number, parts = WHOLE): SQL {
   if (maxWeight === undefined) return sql`WITH chosen AS MATERIALIZED (${chosen}) ${parts}`;
@@ -78,7 +82,9 @@ export function decodeTraces(rows: Row[]): StoredTrace[] {
 
 const CHOOSE = sql`SELECT hex(t.trace_id) AS id FROM traces t WHERE`;
 
-/** Gives them in the order asked for, without those that do not exist or are out of the key's reach. */
+/**
+ * Selects traces in the order of the IDs, without those that are missing or out of the key's reach.
+ */
 export function selectTracesById(
   volume: Volume,
   traceIds: string[],
@@ -90,7 +96,9 @@ export function selectTracesById(
   );
 }
 
-/** These lack the previews that come from spans, which a manifest does not hold. */
+/**
+ * Selects traces without the previews that come from spans, since a manifest does not hold those.
+ */
 export function selectForManifest(keys: number[]): Decoded<StoredTrace[]> {
   return decoded(
     withTraceRows(sql`${CHOOSE} t.key IN ${list(keys)}`, undefined, FOR_MANIFEST),
@@ -102,7 +110,7 @@ export function loadForManifest(volume: Volume, keys: number[]): Promise<StoredT
   return volume.query("traces.loadForManifest", selectForManifest(keys));
 }
 
-/** Like `selectTracesById`, in as many groups as the traces' weight asks for. */
+/** Loads traces by ID. Heavy traces come in several groups, so that each group fits in memory. */
 export function loadTraceGroups(
   volume: Volume,
   traceIds: string[],
@@ -112,7 +120,7 @@ export function loadTraceGroups(
   );
 }
 
-/** Its totals may be stale. */
+/** Loads one trace. Its totals may be stale. */
 export async function loadTrace(volume: Volume, traceId: string): Promise<StoredTrace | undefined> {
   return (await loadTraceGroups(volume, [traceId]).next()).value?.loaded[0];
 }

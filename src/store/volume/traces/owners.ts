@@ -22,7 +22,10 @@ function abortingIfOwner(volume: Volume, traceIds: string[], condition: SQL): Vo
   );
 }
 
-/** For a write that was prepared for one owner. It aborts if another has taken any of the traces. */
+/**
+ * A view that aborts if any of the traces is in another experiment than the one that the write was
+ * prepared for.
+ */
 export function expectingOwner(volume: Volume, traceIds: string[], experimentId: number): Volume {
   return abortingIfOwner(volume, traceIds, sql`<> ${experimentId}`);
 }

@@ -21,7 +21,10 @@ const ORDINARY_SPANS = 2000;
 /** A trace, and where its spans are. */
 export interface Snapshot {
   trace: StoredTrace;
-  /** Roots come first, and then the others by start. `loadSnapshots` leaves those of a large trace out. */
+  /**
+   * Roots come first, and the other spans follow by start time. `loadSnapshots` leaves this empty
+   * for a trace of more than `ORDINARY_SPANS` spans.
+   */
   spans: SpanRef[];
   contents: ContentRef[];
   packs: Map<number, StoredPack>;
@@ -39,7 +42,10 @@ function inReadingOrder(a: OrderedRef, b: OrderedRef): number {
   return (a.startNs === b.startNs ? a.spanId < b.spanId : a.startNs < b.startNs) ? -1 : 1;
 }
 
-/** `refs` are span rows that were loaded before. Without them, those of ordinary traces are loaded here. */
+/**
+ * Loads snapshots in one call. The caller may pass span rows that it has loaded as `refs`.
+ * Otherwise span and content rows are loaded only for traces of up to `ORDINARY_SPANS` spans.
+ */
 async function load(
   volume: Volume,
   traceIds: string[],
@@ -71,7 +77,10 @@ async function load(
   }));
 }
 
-/** Gives the traces that exist as of one moment, in the order asked for. `maxWeight` is for `inGroups`. */
+/**
+ * Gives the traces that exist as of one moment, in the order asked for. `maxWeight` is for
+ * `inGroups`.
+ */
 export function loadSnapshots(
   volume: Volume,
   traceIds: string[],
@@ -80,7 +89,10 @@ export function loadSnapshots(
   return load(volume, traceIds, maxWeight);
 }
 
-/** For a trace of any size. Gives undefined if it has been deleted, or has grown past all limits. */
+/**
+ * Loads the snapshot of a trace of any size, in several calls if needed. Gives undefined if the
+ * trace has been deleted, or has grown far beyond the number of spans that can be read.
+ */
 export async function loadWholeSnapshot(
   volume: Volume,
   { key, traceId, spanCount }: StoredTrace,
@@ -90,7 +102,7 @@ export async function loadWholeSnapshot(
 
   const refs: OrderedRef[] = [];
   for (let isFull = true; isFull; ) {
-    // The margin is for spans that arrive meanwhile.
+    // Twice the limit is allowed, because spans may arrive while the rows are being loaded.
     if (refs.length > 2 * limits.readableSpans) return undefined;
     const next = sql`${SELECT_REFS} FROM spans s WHERE trace_key = ${key}
       AND span_id > unhex(${refs.at(-1)?.spanId ?? ""}) ORDER BY span_id LIMIT ${SPANS_PER_CALL}`;
@@ -98,13 +110,17 @@ export async function loadWholeSnapshot(
     for (const row of rows) refs.push(refColumns.unpack(row));
     isFull = rows.length === SPANS_PER_CALL;
   }
-  // The places are loaded after the spans, so that there is one for every revision that a span names.
+  // The content rows and packs are loaded after the spans, so that they cover every revision that a
+  // span refers to.
   return (await load(volume, [traceId], undefined, refs)).find(({ spans: own }) => own.length > 0);
 }
 
 const placeColumns = new Columns(traces, ["key", "traceId", "contentBytes", "ranges"]);
 
-/** Where the content is of those traces that have up to `maxBytes`. Up to `inlineBytes`, it comes along. */
+/**
+ * Finds the content rows and packs of those traces whose content is at most `maxBytes`. For a trace
+ * of at most `inlineBytes`, the data of its content rows is loaded in the same call.
+ */
 export function loadContentPlaces(
   volume: Volume,
   traceIds: string[],
@@ -124,7 +140,10 @@ export function loadContentPlaces(
 
 const copyColumns = new Columns(spans, ["spanId", "endNs", "fidelity"]);
 
-/** A trace's experiment, if it exists, and the end and fidelity of the stored copy of each of its spans. */
+/**
+ * A trace's experiment, if it exists, and the end and fidelity of the stored copy of each of its
+ * spans.
+ */
 export async function loadStoredCopies(
   volume: Volume,
   traceId: string,

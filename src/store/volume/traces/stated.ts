@@ -12,15 +12,18 @@ import { editTraces } from "./edit.ts";
 import { selectTracesById } from "./load.ts";
 import { traces } from "./tables.ts";
 
-// What a client states about a trace beats what the spans say, whichever comes first. Both go in the
-// same columns, so that reads and indexes need only those. A bit in `stated` marks each stated one.
+// What a client states about a trace beats what the spans say, whichever comes first. Both go in
+// the same columns, so that reads and indexes need only those. A bit in `stated` marks each stated
+// one.
 
 const STATED_KEYS = Object.keys(STATED) as (keyof Statable)[];
 const REPLACED_KEYS = ["statedSpanCount", "clientRequestId"] as const;
 const MERGED_KEYS = ["statedTags", "statedTotals", "metadata"] as const;
 const INFO_KEYS = ["traceId", "stated", ...STATED_KEYS, ...REPLACED_KEYS, ...MERGED_KEYS] as const;
 
-/** Whether a client has stated this field of a trace. It is false for a field that none can state. */
+/**
+ * Whether a client has stated this field of a trace. It is false for a field that none can state.
+ */
 export function isStated(key: string, bits = sql`stated`): SQL {
   return key in STATED
     ? sql`(${bits} & ${sql.raw(String(STATED[key as keyof Statable]))})`
@@ -43,7 +46,10 @@ const MERGE_INFO = commaList([
   ),
 ]);
 
-/** Every span's rank is lower than x'ff', so the first span to come becomes the lead. */
+/**
+ * Inserts rows for traces that have no spans yet. Their `lead_rank` is x'ff', which is higher than
+ * any span's rank, so the first span to arrive becomes the lead.
+ */
 export function insertWithoutSpans(
   experimentId: number,
   nowMs: number,

@@ -20,33 +20,53 @@ export const STAGE = { none: 0, waiting: 1, failed: 2 } as const;
 export const traces = sqliteTable(
   "traces",
   {
+    /** A short ID by which other tables refer to the trace. It is never used twice. */
     key: integer("key").primaryKey({ autoIncrement: true }),
     traceId: hex("trace_id").notNull(),
     experimentId: integer("experiment_id")
       .notNull()
       .references(() => experiments.id),
-    /** Counts writes of spans. Each has one row in `contents` until it is archived. */
+    /**
+     * Counts the writes that brought new spans. Each has a row in `contents` until it is archived.
+     */
     revision: integer("revision").notNull().default(1),
     /** The totals are stale while this is behind `revision`. */
     totalsRevision: integer("totals_revision").notNull().default(1),
-    /** -1 for a trace without spans, until the archive has what its client stated. */
+    /**
+     * The last revision that is in the archive. A trace without spans is at revision 0, and has -1
+     * here until what its client stated has been archived.
+     */
     archivedRevision: integer("archived_revision").notNull().default(0),
+    /** Set if a pass could not read the trace's content. Later passes then skip the trace. */
     archivalFailed: integer("archival_failed", { mode: "boolean" }).notNull().default(false),
+    /**
+     * One of `STAGE`. The comparison gives 0 (none) if all is archived, and otherwise 1 (waiting).
+     * The shift turns that 1 into 2 (failed) if `archival_failed` is set.
+     */
     stage: integer("stage").generatedAlwaysAs(
       sql`(revision > archived_revision) << archival_failed`,
     ),
-    /** Counts the edits of tags, assessments and stated info. A restore takes the manifest with the most. */
+    /**
+     * Counts the edits of tags, assessments and stated info. A restore takes the manifest with the
+     * most.
+     */
     edits: integer("edits").notNull().default(0),
+    /**
+     * When the trace last got a new span, or had more announced. Retention counts from this time.
+     */
     receivedMs: integer("received_ms").notNull(),
-    /** Before compression, over all revisions. */
+    /** The size of the content of all revisions together, before compression. */
     contentBytes: integer("content_bytes").notNull(),
     startMs: integer("start_ms").notNull(),
     endMs: integer("end_ms").notNull(),
-    /** An upper bound while the totals are stale. */
+    /** While the totals are stale this may be too high, since a span sent twice may count twice. */
     spanCount: integer("span_count").notNull(),
+    /** Whether some span names a parent that is not stored. */
     hasOrphans: integer("has_orphans", { mode: "boolean" }).notNull(),
     ...usageAndCost(),
+    /** The number of counted model calls that used tokens and have no price. */
     unpricedCalls: integer("unpriced_calls").notNull(),
+    /** Tokens that parents report beyond those of their counted descendants. No total has them. */
     unattributedTokens: integer("unattributed_tokens").notNull(),
     // Each rank belongs to the span that supplied the columns after it. A span with a lower rank
     // replaces them, so the order of arrival does not matter. See `model/rank.ts`.
@@ -55,30 +75,44 @@ export const traces = sqliteTable(
     userRank: hex("user_rank"),
     user: text("user"),
     leadRank: hex("lead_rank").notNull(),
-    /** Without a root, this is how the trace will be shown once it has been quiet for long. */
+    /**
+     * A trace without a root is shown as in progress at first, and with this state once it has been
+     * quiet for `limits.quietMinutes`.
+     */
     state: text("state", { enum: ["IN_PROGRESS", "OK", "ERROR"] }).notNull(),
     name: text("name").notNull(),
+    /** The tags that come from the lead span. `statedTags` and the table `labels` override them. */
     tags: json<Texts>("tags").notNull(),
     requestPreview: packedText("request_preview"),
     responsePreview: packedText("response_preview"),
+    /** Where the archived revisions are: a list of byte ranges in packs, in order of revision. */
     ranges: json<ArchiveRange[]>("ranges").notNull().default([]),
-    /** A bit for each column above that a client has stated, and that spans then leave alone. */
+    /**
+     * Has a bit for each of the eight fields in `STATED`, which is set if a client has stated that
+     * field. Spans do not overwrite a stated field.
+     */
     stated: integer("stated").notNull().default(0),
-    /** True while neither a root, whose rank starts with a zero byte, nor a client has ended it. */
+    /**
+     * True until a root span arrives or a client states the trace's state. A root's rank starts
+     * with a zero byte, so `lead_rank` tells whether there is one.
+     */
     isOpen: integer("is_open", { mode: "boolean" })
       .notNull()
       .generatedAlwaysAs(sql.raw(`lead_rank >= x'01' AND NOT stated & ${STATED.state}`)),
-    // The rest comes from clients alone.
+    // The remaining columns hold what a client sent in StartTraceV3. Spans never change them.
     statedTags: json<Texts>("stated_tags"),
+    /** The client's own tokens and cost. They are used only if the spans report none. */
     statedTotals: json<Partial<Usage & Cost>>("stated_totals"),
+    /** How many spans the client says the trace has. Some may still be on their way. */
     statedSpanCount: integer("stated_span_count"),
     metadata: json<Texts>("metadata"),
     clientRequestId: text("client_request_id"),
   },
   (trace) => [
     uniqueIndex("traces_by_id").on(trace.traceId),
-    // Serves lists and charts. A list reads it backwards, so that new traces are appended to it. The
-    // further columns let charts and common filters skip the table's rows, which previews make wide.
+    // Serves lists and charts. The index is oldest first, so that SQLite appends new traces at its
+    // end, and a newest-first list scans it backwards. The columns after the ID let charts and
+    // common filters avoid reading the table's rows, which are wide because of the previews.
     index("traces_by_start").on(
       trace.experimentId,
       trace.startMs,
@@ -112,24 +146,42 @@ export const spans = sqliteTable(
     spanId: hex("span_id").notNull(),
     /** The write whose content holds this copy. */
     revision: integer("revision").notNull(),
+    /** The size of this copy in bytes. With `checksum`, it breaks ties between copies of a span. */
     size: integer("size").notNull(),
     checksum: integer("checksum").notNull(),
+    /** How much of the span this copy keeps. The values are `FIDELITY` in `model/rank.ts`. */
     fidelity: integer("fidelity").notNull(),
     parentId: hex("parent_id"),
     startNs: nanos("start_ns").notNull(),
     endNs: nanos("end_ns").notNull(),
+    /** OTLP's status code: 0 is unset, 1 is OK and 2 is an error. */
     status: integer("status").notNull(),
     name: text("name").notNull(),
     type: text("type"),
     model: text("model"),
     provider: text("provider"),
+    /**
+     * A hash of the ID of the model's response. It finds a span by that ID, and tells when two
+     * spans report the same call.
+     */
     responseHash: integer("response_hash"),
+    /** MLflow's log level of the span, as a number. */
     logLevel: integer("log_level"),
+    /** The name of the span's first event, or null if it has no events. */
     firstEvent: text("first_event"),
     ...usageAndCost(),
+    /** Whether the span reported its own cost, instead of being priced from its tokens. */
     costIsStated: integer("cost_is_stated", { mode: "boolean" }).notNull(),
-    /** Sums over the counted spans of a trace whose totals are not stale give those totals. */
+    /**
+     * Whether the span's tokens and cost count towards the trace's totals. The roll-up decides
+     * this, so that a call which several spans report counts once. It is stale while the totals
+     * are.
+     */
     counted: integer("counted", { mode: "boolean" }).notNull(),
+    /**
+     * A counted span that names no model is priced by that of its nearest ancestor which names one.
+     * These two columns hold that ancestor's model and, if the span has none, its provider.
+     */
     inheritedModel: text("inherited_model"),
     inheritedProvider: text("inherited_provider"),
   },

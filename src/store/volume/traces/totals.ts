@@ -41,7 +41,9 @@ const rollUpColumns = new Columns(spans, [
 ]);
 const shareColumns = new Columns(spans, SHARE_KEYS);
 
-/** The condition is spelled as in the index, or SQLite could not use that. */
+/**
+ * The condition must be written exactly as in the index `traces_stale`, or SQLite cannot use it.
+ */
 function staleTraces(experimentIds: number[]): SQL {
   return sql`traces INDEXED BY traces_stale WHERE experiment_id IN ${list(experimentIds)} AND totals_revision < revision`;
 }
@@ -109,7 +111,10 @@ export interface NewTotals extends Totals {
   changed: RollUpSpan[];
 }
 
-/** Only saves where the revision has not moved, or slow totals would overwrite those of a later write. */
+/**
+ * Saves totals only if the trace is still at the revision that they were computed from. Otherwise a
+ * slow request could overwrite the totals of a later write.
+ */
 export async function saveTotals(volume: Volume, results: NewTotals[]): Promise<void> {
   const source = {
     key: (row: { key: number }) => row.key,
@@ -118,7 +123,7 @@ export async function saveTotals(volume: Volume, results: NewTotals[]): Promise<
   const shares = results.flatMap(({ key, revision, changed }) =>
     changed.map((span) => ({ ...span, key, revision })),
   );
-  // A manifest holds the costs of its spans.
+  // A manifest holds its spans' costs, so it must be written again if an archived span has changed.
   const repriced = results
     .filter(({ changed }) => changed.some(({ isArchived }) => isArchived))
     .map(({ key }) => key);

@@ -8,19 +8,24 @@ import type { Volume } from "../../sql/database.ts";
 // therefore told how many bytes it may give. If they weigh more, it gives only their weights, and
 // they are then loaded a few at a time. Ordinary traces still take a single call.
 
-/** Rows are in memory as D1's result, as objects and as the text of the answer. */
+/**
+ * Each row is in memory three times: in D1's result, as an object, and in the text of the answer.
+ */
 export const COPIES_OF_ROWS = 3;
 /** What a trace's previews and other columns of bounded size usually weigh. */
 const FIXED_BYTES = 2.5 * KiB;
 
-/** The weight of the trace with this ID. The numbers stand for the other columns of a row. */
+/**
+ * Estimates the bytes of a trace's tags, metadata, assessments and labels. The 400 and the 100
+ * allow for the short columns of each assessment and label.
+ */
 export function traceWeight(traceId: SQL): SQL {
   return sql`(SELECT ${bytesIn("tags", "stated_tags", "metadata")} FROM traces WHERE trace_id = ${traceId})
     + (SELECT total(400 + ${bytesIn("value", "error", "rationale", "metadata")}) FROM assessments WHERE trace_id = ${traceId})
     + (SELECT total(100 + ${bytesIn("key", "value")}) FROM labels WHERE trace_id = ${traceId})`;
 }
 
-/** Thrown where traces came as their weights alone. */
+/** Thrown when traces weigh more than a query may return, so that it gave only their weights. */
 export class TooHeavy extends Error {
   constructor(readonly weights: Map<string, number>) {
     super("The traces weigh more than the query was allowed to give.");

@@ -55,11 +55,11 @@ export interface TraceWrite extends ContentWrite {
   trace: TraceRow;
   /** The best copy of each span. */
   spans: SpanRow[];
-  /** Set by a restore. */
+  /** Only a restore sets this, because the content that it writes is in a pack already. */
   place?: ArchivePlace;
 }
 
-/** Where the archive holds a write's content already, and when that first came. */
+/** The range of a pack that already holds a write's content, and when its trace was received. */
 export type ArchivePlace = PackRange & { receivedMs: number };
 
 export interface WrittenTrace {
@@ -72,7 +72,9 @@ export interface WrittenTrace {
 const traceColumns = new Columns(traces, TRACE_KEYS);
 const rankColumns = new Columns(spans, RANK_KEYS);
 
-/** Assigns these columns from the write where the condition holds, unless a client has stated them. */
+/**
+ * Assigns these columns from the write where the condition holds, unless a client has stated them.
+ */
 function takeIf(condition: SQL, keys: readonly (typeof TRACE_KEYS)[number][]): SQL {
   return new Columns(traces, keys).each(
     (name, key) =>
@@ -84,7 +86,10 @@ function isLower(rank: SQL): SQL {
   return sql`excluded.${rank} NOTNULL AND (${rank} IS NULL OR excluded.${rank} < ${rank})`;
 }
 
-/** A believable time beats any other, and any time beats none. `sign` is minus if earlier is better. */
+/**
+ * Holds if the write's time should replace the stored one. A believable time beats an unbelievable
+ * one, and any time beats none. Otherwise `sign` decides: minus prefers the earlier time.
+ */
 function isBetterTime(name: SQL, sign: SQL): SQL {
   const order = (ms: SQL): SQL =>
     sql`(${ms} BETWEEN ${BELIEVABLE_MS.from} AND ${BELIEVABLE_MS.to}, ${ms} > 0, ${sign}${ms})`;
@@ -92,8 +97,9 @@ function isBetterTime(name: SQL, sign: SQL): SQL {
 }
 
 /**
- * When a write's values take the place of the stored ones. Each rule is commutative and idempotent,
- * so the order of writes cannot show. A copy of a span that loses counts here too.
+ * Each rule says when a write's values replace the stored ones. The rules are commutative and
+ * idempotent, so the order of writes does not affect the result. They apply even to a write whose
+ * copy of a span loses to the stored copy.
  */
 const MERGES = [
   { condition: isBetterTime(sql`start_ms`, sql`-`), keys: ["startMs"] },
@@ -115,8 +121,9 @@ const BRINGS_NEW_SPANS = sql`NOT EXISTS (SELECT 1 FROM traces t WHERE t.trace_id
     SELECT 1 FROM spans s WHERE s.trace_key = t.key AND s.span_id = copy.span_id
       AND ${precedence("s")} >= ${precedence("copy")})))`;
 
-// A trace at revision 0 has only been announced, so its first spans bring its totals, as on insert.
-// A write that would change nothing leaves the revision alone, and so stores nothing.
+// A trace at revision 0 has no spans yet, so its first spans set its totals, as they do on insert.
+// In the WHERE, `excluded.revision` is a boolean: whether the write brings new spans (see
+// `upsertTraces`). A write that changes nothing leaves the revision alone, and so stores nothing.
 const MERGE_TRACE = sql`ON CONFLICT (trace_id) DO UPDATE SET
     revision = revision + 1,
     archived_revision = max(archived_revision, 0),
@@ -142,8 +149,10 @@ function upsertTraces(
   const spansOf = new Map(writes.map(({ trace, spans: own }) => [trace, own]));
   const copies = (trace: TraceRow): unknown =>
     spansOf.get(trace)?.map((span) => rankColumns.encode(span));
-  // An existing trace is given its own key, since drawing a new one would write a row. The inserted
-  // revision is 1 for a new trace, and tells `MERGE_TRACE` whether an existing one gets any span.
+  // An existing trace is inserted with its own key, because allocating a new key would make SQLite
+  // write its `sqlite_sequence` row, which D1 bills. The inserted `revision` is the boolean
+  // `BRINGS_NEW_SPANS`, and has two uses. For a new trace it is 1, the first revision. For an
+  // existing trace, `MERGE_TRACE` reads it as `excluded.revision` to learn whether to update.
   return traceColumns.bind([...spansOf.keys()], { copies }).map(
     (sent) => sql<WrittenTrace>`
       INSERT INTO traces (key, experiment_id, received_ms, revision, ${traceColumns.names()})
@@ -159,11 +168,12 @@ const REPLACE_SPAN = sql`ON CONFLICT (trace_key, span_id) DO UPDATE SET revision
   WHERE ${precedence("excluded")} > ${precedence("spans")}`;
 
 function upsertSpans(writes: TraceWrite[]): SQL[] {
-  // The rows are in the table's order, so that each is appended to it.
+  // Each trace's spans are sorted by ID, as the table is, so that SQLite can append the rows.
   const rows = writes.flatMap((write) =>
     write.spans.toSorted((a, b) => (a.spanId < b.spanId ? -1 : 1)),
   );
-  // SQLite takes as long to read a null from JSON as a value, and many columns have only nulls.
+  // Columns that are null in every row are left out, because SQLite takes as long to read a null
+  // from JSON as any other value.
   const columns = new Columns(
     spans,
     SPAN_KEYS.filter((key) => rows.some((span) => span[key] !== null)),
@@ -193,8 +203,8 @@ function pointAtArchive(writes: TraceWrite[]): SQL[] {
 }
 
 /**
- * Stores content and index rows in one transaction, which is safe to repeat, and gives the traces that
- * changed. A trace that exists stays in its own experiment.
+ * Stores content and index rows in one transaction, which is safe to repeat, and gives the traces
+ * that changed. A trace that exists stays in its own experiment.
  */
 export async function writeTraces(
   volume: Volume,
