@@ -39,12 +39,12 @@ export class Columns<T extends Table, K extends keyof T["$inferSelect"] & string
    */
   bind<R extends Pick<T["$inferSelect"], K>>(
     rows: R[],
-    extras: Record<string, (row: R) => unknown> = {},
+    extras: Record<string, (row: R, index: number) => unknown> = {},
   ): SQL[] {
     const readers = Object.values(extras);
-    const encoded = rows.map((row) => {
+    const encoded = rows.map((row, index) => {
       const values = this.encode(row);
-      for (const read of readers) values.push(read(row));
+      for (const read of readers) values.push(read(row, index));
       return values;
     });
     return jsonBatches(encoded).map((array) => this.tableFrom(array, Object.keys(extras)));

@@ -11,7 +11,7 @@ export function packText(text: string): Buffer {
   const [form, bytes] =
     text.length < DEFLATE_FROM_CHARS
       ? [PLAIN, Buffer.from(text)]
-      : [DEFLATED, deflateRawSync(text, { windowBits: WINDOW_BITS, memLevel: 4 })];
+      : [DEFLATED, deflateRawSync(text, { windowBits: WINDOW_BITS, memLevel: 4, chunkSize: 1024 })];
   return Buffer.concat([Uint8Array.of(form), bytes]);
 }
 

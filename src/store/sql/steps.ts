@@ -1,4 +1,4 @@
-import type { SQL, SQLWrapper } from "drizzle-orm";
+import { SQL, type SQLWrapper, StringChunk, sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
 import { SQLiteAsyncDialect } from "drizzle-orm/sqlite-core";
 
@@ -80,15 +80,26 @@ function bind(query: SQL): BoundQuery {
   const placeOf = (value: unknown): string => {
     if (values.length === MAX_VALUES - 1) return `(?${MAX_VALUES} ->> ${overflow.push(value) - 1})`;
     const place = `?${values.push(value)}`;
-    // D1 sends every number as a double, which would spoil integer division and JSON. The plus
-    // keeps the cast from turning text into a number in a comparison.
-    return Number.isSafeInteger(value) ? `(+CAST(${place} AS INTEGER))` : place;
+    // D1 sends every number as a double, which would spoil integer division and JSON. The first plus
+    // keeps the cast from turning text into a number in a comparison. The second hides the value
+    // from SQLite's planner, which would otherwise compile the statement again for each new value.
+    return Number.isSafeInteger(value) ? `(+CAST(${place} AS INTEGER))` : `(+${place})`;
   };
-  dialect.escapeParam = (_index, given?: unknown) => {
+  const param = (given: unknown): string => {
     const value = typeof given === "boolean" ? Number(given) : given;
     if (!places.has(value)) places.set(value, placeOf(value));
     return places.get(value) as string;
   };
-  const { sql: text } = dialect.sqlToQuery(query);
+  dialect.escapeParam = (_index, given?: unknown) => param(given);
+  // Drizzle is slow to print the many nested fragments of a large statement. So we join plain text
+  // and values ourselves, and leave only the rest to it.
+  const print = (chunk: unknown): string => {
+    if (chunk instanceof StringChunk) return chunk.value.reduce((text, more) => text + more, "");
+    if (chunk instanceof SQL)
+      return chunk.queryChunks.reduce<string>((text, more) => text + print(more), "");
+    const isPlain = typeof chunk === "string" || typeof chunk === "number";
+    return isPlain ? param(chunk) : dialect.sqlToQuery(sql`${chunk}`).sql;
+  };
+  const text = print(query);
   return { text, values: overflow.length > 0 ? [...values, JSON.stringify(overflow)] : values };
 }

@@ -40,12 +40,13 @@ export function idAsSeenBy(volume: Volume, hexId: string | SQL): SQL {
  */
 export function bindAsSeenBy<R extends { traceId: string }>(
   volume: Volume,
-  columns: NoInfer<{ bind(rows: R[], extras: Record<string, (row: R) => unknown>): SQL[] }>,
+  columns: NoInfer<{
+    bind(rows: R[], extras: Record<string, (row: R, index: number) => unknown>): SQL[];
+  }>,
   rows: R[],
 ): SQL[] {
-  let position = 0;
   return columns
-    .bind(rows, { trace_hex: (row) => row.traceId, position: () => position++ })
+    .bind(rows, { trace_hex: (row) => row.traceId, position: (_row, index) => index })
     .map(
       (table) => sql`(SELECT *, ${idAsSeenBy(volume, sql`trace_hex`)} AS trace_id FROM ${table})`,
     );

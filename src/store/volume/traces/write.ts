@@ -45,9 +45,7 @@ const RANK_KEYS = [
 const SPAN_KEYS = [...RANK_KEYS, "status", "logLevel", "firstEvent", ...CALL_KEYS] as const;
 
 export type TraceRow = Pick<typeof traces.$inferSelect, (typeof TRACE_KEYS)[number]>;
-export type SpanRow = Pick<typeof spans.$inferSelect, (typeof SPAN_KEYS)[number]> & {
-  traceId: string;
-};
+export type SpanRow = Pick<typeof spans.$inferSelect, (typeof SPAN_KEYS)[number]>;
 
 /** What one request brings for one trace. */
 export interface TraceWrite extends ContentWrite {
@@ -178,7 +176,8 @@ function upsertSpans(writes: TraceWrite[]): SQL[] {
     spans,
     SPAN_KEYS.filter((key) => rows.some((span) => span[key] !== null)),
   );
-  return columns.bind(rows, { trace_hex: (span) => span.traceId }).map(
+  const traceIds = writes.flatMap((write) => write.spans.map(() => write.trace.traceId));
+  return columns.bind(rows, { trace_hex: (_span, index) => traceIds[index] }).map(
     (sent) => sql`INSERT INTO spans (trace_key, revision, ${columns.names()})
       SELECT t.key, t.revision, ${columns.names("sent")}
       FROM ${sent} sent CROSS JOIN traces t ON t.trace_id = unhex(sent.trace_hex) WHERE true ${REPLACE_SPAN}`,
