@@ -2,6 +2,7 @@ import { Hono } from "hono";
 import { cors } from "hono/cors";
 import { matchedRoutes } from "hono/route";
 import { Fault } from "../model/fault.ts";
+import { parseTraceId } from "../model/ids.ts";
 import { KiB } from "../model/limits.ts";
 import { corsOriginsOf } from "../model/settings.ts";
 import { confine, openStorage } from "../store/storage.ts";
@@ -10,6 +11,7 @@ import { discardRest } from "./body.ts";
 import type { AppEnv } from "./context.ts";
 import { type Endpoint, runEndpoint } from "./endpoint.ts";
 import { respondToError } from "./errors.ts";
+import { langfuseEndpoints, notOfLangfuse } from "./langfuse/index.ts";
 import { mlflowEndpoints, outOfScope } from "./mlflow/index.ts";
 import { otlpEndpoints } from "./otlp.ts";
 import { pageRoutes } from "./pages.ts";
@@ -22,7 +24,7 @@ import { v1Endpoints } from "./v1/index.ts";
 const REQUEST_BYTES = 16 * KiB;
 
 const ENDPOINT_BY_ROUTE = new Map<string, Endpoint>(
-  [...otlpEndpoints, ...mlflowEndpoints, ...v1Endpoints].flatMap((endpoint) =>
+  [...otlpEndpoints, ...mlflowEndpoints, ...v1Endpoints, ...langfuseEndpoints].flatMap((endpoint) =>
     endpoint.routes.map((route) => [route, endpoint] as const),
   ),
 );
@@ -46,6 +48,10 @@ app.use((c, next) => {
 
 app.get("/health", (c) => c.text("OK"));
 app.route("/", pageRoutes);
+// This is the address that Langfuse's SDKs give for a trace.
+app.get("/project/:project/traces/:id", (c) =>
+  c.redirect(`/traces/tr-${parseTraceId(c.req.param("id"))}`),
+);
 
 // Every route below this line needs a key, and so does an unknown path. The key and its permission
 // are checked before any of the body is read.
@@ -78,6 +84,10 @@ for (const [route, endpoint] of ENDPOINT_BY_ROUTE) {
 }
 
 app.notFound(({ req: { method, path } }) => {
-  throw outOfScope(method, path) ?? new Fault("noRoute", `There is no route ${method} ${path}.`);
+  throw (
+    outOfScope(method, path) ??
+    notOfLangfuse(method, path) ??
+    new Fault("noRoute", `There is no route ${method} ${path}.`)
+  );
 });
 app.onError(respondToError);

@@ -25,7 +25,7 @@ export function hashOf(key: string): Buffer {
  */
 export async function authenticate(c: AppContext, control: Control): Promise<Access> {
   const adminKey = adminKeyOf(c.env);
-  const presented = presentedKey(c.req.header("authorization"))?.trim();
+  const presented = credentialsOf(c).key?.trim();
   const isIssued = presented !== undefined && ISSUED_KEY.test(presented);
   if (adminKey === undefined) {
     checkIsLocal(c, isIssued);
@@ -61,10 +61,13 @@ export async function checkRate({ env }: AppContext, { keyId, isPublic }: Access
   throw new Fault("tooFast", "This key has made too many requests. Try again in a few seconds.");
 }
 
-function presentedKey(authorization = ""): string | undefined {
-  const [, scheme, credentials] = /^(bearer|basic) +(.+)$/i.exec(authorization) ?? [];
-  if (credentials === undefined || scheme?.toLowerCase() === "bearer") return credentials;
-  return /^[^:]*:(.*)$/s.exec(Buffer.from(credentials, "base64").toString())?.[1];
+/** The key is a Bearer token or a Basic password. Only Basic has a user name. */
+export function credentialsOf(c: AppContext): { user?: string; key?: string } {
+  const authorization = c.req.header("authorization") ?? "";
+  const [, scheme, token] = /^(bearer|basic) +(.+)$/i.exec(authorization) ?? [];
+  if (token === undefined || scheme?.toLowerCase() === "bearer") return { key: token };
+  const [, user, key] = /^([^:]*):(.*)$/s.exec(Buffer.from(token, "base64").toString()) ?? [];
+  return { user, key };
 }
 
 function checkIsLocal(c: AppContext, hasKey: boolean): void {

@@ -44,7 +44,13 @@ const ANSWERS: Record<FaultKind, Answer> = {
   },
 };
 
-/** Answers in OTLP's shape and the request's encoding under `/v1/`, and in MLflow's elsewhere. */
+export function statusOf({ kind }: Fault): number {
+  return ANSWERS[kind].status;
+}
+
+const OTLP_PATH = /^(?:\/api\/public\/otel)?\/v1\//;
+
+/** Answers in OTLP's shape and the request's encoding on OTLP's paths, and in MLflow's elsewhere. */
 export function respondToError(error: unknown, c: AppContext): Response {
   // An unexpected error is answered as a temporary one. Senders retry a 503, which may save their
   // spans, but they drop the spans at a 500.
@@ -53,7 +59,7 @@ export function respondToError(error: unknown, c: AppContext): Response {
   if (kind === "unavailable") console.error(`${c.req.method} failed: ${describeForLog(error)}`);
 
   const { status, mlflowCode, grpcCode, headers } = ANSWERS[kind];
-  if (!c.req.path.startsWith("/v1/")) {
+  if (!OTLP_PATH.test(c.req.path)) {
     return Response.json({ error_code: mlflowCode, message }, { status, headers: { ...headers } });
   }
   const encoding = encodingOf(c.req.header("content-type")) ?? json;

@@ -29,7 +29,7 @@ interface Signal {
   accept(storage: Storage, to: Destination, data: Buffer): Promise<[count: number, why: string]>;
 }
 
-const SIGNALS: Record<string, Signal> = {
+const SIGNALS: Record<"traces" | "logs" | "metrics", Signal> = {
   traces: {
     request: TracesData,
     countName: "rejectedSpans",
@@ -82,7 +82,18 @@ export const otlpEndpoints = Object.entries(SIGNALS).flatMap(([name, signal]) =>
   }),
 ]);
 
-async function receive({ c, access, storage }: Call, signal: Signal): Promise<Response> {
+/** The experiment that a request sends to: the header's, else `implied`, else the key's, else 0. */
+export function experimentOf({ c, access }: Call, implied?: string): number {
+  const named = c.req.header(EXPERIMENT_HEADER) || implied || String(access.experimentId ?? 0);
+  return access.reach(parseExperimentId(named, EXPERIMENT_HEADER));
+}
+
+export function receiveTraces(call: Call, impliedExperiment?: string): Promise<Response> {
+  return receive(call, SIGNALS.traces, impliedExperiment);
+}
+
+async function receive(call: Call, signal: Signal, impliedExperiment?: string): Promise<Response> {
+  const { c, storage } = call;
   const encoding = encodingOf(c.req.header("content-type"));
   if (encoding === undefined) {
     throw new Fault(
@@ -91,8 +102,7 @@ async function receive({ c, access, storage }: Call, signal: Signal): Promise<Re
         "set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf.",
     );
   }
-  const named = c.req.header(EXPERIMENT_HEADER) || String(access.experimentId ?? 0);
-  const experimentId = access.reach(parseExperimentId(named, EXPERIMENT_HEADER));
+  const experimentId = experimentOf(call, impliedExperiment);
   const runId = c.req.header(RUN_HEADER) || undefined;
   if (runId !== undefined && runId.length > limits.keyChars) {
     throw new Fault("invalid", `${RUN_HEADER} must be a run's ID.`);

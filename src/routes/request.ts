@@ -51,6 +51,12 @@ export const traceId = z
       .regex(/[^0]/, "all zeros is what OpenTelemetry gives outside any trace"),
   );
 
+export const spanId = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .regex(/^[0-9a-f]{16}$/, "expected 16 hex digits");
+
 /** Protobuf JSON may write an integer as a string. */
 export const integer = z.preprocess(
   (input) => (typeof input === "string" && /^-?\d+$/.test(input) ? Number(input) : input),
@@ -99,7 +105,8 @@ export function queryOf<T>(c: AppContext, shape: z.ZodType<T>, lists: string[] =
   return validate({ ...c.req.query(), ...Object.fromEntries(listed) }, shape);
 }
 
-function validate<T>(input: unknown, shape: z.ZodType<T>): T {
+/** Gives the input as the schema reads it, or throws a fault that names the first bad value. */
+export function validate<T>(input: unknown, shape: z.ZodType<T>): T {
   const result = shape.safeParse(input);
   if (result.success) return result.data;
   let [issue] = result.error.issues;

@@ -168,6 +168,20 @@ function routesFor({ experiment_id, run_id, keyId }) {
     [`DELETE ${ARTIFACTS}/:path{.+}`]: [ADMINS, { path: file }],
 
     "POST /api/v1/feedback": [`if${EDITORS}`, { body: { trace_id: TRACE, name: "n", value: 1 } }],
+    "POST /api/public/otel/v1/traces": [
+      WRITERS,
+      { ...otlp, body: request([span({ id: 2, parent: 1 })]) },
+    ],
+    "GET /api/public/projects": [`i${READERS}`, otlp],
+    "POST /api/public/scores": [`if${EDITORS}`, { body: { traceId: TRACE, name: "n", value: 1 } }],
+    "POST /api/public/ingestion": [
+      `if${EDITORS}`,
+      {
+        body: {
+          batch: [{ id: "e", type: "score-create", body: { traceId: TRACE, name: "n", value: 1 } }],
+        },
+      },
+    ],
     "GET /api/v1/sessions": [READERS, { query: `experiment_id=${experiment_id}` }],
     "GET /api/v1/traces/:traceId/otlp": [READERS, {}],
     "GET /api/v1/traces/:traceId/usage": [READERS, {}],
@@ -189,7 +203,11 @@ function routesFor({ experiment_id, run_id, keyId }) {
 }
 
 // These hold no data. pages.test.ts covers who may open the pages.
-const KEYLESS = ["/health", ...pageRoutes.routes.map(({ path }) => path)];
+const KEYLESS = [
+  "/health",
+  "/project/:project/traces/:id",
+  ...pageRoutes.routes.map(({ path }) => path),
+];
 const SERVED = app.routes
   .filter(({ path }) => path !== "/*" && !KEYLESS.includes(path))
   .map(({ method, path }) => `${method} ${path}`);

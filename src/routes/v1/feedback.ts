@@ -3,7 +3,7 @@ import { addAssessmentsOrThrow } from "../../ingest/edits.ts";
 import { limits } from "../../model/limits.ts";
 import { endpoint } from "../endpoint.ts";
 import { assessmentId, sourceType, toNewAssessment } from "../mlflow/assessment-request.ts";
-import { oneOrMany, stringMap, traceId } from "../request.ts";
+import { oneOrMany, spanId, stringMap, traceId } from "../request.ts";
 
 const shortText = z.string().trim().min(1).max(limits.keyChars);
 
@@ -13,12 +13,7 @@ const feedback = z.strictObject({
   name: shortText,
   value: z.unknown().refine((value) => value !== undefined && value !== null, "expected a value"),
   id: assessmentId.nullish().describe("Makes a retry safe. Unique within the trace."),
-  span_id: z
-    .string()
-    .trim()
-    .toLowerCase()
-    .regex(/^[0-9a-f]{16}$/, "expected 16 hex digits")
-    .nullish(),
+  span_id: spanId.nullish(),
   rationale: z.string().nullish(),
   source_type: sourceType.nullish().describe("HUMAN unless given"),
   source_id: shortText.nullish().describe("Who or what judged"),

@@ -1,0 +1,61 @@
+"""Langfuse's own SDK, with only its host and keys changed."""
+
+import os
+
+import mlflow
+import pytest
+from langfuse import Langfuse
+
+pytestmark = pytest.mark.spanloft_only
+
+IMAGE = "data:image/png;base64,iVBORw0KGgo="
+
+
+def connect(experiment_id):
+    return Langfuse(
+        base_url=os.environ["MLFLOW_TRACKING_URI"],
+        public_key=experiment_id,
+        secret_key=os.environ["MLFLOW_TRACKING_TOKEN"],
+    )
+
+
+def send_image(langfuse):
+    with langfuse.start_as_current_observation(name="look", input={"image": IMAGE}) as span:
+        pass
+    langfuse.flush()
+    return mlflow.get_trace(f"tr-{span.trace_id}").data.spans[0].inputs["image"]
+
+
+def test_traces_and_scores(experiment_id, caplog):
+    langfuse = connect(experiment_id)
+    assert langfuse.auth_check()
+    with langfuse.start_as_current_observation(
+        name="chat", as_type="generation", model="gpt-5", usage_details={"input": 10, "output": 2}
+    ) as call:
+        call.score(name="correct", value=True, data_type="BOOLEAN")
+        call.score_trace(name="tone", value="warm", data_type="CATEGORICAL")
+    for value in (0.25, 0.75):
+        langfuse.create_score(trace_id=call.trace_id, score_id="s-1", name="quality", value=value)
+        langfuse.flush()
+
+    info = mlflow.get_trace(f"tr-{call.trace_id}").info
+    assert (info.experiment_id, info.token_usage["total_tokens"]) == (experiment_id, 12)
+    assert [(each.name, each.value, each.span_id) for each in info.assessments] == [
+        ("correct", True, call.id),
+        ("tone", "warm", None),
+        ("quality", 0.75, None),
+    ]
+    assert [record for record in caplog.records if record.levelname == "ERROR"] == []
+
+
+def test_the_sdk_shows_what_was_refused(experiment_id, caplog):
+    langfuse = connect(experiment_id)
+    langfuse.create_score(session_id="s", name="quality", value=1)
+    assert send_image(langfuse).startswith("@@@langfuseMedia:")
+    assert "not of sessions" in caplog.text
+    assert "LANGFUSE_MEDIA_UPLOAD_ENABLED=false" in caplog.text
+
+
+def test_media_stays_in_the_span_when_uploads_are_off(experiment_id, monkeypatch):
+    monkeypatch.setenv("LANGFUSE_MEDIA_UPLOAD_ENABLED", "false")
+    assert send_image(connect(experiment_id)) == IMAGE
