@@ -56,3 +56,13 @@ export function counts(
     return report;
   };
 }
+
+const PLACEHOLDER = /^(?:none|unknown|undefined|n\/a)$/i;
+
+/** Reads a name, unless it is a word such as `none` that a sender writes when it has no name. */
+export function named(key: string): Source {
+  return (span) => {
+    const name = span.attributes.get(key);
+    return typeof name === "string" && PLACEHOLDER.test(name) ? undefined : name;
+  };
+}

@@ -20,10 +20,11 @@ function asSystemMessage(message: Value): Value {
   return isUsers ? new Map(message).set("role", "system") : message;
 }
 
-/** A streamed answer comes as a list of chunks. */
+/** An answer comes as one message or, if it was streamed, as a list of chunks. */
 function asResponse(span: Span): Value | undefined {
   const output = firstOf(span, ["gen_ai.output.messages", "gen_ai.tool.call.result"], unlessEmpty);
-  const parts = listOf(output).flatMap((chunk) => listOf(member(chunk, "parts")));
+  const chunks = Array.isArray(output) ? output : [output];
+  const parts = chunks.flatMap((chunk) => listOf(member(chunk, "parts")));
   if (parts.length === 0) return output;
   return objectOf({ candidates: [objectOf({ content: objectOf({ role: "model", parts }) })] });
 }

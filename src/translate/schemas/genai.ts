@@ -1,7 +1,7 @@
 import type { Span } from "../../otlp/span.ts";
 import { member, objectOf, type Value } from "../../otlp/value.ts";
 import { read, type Schema, type Source } from "../schema.ts";
-import { counts, given, inEvent, mapped } from "../sources.ts";
+import { counts, given, inEvent, mapped, named } from "../sources.ts";
 
 const DETAILS_EVENT = "gen_ai.client.inference.operation.details";
 
@@ -85,8 +85,8 @@ export const genAi: Schema = {
     "gen_ai.completion",
   ],
   tools: ["gen_ai.tool.definitions"],
-  model: ["gen_ai.response.model", "gen_ai.request.model"],
-  provider: ["gen_ai.provider.name", "gen_ai.system"],
+  model: [named("gen_ai.response.model"), named("gen_ai.request.model")],
+  provider: [named("gen_ai.provider.name"), named("gen_ai.system")],
   responseId: ["gen_ai.response.id"],
   session: ["gen_ai.conversation.id"],
   usage: [
@@ -124,6 +124,7 @@ export const genAi: Schema = {
       reasoningTokens: usageKeys(
         "reasoning.output_tokens",
         "reasoning_tokens",
+        "reasoning_output_tokens",
         "output_tokens.reasoning",
         "details.reasoning_tokens",
         "details.thoughts_tokens",

@@ -1,10 +1,15 @@
 import type { Schema } from "../schema.ts";
+import { agentFramework } from "./agent-framework.ts";
 import { claudeCode } from "./claude-code.ts";
+import { cloudflareAiGateway } from "./cloudflare-ai-gateway.ts";
+import { codex } from "./codex.ts";
 import { geminiCli } from "./gemini-cli.ts";
 import { genAi, genAiLastResorts } from "./genai.ts";
+import { genkit } from "./genkit.ts";
 import { googleAdk } from "./google-adk.ts";
 import { laminar } from "./laminar.ts";
 import { langfuse } from "./langfuse.ts";
+import { liteLlm } from "./litellm.ts";
 import { liveKit } from "./livekit.ts";
 import { mlflow } from "./mlflow.ts";
 import { openInference } from "./openinference.ts";
@@ -33,5 +38,10 @@ export const schemas: readonly Schema[] = [
   laminar,
   langfuse,
   pydanticAi,
+  agentFramework,
+  codex,
+  genkit,
+  liteLlm,
+  cloudflareAiGateway,
   genAiLastResorts,
 ];

@@ -4,10 +4,10 @@ import { counts, inside } from "../sources.ts";
 
 const TYPE_BY_KEY: [RegExp, string][] = [
   [/^lk\.retry_count$/, "LLM"],
-  [/^lk\.function_tool\./, "TOOL"],
-  [/^lk\.(?:agent_name|instructions|generation_id)$/, "AGENT"],
+  [/^lk\.(?:pii\.)?function_tool\./, "TOOL"],
+  [/^lk\.(?:pii\.)?(?:agent_name|instructions|generation_id)$/, "AGENT"],
   [
-    /^lk\.(?:tts|input_text$|user_transcript$|transcript_confidence$|transcription_delay$)/,
+    /^lk\.(?:pii\.)?(?:tts|input_text$|user_transcript$|transcript_confidence$|transcription_delay$)/,
     "UNKNOWN",
   ],
 ];
@@ -26,17 +26,22 @@ function typeOf(span: Span): string | undefined {
   return undefined;
 }
 
+/** LiveKit keeps content under `lk.pii.`. Its older releases have the same keys under `lk.`. */
+function contentKeys(...names: string[]): string[] {
+  return names.flatMap((name) => [`lk.pii.${name}`, `lk.${name}`]);
+}
+
 /** LiveKit puts messages, models and the main token counts in GenAI keys and events. */
 export const liveKit: Schema = {
   type: [typeOf],
-  inputs: [
-    "lk.user_input",
-    "lk.user_transcript",
-    "lk.chat_ctx",
-    "lk.input_text",
-    "lk.function_tool.arguments",
-  ],
-  outputs: ["lk.response.text", "lk.response.function_calls", "lk.function_tool.output"],
+  inputs: contentKeys(
+    "user_input",
+    "user_transcript",
+    "chat_ctx",
+    "input_text",
+    "function_tool.arguments",
+  ),
+  outputs: contentKeys("response.text", "response.function_calls", "function_tool.output"),
   tools: ["lk.function_tools"],
   messageFormat: [(span) => (ownKeys(span).length > 0 ? "livekit" : undefined)],
   usage: [

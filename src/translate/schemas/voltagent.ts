@@ -1,7 +1,11 @@
-import type { Schema } from "../schema.ts";
-import { capitals, counts, given, mapped } from "../sources.ts";
+import { read, type Schema } from "../schema.ts";
+import { capitals, counts, given, mapped, named } from "../sources.ts";
 
-const TYPES = capitals("agent", "llm", "tool", "memory");
+const TYPES = {
+  ...capitals("agent", "llm", "tool", "memory", "workflow", "retriever", "embedding", "guardrail"),
+  scorer: "EVALUATOR",
+};
+const entityType = mapped("entity.type", TYPES);
 
 function usageKeys(name: string): string[] {
   return [`usage.${name}`, `llm.usage.${name}`];
@@ -9,11 +13,15 @@ function usageKeys(name: string): string[] {
 
 /** As in MLflow, the bare keys `input` and `output` are read on any sender's spans. */
 export const voltAgent: Schema = {
-  type: [mapped("span.type", TYPES), mapped("entity.type", TYPES)],
+  type: [
+    mapped("span.type", TYPES),
+    // Every step of an agent or a workflow has that one's `entity.type`, beside its own type.
+    (span) => (span.attributes.has("span.type") ? undefined : read(span, entityType)),
+  ],
   inputs: ["agent.messages", "llm.messages", "input"],
   outputs: ["output"],
   messageFormat: [given("voltagent", "voltagent.operation_id", "voltagent.conversation_id")],
-  model: ["llm.model", "ai.model.name"],
+  model: [named("llm.model"), named("ai.model.name")],
   session: ["voltagent.conversation_id", "conversation.id"],
   usage: [
     counts({
