@@ -2,10 +2,9 @@ import { calcPrice, type ModelInfo, type ModelPrice } from "@pydantic/genai-pric
 import { type Cost, NO_COST } from "../model/cost.ts";
 import { DAY_MS } from "../model/time.ts";
 import type { Usage } from "../model/usage.ts";
+import { priceLookups } from "./price-names.ts";
 import { costAt } from "./rates.ts";
 
-/** Servers that people run themselves, where the model maker's API price is not the bill. */
-const SELF_HOSTED = /^(?:ollama|(?:hosted_)?vllm|lm[_-]?studio|llama[_.-]?cpp|sglang)/i;
 const MAX_LISTINGS = 500;
 
 /** A model's prices, if it has any, and the period in which they apply. */
@@ -56,9 +55,7 @@ export function atPublicPrice(
 
 function findListing(model: string, provider: string | null, timeMs: number): Listing {
   const timestamp = new Date(timeMs);
-  for (const [name, providerId] of SELF_HOSTED.test(provider ?? "")
-    ? []
-    : lookups(model, provider)) {
+  for (const [name, providerId] of priceLookups(model, provider)) {
     const found = calcPrice({}, name, { providerId, timestamp });
     if (found !== null) return { prices: found.model_price, ...periodOf(found.model, timeMs) };
   }
@@ -76,16 +73,4 @@ function periodOf({ prices }: ModelInfo, timeMs: number): typeof ALWAYS {
   const length = prices.some(({ constraint }) => constraint?.type === "time_of_date") ? 1 : DAY_MS;
   const fromMs = timeMs - (timeMs % length);
   return { fromMs, untilMs: fromMs + length };
-}
-
-/**
- * Yields the model and provider names to try, in order. One try is not enough: a span's provider
- * may be only the API that was spoken, and routers write the model as `provider/model`.
- */
-function* lookups(model: string, provider: string | null): Generator<[string, string?]> {
-  if (provider !== null) yield [model, provider];
-  const [, prefix, name] = /^([\w.-]+)[/:](.+)$/.exec(model) ?? [];
-  // Google's own client writes `models/gemini-…`.
-  if (name !== undefined) yield prefix === "models" ? [name] : [name, prefix];
-  yield [model];
 }
