@@ -1,7 +1,8 @@
+import type { AppliedPrices } from "../../src/archive/reports.ts";
 import { type Arguments, type Command, type Option, type Outcome, UsageError } from "../command.ts";
 import { connect } from "../connection.ts";
 import { withQuery } from "../http.ts";
-import { table } from "../terminal.ts";
+import { counted, showProgress, table } from "../terminal.ts";
 
 const PRICES = "/api/v1/prices";
 
@@ -47,6 +48,36 @@ function ratesOf(args: Arguments): Record<string, number> {
   return Object.fromEntries(rates);
 }
 
+async function apply(args: Arguments): Promise<Outcome> {
+  const server = connect(args);
+  const match = { model: args.text("model"), since: args.text("since"), until: args.text("until") };
+  const from = args.text("resume") ?? "0";
+  if (!/^\d+$/.test(from)) throw new UsageError("--resume must be a whole number.");
+  const total = {
+    traces: 0,
+    calls: 0,
+    cost_before: 0,
+    cost_after: 0,
+    unpriced_before: 0,
+    unpriced_after: 0,
+  };
+  for (let resume = Number(from); ; ) {
+    const step = await server.json<AppliedPrices>("POST", `${PRICES}/apply`, { ...match, resume });
+    for (const key of Object.keys(total) as (keyof typeof total)[]) total[key] += step[key];
+    const summary = `Changed ${counted(total.calls, "call")} in ${counted(total.traces, "trace")}.`;
+    if (step.resume === null) {
+      const effect =
+        `Their cost went from ${dollars(total.cost_before)} to ${dollars(total.cost_after)}, ` +
+        `and their calls without a price from ${total.unpriced_before} to ${total.unpriced_after}.`;
+      return { json: total, lines: total.traces > 0 ? [summary, effect] : [summary] };
+    }
+    resume = step.resume;
+    showProgress(`${summary} If stopped, go on with --resume ${resume}.`);
+  }
+}
+
+const dollars = (amount: number): string => `$${Number(amount.toFixed(6))}`;
+
 export const priceCommands: Command[] = [
   {
     name: "prices list",
@@ -67,5 +98,17 @@ export const priceCommands: Command[] = [
     operands: ["MODEL"],
     options: MATCH_OPTIONS,
     run: (args) => call(args, "DELETE", withQuery(PRICES, matchOf(args))),
+  },
+  {
+    name: "prices apply",
+    summary: "Count and price stored calls again, by the prices that are set",
+    options: {
+      model: { value: "NAME", help: "only this model; it may end in *" },
+      since: MATCH_OPTIONS.since as Option,
+      until: { value: "YYYY-MM-DD", help: "only for calls before this day" },
+      resume: { value: "N", help: "go on from where an earlier run was stopped" },
+    },
+    notes: "A cost that the sender stated is kept. It is safe to run this again.",
+    run: apply,
   },
 ];

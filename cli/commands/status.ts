@@ -17,10 +17,16 @@ export const status: Command = {
       ["Not archived", `${counted(backlog.traces, "trace")}, ${backlog.due_traces} due`],
       ["Archive", `${sized(archive.bytes)} in ${archive.url}`],
       ["Last pass", describePass(reply.last_pass)],
+      // A server of version 0.0.0 does not send this list.
+      ...(reply.unpriced_models ?? []).map((each) => ["No price", describeUnpriced(each)]),
     ]);
     return { json: reply, lines, problems: reply.warnings };
   },
 };
+
+function describeUnpriced({ model, provider, calls }: Status["unpriced_models"][number]): string {
+  return `${model ?? "no model named"}${provider ? ` (${provider})` : ""}, ${counted(calls, "call")}`;
+}
 
 function describePass(pass: Status["last_pass"]): string {
   if (pass === null) return "none yet";

@@ -24,6 +24,7 @@ import { type Backlog, listBacklogs, listDueTraces } from "../store/volume/packs
 import { Budget } from "./budget.ts";
 import { checkBucket } from "./check.ts";
 import { deleteExpired } from "./deletion.ts";
+import { fillPrices } from "./fill-prices.ts";
 import { type Moved, movePack, NOTHING_MOVED } from "./move.ts";
 import type { PassReport } from "./reports.ts";
 import { RESTORE } from "./restore/progress.ts";
@@ -62,7 +63,7 @@ export function runPass(env: Env): Promise<PassReport> {
   return new Pass(storage, env, Date.now()).run().finally(() => storage.lease.release());
 }
 
-/** Checks the bucket, deletes, archives, saves and sweeps. Passes may overlap, and may die. */
+/** Checks the bucket, deletes, prices, archives, saves and sweeps. Passes may overlap, and may die. */
 class Pass {
   private readonly report: PassReport = { ...NOTHING_MOVED, deleted: 0, more: false };
   private readonly errors: unknown[] = [];
@@ -89,7 +90,7 @@ class Pass {
     // Until a restore is done, the database would misjudge what the bucket still needs.
     const parts = restore
       ? [this.restore]
-      : [this.check, this.deleteExpired, this.archiveDue, this.saveRecords, this.sweep];
+      : [this.check, this.deleteExpired, this.price, this.archiveDue, this.saveRecords, this.sweep];
     for (const part of parts) {
       await this.attempt(async () => {
         if (await part.call(this)) report.more = true;
@@ -140,6 +141,10 @@ class Pass {
     });
     this.report.deleted = deleted;
     return more;
+  }
+
+  private price(): Promise<boolean> {
+    return fillPrices(this.storage);
   }
 
   private async archiveDue(): Promise<boolean> {

@@ -35,6 +35,11 @@ export const statusReport = z.object({
       error: z.string().nullable(),
     })
     .nullable(),
+  unpriced_models: z
+    .array(
+      z.object({ model: z.string().nullable(), provider: z.string().nullable(), calls: z.int() }),
+    )
+    .describe("The models of the calls without a price, in the latest traces"),
   warnings: z.array(z.string()),
 });
 
@@ -49,6 +54,17 @@ export const restoreReport = z.object({
 
 export const deletionReport = z.object({ deleted: z.int().describe("Traces"), more });
 
+export const appliedPricesReport = z.object({
+  traces: z.int().describe("That changed. The other figures are of these traces."),
+  calls: z.int().describe("Whose cost changed, or whether they count"),
+  cost_before: z.number(),
+  cost_after: z.number(),
+  unpriced_before: z.int(),
+  unpriced_after: z.int(),
+  resume: z.int().nullable().describe("To be sent in the next request. Null when all is done."),
+});
+
+export type AppliedPrices = z.output<typeof appliedPricesReport>;
 export type PassReport = z.output<typeof passReport>;
 export type Status = z.output<typeof statusReport>;
 export type RestoreReport = z.output<typeof restoreReport>;

@@ -7,6 +7,7 @@ import { listExperiments } from "../store/control/experiments/experiments.ts";
 import { summarizeLedger } from "../store/ledger/damage.ts";
 import type { Storage } from "../store/storage.ts";
 import { countBacklog } from "../store/volume/packs/backlog.ts";
+import { tallyUnpriced } from "../store/volume/traces/unpriced.ts";
 import { LAST_PASS } from "./pass.ts";
 import type { Status } from "./reports.ts";
 import { RESTORE } from "./restore/progress.ts";
@@ -25,12 +26,14 @@ export async function readStatus(
     id,
     cutoffMs: nowMs - dueAgeMs(tags, archiveAfterOf(settings)),
   }));
-  const [backlog, { archives, damaged, unsavedRecords }, lastPass, restore] = await Promise.all([
-    countBacklog(volume, cutoffs),
-    summarizeLedger(ledger, NAMED_OBJECTS),
-    LAST_PASS.load(control),
-    RESTORE.load(control),
-  ]);
+  const [backlog, { archives, damaged, unsavedRecords }, lastPass, restore, unpriced] =
+    await Promise.all([
+      countBacklog(volume, cutoffs),
+      summarizeLedger(ledger, NAMED_OBJECTS),
+      LAST_PASS.load(control),
+      RESTORE.load(control),
+      tallyUnpriced(volume),
+    ]);
   const { sizeBytes, limitBytes } = volume;
   const unnamed = (damaged[0]?.count ?? 0) - NAMED_OBJECTS;
   const settingsProblem = problemOf(settings);
@@ -76,6 +79,7 @@ export async function readStatus(
           error: lastPass.error ?? null,
         }
       : null,
+    unpriced_models: unpriced,
     warnings: warnings.filter((each) => typeof each === "string"),
   };
 }

@@ -103,9 +103,9 @@ async function recompute(
     volume,
     traces.map(({ key }) => key),
   );
-  const results = sources.map(({ key, revision, spans, ...shape }) => {
+  const results = sources.map(({ key, version, spans, ...shape }) => {
     const { totals, changed } = rollUp(spans, prices);
-    return { key, revision, totals: { ...shape, ...totals }, changed };
+    return { key, version, totals: { ...shape, ...totals }, changed };
   });
   // Reads must go on working when the database is full, so the new totals then go unsaved.
   await saveTotals(

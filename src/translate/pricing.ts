@@ -65,9 +65,12 @@ export class PriceList {
       (price) =>
         price.sinceMs <= timeMs &&
         (price.provider === "" || price.provider === provider) &&
-        (price.model.endsWith("*")
-          ? model.startsWith(price.model.slice(0, -1))
-          : price.model === model),
+        coversModel(price.model, model),
     );
   }
+}
+
+/** A `*` at the end of the pattern matches any remaining characters. */
+export function coversModel(pattern: string, model: string): boolean {
+  return pattern.endsWith("*") ? model.startsWith(pattern.slice(0, -1)) : pattern === model;
 }

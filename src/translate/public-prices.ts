@@ -1,8 +1,9 @@
-import { calcPrice, type ModelInfo, type ModelPrice } from "@pydantic/genai-prices";
+import { crc32 } from "node:zlib";
+import { calcPrice, type ModelInfo, type ModelPrice, waitForUpdate } from "@pydantic/genai-prices";
 import { type Cost, NO_COST } from "../model/cost.ts";
 import { DAY_MS } from "../model/time.ts";
 import type { Usage } from "../model/usage.ts";
-import { priceLookups } from "./price-names.ts";
+import { NAME_RULES_VERSION, priceLookups } from "./price-names.ts";
 import { costAt } from "./rates.ts";
 
 const MAX_LISTINGS = 500;
@@ -17,6 +18,15 @@ interface Listing {
 // Lookups are cached, because the library validates its own data on every call, and that takes
 // longer than all the other work on a span.
 const listings = new Map<string, Listing>();
+
+let listChecksum: number | undefined;
+
+/** A text that changes when an upgrade brings another list, or other rules for looking in it. */
+export async function publicPricesVersion(): Promise<string> {
+  // No update is ever started, so this gives the bundled list.
+  listChecksum ??= crc32(JSON.stringify(await waitForUpdate()));
+  return `${listChecksum} ${NAME_RULES_VERSION}`;
+}
 
 export function atPublicPrice(
   usage: Usage,

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { command, emptyServer, stubServer } from "../support/command.ts";
 import { clientOf, freePort, scratchFolder } from "../support/launch.ts";
-import { locationOf, span } from "../support/spans.ts";
+import { chat, locationOf, span } from "../support/spans.ts";
 
 const failure = (code, text) => ({ code, stdout: "", stderr: expect.stringContaining(text) });
 
@@ -62,6 +62,19 @@ test("a policy is set by options or from a file, and prices by options", async (
     failure(2, "--input"),
   );
   expect(await json("prices", "delete", "own/*")).toEqual({ prices: [] });
+});
+
+test("status names a model without a price, and prices apply says what it changed", async () => {
+  const { api, run, json } = await emptyServer();
+  await api.send([span({ attributes: chat(1e6, 0, "own") })]);
+  expect((await run("status")).stdout).toMatch(/No price +own.*, 1 call/);
+  await json("prices", "set", "own", "--input=1.5", "--output=6");
+  expect(await json("prices", "apply", "--model=other")).toMatchObject({ calls: 0 });
+  expect(await json("prices", "apply", "--resume=1")).toMatchObject({ calls: 0 });
+  expect((await run("prices", "apply", "--model=own")).stdout).toMatch(
+    /Changed 1 call in 1 trace.\n.*from \$0 to \$1.5, .* from 1 to 0/,
+  );
+  expect(await run("prices", "apply", "--resume=x")).toEqual(failure(2, "--resume"));
 });
 
 test("archive --now empties the backlog, and restore rebuilds a lost database", async () => {

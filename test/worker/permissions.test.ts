@@ -187,6 +187,7 @@ function routesFor({ experiment_id, run_id, keyId }) {
     "GET /api/v1/traces/:traceId/usage": [READERS, {}],
     "GET /api/v1/prices": [READERS, { isGeneral: true }],
     "PUT /api/v1/prices": ["A", { body: price }],
+    "POST /api/v1/prices/apply": ["A", { body: {} }],
     "DELETE /api/v1/prices": ["A", { query: "model=m", status: 404 }],
     "GET /api/v1/keys": ["A", {}],
     "POST /api/v1/keys": ["A", { body: { name: "n", scopes: ["admin"] } }],

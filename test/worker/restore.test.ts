@@ -31,7 +31,7 @@ test("an empty database is rebuilt from the bucket, with the edits made after ar
   const to = { "x-mlflow-experiment-id": experiment_id };
   const run_id = await api.createRun({ experiment_id, run_name: "eval" });
   await setPrice(2);
-  await api.send([span(), call(1, 2), call(1, 3, "later")], to);
+  await api.send([span(), call(1, 2), call(1, 3, "later"), call(1, 9, "never")], to);
   await api.send([span({ trace: 2, attributes: { image: noise(3e6) } })], to);
   await api.send([span({ trace: 2, id: 2, parent: 1, attributes: { image: noise(3e6 + 1) } })], to);
   const first = await api.assess({ feedback: { value: 1 } });
@@ -114,7 +114,7 @@ test("an empty database is rebuilt from the bucket, with the edits made after ar
     costOf(info).total_cost,
     info.trace_metadata["spanloft.unpricedCalls"],
     locationOf(info),
-  ]).toEqual([7, "1", "ARCHIVE_REPO"]);
+  ]).toEqual([8, "1", "ARCHIVE_REPO"]);
   expect((await spare.status()).backlog).toMatchObject({ traces: 0, unsaved_records: 0 });
 });
 

@@ -6,6 +6,7 @@ import { CATALOG } from "../../store/ledger/records.ts";
 import type { Storage } from "../../store/storage.ts";
 import { TOMBSTONES } from "../../store/volume/packs/tombstones.ts";
 import { Budget } from "../budget.ts";
+import { FILLED_PRICES } from "../fill-prices.ts";
 import type { RestoreReport } from "../reports.ts";
 import { restoreExperiment, restorePrices, restoreRun, restoreTombstone } from "./catalog.ts";
 import type { Found } from "./found.ts";
@@ -79,6 +80,8 @@ async function advance(storage: Storage, progress: Progress): Promise<RestoreRep
     }
     if (isLastPage) Object.assign(progress, { stage: progress.stage + 1, after: "" });
   }
+  // The restored calls may lack prices that this server knows.
+  await FILLED_PRICES.clear(control);
   await RESTORE.clear(control);
   return reportOn(progress, false);
 }

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { applyPrices } from "../../archive/apply-prices.ts";
+import { appliedPricesReport } from "../../archive/reports.ts";
 import { Fault } from "../../model/fault.ts";
 import { limits } from "../../model/limits.ts";
 import { deletePrice, listPrices, setPrice } from "../../store/control/prices.ts";
@@ -8,14 +10,12 @@ import { endpoint } from "../endpoint.ts";
 
 const name = z.string().trim().toLowerCase().max(limits.keyChars);
 const rate = z.number().min(0).max(1e6);
+const day = z.iso.date("expected a date such as 2026-12-31").transform(Date.parse);
 
 const identityFields = {
   model: name.regex(/^(?:[^*]+\*?|\*)$/, "expected a name, with * at its end if anywhere"),
   provider: name.default(""),
-  since: z.iso
-    .date("expected a date such as 2026-12-31")
-    .transform(Date.parse)
-    .prefault("1970-01-01"),
+  since: day.prefault("1970-01-01"),
 };
 
 // Unknown fields are refused, because tokens with a misspelt rate would otherwise be priced
@@ -35,6 +35,15 @@ const priceList = z.object({
   ),
 });
 type PriceList = z.output<typeof priceList>;
+
+const applyRequest = z
+  .strictObject({
+    model: identityFields.model.default("*"),
+    since: identityFields.since,
+    until: day.prefault("9999-12-31").describe("The first day that is left out"),
+    resume: z.int().min(0).default(0).describe("From the last answer"),
+  })
+  .refine(({ since, until }) => since < until, "since must be before until");
 
 export const priceEndpoints = [
   endpoint("GET /api/v1/prices", ["read"], {
@@ -65,6 +74,13 @@ export const priceEndpoints = [
       if (await deletePrice(control, { ...rest, sinceMs: since })) return allPrices(control);
       throw new Fault("notFound", "No price has that model, provider and date.");
     },
+  }),
+  endpoint("POST /api/v1/prices/apply", "serverAdmin", {
+    summary: "Count and price stored calls again. Call it until resume is null.",
+    body: applyRequest,
+    reply: appliedPricesReport,
+    handle: ({ storage, body: { model, since, until, resume } }) =>
+      applyPrices(storage, { model, sinceMs: since, untilMs: until }, resume),
   }),
 ];
 

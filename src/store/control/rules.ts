@@ -36,10 +36,17 @@ export function lastSeenRules(control: Control): Rules {
   return lastSeen(control).rules;
 }
 
+const SELECT_VERSION = sql<{ version: string }>`SELECT ${RULES_VERSION} AS version`;
+
+export async function loadRulesVersion(control: Control): Promise<string> {
+  const [current] = await control.query("rules.loadVersion", SELECT_VERSION);
+  return current?.version as string;
+}
+
 export async function loadRules(control: Control): Promise<Rules> {
   const { id, policy, isDeleted } = experiments;
   const { current, prices, all } = await control.transact("rules.load", {
-    current: sql<{ version: string }>`SELECT ${RULES_VERSION} AS version`,
+    current: SELECT_VERSION,
     prices: SELECT_PRICES,
     all: orm.select({ id, policy, isDeleted }).from(experiments),
   });

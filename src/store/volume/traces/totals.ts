@@ -72,9 +72,13 @@ export async function loadCountedSpans(volume: Volume, traceKey: number): Promis
   return (await volume.query("spans.loadCounted", counted)).map(rollUpColumns.decode);
 }
 
-/** What the totals of a trace are computed from, as of one revision. */
-export interface TotalsSource
-  extends Pick<StoredTrace, "key" | "revision" | "spanCount" | "hasOrphans"> {
+/** A text that changes when the trace `t` gets new spans, and when its totals are saved anew. */
+const VERSION = sql`json_array(t.revision, t.totals_revision, t.total_tokens, t.unpriced_calls,
+  t.input_picodollars, t.total_picodollars) || ''`;
+
+/** What the totals of a trace are computed from, as of one moment. */
+export interface TotalsSource extends Pick<StoredTrace, "key" | "spanCount" | "hasOrphans"> {
+  version: string;
   /** Only the spans that have usage or a cost, and their ancestors. */
   spans: RollUpSpan[];
 }
@@ -82,7 +86,8 @@ export interface TotalsSource
 export async function loadTotalsSources(volume: Volume, keys: number[]): Promise<TotalsSource[]> {
   const { shapes, needed } = await volume.transact("totals.loadSources", {
     shapes: sql<Omit<TotalsSource, "spans">>`
-      SELECT t.key, t.revision, (SELECT count(*) FROM spans WHERE trace_key = t.key) AS spanCount,
+      SELECT t.key, ${VERSION} AS version,
+        (SELECT count(*) FROM spans WHERE trace_key = t.key) AS spanCount,
         EXISTS (SELECT 1 FROM spans child WHERE trace_key = t.key AND parent_id IS NOT NULL AND NOT EXISTS (
           SELECT 1 FROM spans WHERE trace_key = t.key AND span_id = child.parent_id)) AS hasOrphans
       FROM traces t WHERE t.key IN ${list(keys)}`,
@@ -105,42 +110,48 @@ export async function loadTotalsSources(volume: Volume, keys: number[]): Promise
 
 export interface NewTotals extends Totals {
   key: number;
-  /** The revision that they were computed from. */
-  revision: number;
+  /** The version of the source that they were computed from. */
+  version: string;
   /** The spans whose share in the totals has changed. */
   changed: RollUpSpan[];
 }
 
 /**
- * Saves totals only if the trace is still at the revision that they were computed from. Otherwise a
- * slow request could overwrite the totals of a later write.
+ * Saves totals only if the trace is still as it was when they were computed, and gives the keys of
+ * those saved. Otherwise a slow request could undo a later write, or a later change of price.
+ * `isEdit` is for totals that change without new spans, as a pass may be archiving the old ones.
  */
-export async function saveTotals(volume: Volume, results: NewTotals[]): Promise<void> {
+export async function saveTotals(
+  volume: Volume,
+  results: NewTotals[],
+  { isEdit = false } = {},
+): Promise<Set<number>> {
   const source = {
     key: (row: { key: number }) => row.key,
-    source_revision: (row: { revision: number }) => row.revision,
+    source_version: (row: { version: string }) => row.version,
   };
-  const shares = results.flatMap(({ key, revision, changed }) =>
-    changed.map((span) => ({ ...span, key, revision })),
+  const shares = results.flatMap(({ key, version, changed }) =>
+    changed.map((span) => ({ ...span, key, version })),
   );
   // A manifest holds its spans' costs, so it must be written again if an archived span has changed.
   const repriced = results
-    .filter(({ changed }) => changed.some(({ isArchived }) => isArchived))
+    .filter(({ changed }) => isEdit || changed.some(({ isArchived }) => isArchived))
     .map(({ key }) => key);
-  await volume.repeatable().transact("totals.save", {
+  const { totals } = await volume.repeatable().transact("totals.save", {
     touch: repriced.length > 0 ? touchTraces(volume, sql`t.key IN ${list(repriced)}`) : [],
     shares: shareColumns.bind(shares, { ...source, span_hex: (span) => span.spanId }).map(
       (
         sent,
       ) => sql`UPDATE spans SET (${shareColumns.names()}) = (${shareColumns.names("sent")}) FROM ${sent} sent
         WHERE trace_key = sent.key AND span_id = unhex(sent.span_hex)
-          AND (SELECT revision FROM traces WHERE key = trace_key) = sent.source_revision`,
+          AND (SELECT ${VERSION} FROM traces t WHERE t.key = trace_key) = sent.source_version`,
     ),
     totals: totalsColumns.bind(results, source).map(
       (
         sent,
-      ) => sql`UPDATE traces SET totals_revision = revision, (${totalsColumns.names()}) = (${totalsColumns.names("sent")})
-        FROM ${sent} sent WHERE traces.key = sent.key AND revision = sent.source_revision`,
+      ) => sql`UPDATE traces AS t SET totals_revision = revision, (${totalsColumns.names()}) = (${totalsColumns.names("sent")})
+        FROM ${sent} sent WHERE t.key = sent.key AND ${VERSION} = sent.source_version RETURNING key`,
     ),
   });
+  return new Set(totals.map(({ key }) => key as number));
 }
