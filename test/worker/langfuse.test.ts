@@ -126,16 +126,15 @@ test("replacements cannot fill a trace past the key's allowance", async () => {
   expect([statuses, await count("assessments")]).toEqual([[...Array(8).fill(200), 413, 413], 10]);
 });
 
-test("a policy redacts scores and their replacements, of which a request has 100", async () => {
+test("a policy redacts scores and their replacements", async () => {
   await api.ok("PUT", "/api/v1/experiments/0/policy", { metadata_only: true });
   await api.send([span()]);
   const scores = (value) =>
     Array.from({ length: 101 }, (_, id) => ({ ...score, id: `${id}`, value, comment: "s3cr3t" }));
   await api.call("POST", SCORES, scores(1));
-  const { body } = await api.call("POST", SCORES, scores(2));
-  expect(body).toMatchObject({ accepted: 100, rejected: 1 });
+  expect((await api.call("POST", SCORES, scores(2))).status).toBe(202);
   const after = await stored();
-  expect(after.filter(({ feedback }) => feedback.value === 2)).toHaveLength(100);
+  expect(after.filter(({ feedback }) => feedback.value === 2)).toHaveLength(101);
   expect(JSON.stringify(after)).not.toContain("s3cr3t");
 });
 

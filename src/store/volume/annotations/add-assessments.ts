@@ -43,17 +43,21 @@ function weightOf(row: string): SQL {
  * stored, or null. If a trace's new assessments do not all fit, all are refused. The weight of
  * those already stored is added only to the trace's first row, so that it counts once.
  */
-function withJudged(volume: Volume, rows: SQL, { earlyItems, bytesOfTrace }: Allowance): SQL {
+function withJudged(volume: Volume, rows: SQL, options: InsertOptions): SQL {
+  const { earlyItems, bytesOfTrace } = options.allowance ?? limits.allowance;
+  const isReplacement = options.replaces
+    ? sql`(${isReachable(volume, sql`a`)} AND (a.source_id, a.kind, a.span_id) IS (sent.source_id, sent.kind, coalesce(sent.span_id, a.span_id)))`
+    : sql`false`;
   const storedWeight = sql`(SELECT total(${weightOf("stored")}) FROM assessments stored WHERE trace_id = sent.trace_id)`;
   return sql`WITH numbered AS (SELECT *, row_number() OVER (PARTITION BY trace_hex) AS nth FROM ${rows}),
     judged AS MATERIALIZED (SELECT sent.*, CASE
-      WHEN a.id NOTNULL THEN iif(${isReachable(volume, sql`a`)}
+      WHEN a.id NOTNULL AND NOT ${isReplacement} THEN iif(${isReachable(volume, sql`a`)}
         AND (${saidColumns.names("a")}) IS (${saidColumns.names("sent")}), NULL, 'idTaken')
       WHEN sent.overrides NOTNULL AND NOT EXISTS (SELECT 1 FROM assessments
         WHERE trace_id = sent.trace_id AND id = sent.overrides AND ${isReachable(volume, sql`assessments`)})
         THEN 'nothingToOverride'
       WHEN ${lacksRoom(volume, sql`assessments`, sql`a.id IS NULL`, earlyItems)} THEN 'noRoom'
-      WHEN sum(iif(a.id IS NULL, ${weightOf("sent")}, 0) + iif(nth = 1, ${storedWeight}, 0))
+      WHEN sum(iif(a.id IS NULL OR ${isReplacement}, ${weightOf("sent")}, 0) + iif(nth = 1, ${storedWeight}, 0))
         OVER (PARTITION BY trace_hex) > ${bytesOfTrace} THEN 'traceFull' END AS obstacle
     FROM numbered sent LEFT JOIN assessments a ON a.trace_id = sent.trace_id AND a.id = sent.id)`;
 }
@@ -64,7 +68,16 @@ export interface InsertOptions {
   isAllOrNone?: boolean;
   /** If true, the outcome includes the first assessment as it is stored. */
   readsBack?: boolean;
+  /**
+   * If true, an assessment replaces the stored one with its ID, provided that both have the same
+   * source and kind, and it names no other span.
+   */
+  replaces?: boolean;
 }
+
+const REPLACE = sql`DO UPDATE SET name = excluded.name, value = excluded.value, updated_ms = excluded.updated_ms,
+    rationale = coalesce(excluded.rationale, rationale), metadata = json_patch(metadata, excluded.metadata)
+  WHERE source_id IS excluded.source_id`;
 
 export type Refusal = Pick<NewAssessment, "traceId" | "id" | "overrides"> & {
   reason: "idTaken" | "nothingToOverride" | "noRoom" | "traceFull";
@@ -104,14 +117,15 @@ function findClashes(all: NewAssessment[]): Refusal[] {
 export async function insertAssessments(
   volume: Volume,
   all: NewAssessment[],
-  { allowance = limits.allowance, isAllOrNone = false, readsBack = false }: InsertOptions = {},
+  options: InsertOptions = {},
 ): Promise<Outcome> {
+  const { isAllOrNone, readsBack, replaces } = options;
   const outcome: Outcome = { refused: findClashes(all), stored: undefined };
   const traceIds = all.map(({ traceId }) => traceId);
   for (const rows of bindAsSeenBy(volume, columns, all)) {
     if (isAllOrNone && outcome.refused.length > 0) break;
     const { traceId, id } = all[0] as NewAssessment;
-    const judged = withJudged(volume, rows, allowance);
+    const judged = withJudged(volume, rows, options);
     await volume.checkRoom();
     const { refused, stored } = await editTraces(volume, "assessments.add", traceIds, {
       refused: sql<Refusal>`${judged} SELECT trace_hex AS traceId, id, overrides, obstacle AS reason
@@ -120,7 +134,7 @@ export async function insertAssessments(
         SELECT sent.trace_id, coalesce(overridden.chain, lower(hex(randomblob(8)))), ${earlyValues(volume)}, ${columns.names("sent")}
         FROM judged sent LEFT JOIN assessments overridden ON overridden.trace_id = sent.trace_id AND overridden.id = sent.overrides
         WHERE ${isAllOrNone ? sql`NOT EXISTS (SELECT 1 FROM judged WHERE obstacle NOTNULL)` : sql`obstacle IS NULL`}
-        ORDER BY position ON CONFLICT DO NOTHING`,
+        ORDER BY position ON CONFLICT ${replaces ? REPLACE : sql`DO NOTHING`}`,
       stored: readsBack ? [selectAssessment(volume, traceId, id)] : [],
     }).catch(explainAssessmentSize);
     if (refused.some(({ reason }) => reason === "noRoom")) throw tooManyEarly("assessments");
