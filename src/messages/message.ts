@@ -13,8 +13,10 @@ export const ROLES: ReadonlyMap<string, string> = new Map([
   ["tool", "tool"],
 ]);
 
-/** Takes a message out of an OpenAI choice, a Gemini candidate or LangChain's serialised form. */
+/** Takes a message out of an OpenAI choice, a Gemini candidate or LangChain's serialised forms. */
 export function unwrapMessage(item: unknown): unknown {
+  const data = pick(item, "data");
+  if (isObject(data) && ROLES.has(typeOf(item)) && typeOf(data) === typeOf(item)) return data;
   const content = pick(item, "content");
   const inner = pick(content, "parts", "role") ? content : pick(item, "message", "delta", "kwargs");
   return isObject(inner) && pick(item, "role") === undefined ? unwrapMessage(inner) : item;

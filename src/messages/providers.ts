@@ -1,5 +1,5 @@
 import { asList, isObject, member, pick } from "./members.ts";
-import { toMessage, unwrapMessage } from "./message.ts";
+import { ROLES, toMessage, unwrapMessage } from "./message.ts";
 import type { Message, Part, Side } from "./model.ts";
 import { textOf, toParts } from "./parts.ts";
 
@@ -18,6 +18,13 @@ export const MESSAGE_LISTS: { key: string; side: Side; within?: string }[] = [
   { key: "choices", side: "assistant", within: "message" },
   { key: "candidates", side: "assistant", within: "content" },
 ];
+
+/** LangChain gives a message's role as its type. */
+const LANGCHAIN_ROLES: ReadonlyMap<unknown, Side> = new Map([
+  ["human", "user"],
+  ["ai", "assistant"],
+  ["AIMessageChunk", "assistant"],
+]);
 
 export const SYSTEM_KEYS = ["system", "instructions", "systemInstruction", "system_instruction"];
 
@@ -60,7 +67,7 @@ export function lastWords(value: unknown, side: Side): string | undefined {
   );
 }
 
-/** Like MLflow's previews, this takes only messages with a `role`, and only the first answer. */
+/** Like MLflow's previews, this takes only the first of a response's alternative answers. */
 function lastMessage(value: unknown, side: Side): unknown {
   if (!isObject(value)) return Array.isArray(value) ? lastOf(value, side) : undefined;
   for (const { key, within } of MESSAGE_LISTS) {
@@ -68,15 +75,32 @@ function lastMessage(value: unknown, side: Side): unknown {
     const found = Array.isArray(list) && lastOf(within ? [member(list[0], within)] : list, side);
     if (found) return found;
   }
-  return lastOf([value], side) ?? lastMessage(member(value, "request"), side);
+  return (
+    lastOf([value], side) ??
+    lastOfLangChain(value, side) ??
+    lastMessage(member(value, "request"), side)
+  );
+}
+
+/** Reads a LangGraph state, or the prompts or generations of a call to a LangChain model. */
+function lastOfLangChain(value: unknown, side: Side): unknown {
+  const items = asList(pick(value, "messages", "generations"));
+  const messages = items.flatMap((item) => {
+    // A graph also takes a bare string for the user's message, and a pair of a role and a text.
+    if (typeof item === "string") return { role: "user", content: item };
+    if (!Array.isArray(item) || typeof item[0] !== "string") return item;
+    return { role: ROLES.get(item[0]) ?? item[0], content: item[1] };
+  });
+  return lastOf(messages, side);
 }
 
 function lastOf(items: unknown[], side: Side): unknown {
   let last: unknown;
   for (let at = items.length - 1; at >= 0; at--) {
-    const role = member(items[at], "role");
-    if (role === side) return items[at];
-    if (role !== undefined) last ??= items[at];
+    const message = member(items[at], "role") === undefined ? unwrapMessage(items[at]) : items[at];
+    const role = member(message, "role") ?? LANGCHAIN_ROLES.get(member(message, "type"));
+    if (role === side) return message;
+    if (role !== undefined) last ??= message;
   }
   return last;
 }

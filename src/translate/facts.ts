@@ -2,16 +2,21 @@ import { type Cost, costFromDollars } from "../model/cost.ts";
 import { limits } from "../model/limits.ts";
 import type { Usage } from "../model/usage.ts";
 import type { Span } from "../otlp/span.ts";
-import { member, type Value } from "../otlp/value.ts";
+import { listOf, member, type Value } from "../otlp/value.ts";
 import { firstOf, read, type Schema, type Source } from "./schema.ts";
 import { schemas } from "./schemas/index.ts";
-import { combineReports, type UsageReport } from "./usage.ts";
+import {
+  combineReports,
+  type UsageReport,
+  unexplainedTokens,
+  withImpliedThinking,
+} from "./usage.ts";
 import { asAmount, asText, unlessEmpty } from "./values.ts";
 
 // Each function here reads one fact about a span, such as its model. It tries the schemas in order,
 // so the caller need not know which convention the sender used.
 
-type ListedFact = Exclude<keyof Schema, "owns" | "usage" | "cost">;
+type ListedFact = Exclude<keyof Schema, "owns" | "usage" | "cost" | "metadata" | "labels">;
 
 function sourcesOf(fact: ListedFact): Source[] {
   return schemas.flatMap(({ owns, [fact]: sources = [] }) =>
@@ -44,6 +49,7 @@ export const userOf = textFact("user", limits.keyChars);
 
 const typeSources = sourcesOf("type");
 const statedModelOf = textFact("model", limits.nameChars);
+const schemasWithMetadata = schemas.filter(({ metadata, labels }) => metadata ?? labels);
 const schemasWithCost = schemas.filter((schema) => schema.cost !== undefined);
 
 export function typeOf(span: Span): string | null {
@@ -77,7 +83,25 @@ export function usageOf(span: Span): Usage {
       if (report !== undefined) reports.push(report);
     }
   }
-  return combineReports(reports);
+  const usage = combineReports(reports);
+  const hidesThinking = unexplainedTokens(usage) > 0 && /gemini/i.test(modelOf(span, true) ?? "");
+  return hidesThinking ? withImpliedThinking(usage) : usage;
+}
+
+/** Returns the app's own keys and values on a span. Each of its labels is a key set to `true`. */
+export function appMetadataOf(span: Span): [string, Value][] {
+  const entries: [string, Value][] = [];
+  for (const { owns, metadata, labels } of schemasWithMetadata) {
+    if (owns?.(span) === false) continue;
+    for (const source of metadata ?? []) {
+      const object = read(span, source);
+      if (object instanceof Map) for (const entry of object) entries.push(entry);
+    }
+    for (const label of listOf(firstOf(span, labels, unlessEmpty))) {
+      if (typeof label === "string") entries.push([label, true]);
+    }
+  }
+  return entries;
 }
 
 /** Returns the cost that the sender reported, which is used in place of any price list. */

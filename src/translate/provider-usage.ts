@@ -1,5 +1,5 @@
 import type { Span } from "../otlp/span.ts";
-import { member, type Value } from "../otlp/value.ts";
+import { member, type Value, type ValueMap } from "../otlp/value.ts";
 import { read, type Source } from "./schema.ts";
 import type { UsageReport } from "./usage.ts";
 import { asCount } from "./values.ts";
@@ -27,6 +27,9 @@ export function readProviderUsage(usage: Value | undefined): UsageReport | undef
       reasoningTokens: count("completion_tokens_details", "reasoning_tokens"),
     };
   }
+  if (usage.has("input_token_details") || usage.has("output_token_details")) {
+    return readLangChainUsage(usage);
+  }
   // OpenAI's Responses API and Anthropic both use these names. Only Anthropic leaves cached tokens
   // out of the input, and we recognise its form by the missing total.
   if (usage.has("input_tokens")) {
@@ -46,12 +49,36 @@ export function readProviderUsage(usage: Value | undefined): UsageReport | undef
   }
   // Gemini's Python client uses snake_case, and its JavaScript client camelCase.
   if (!usage.has("prompt_token_count") && !usage.has("promptTokenCount")) return undefined;
+  const prompt = count("prompt_token_count") ?? count("promptTokenCount");
+  // What Gemini's own tools add to the prompt is billed as input, but is counted apart.
+  const fromTools = count("tool_use_prompt_token_count") ?? count("toolUsePromptTokenCount") ?? 0;
   return {
-    inputTokens: count("prompt_token_count") ?? count("promptTokenCount"),
+    inputTokens: prompt === undefined ? undefined : prompt + fromTools,
     outputTokens: count("candidates_token_count") ?? count("candidatesTokenCount"),
     totalTokens: count("total_token_count") ?? count("totalTokenCount"),
     cacheReadTokens: count("cached_content_token_count") ?? count("cachedContentTokenCount"),
     reasoningTokens: count("thoughts_token_count") ?? count("thoughtsTokenCount"),
     outputExcludesReasoning: true,
+  };
+}
+
+/** Reads LangChain's `usage_metadata`, whose input and output counts include all their details. */
+function readLangChainUsage(usage: ValueMap): UsageReport {
+  // For OpenAI, LangChain puts the service tier before a detail's name.
+  const detail = (side: string, name: string): number | undefined =>
+    ["", "priority_", "flex_"]
+      .map((tier) => asCount(member(usage.get(`${side}_token_details`), tier + name)))
+      .find((count) => count !== undefined);
+  const hourWrites = detail("input", "ephemeral_1h_input_tokens");
+  // Where it splits the cache's writes by how long they are kept, it sets `cache_creation` to zero.
+  const splitWrites = (detail("input", "ephemeral_5m_input_tokens") ?? 0) + (hourWrites ?? 0);
+  return {
+    inputTokens: asCount(usage.get("input_tokens")),
+    outputTokens: asCount(usage.get("output_tokens")),
+    totalTokens: asCount(usage.get("total_tokens")),
+    cacheReadTokens: detail("input", "cache_read"),
+    cacheWriteTokens: splitWrites || detail("input", "cache_creation"),
+    cacheWriteHourTokens: hourWrites,
+    reasoningTokens: detail("output", "reasoning"),
   };
 }

@@ -2,8 +2,18 @@ import type { SpanSummary } from "../model/span.ts";
 
 type Call = Pick<
   SpanSummary,
-  "spanId" | "name" | "startNs" | "endNs" | "responseHash" | "inputTokens" | "outputTokens"
+  | "spanId"
+  | "name"
+  | "model"
+  | "startNs"
+  | "endNs"
+  | "responseHash"
+  | "inputTokens"
+  | "outputTokens"
 >;
+
+/** How many spans are tried as the wrapper of one call. It keeps the time for a trace linear. */
+const MAX_WRAPPERS_TRIED = 100;
 
 /**
  * Finds the spans that record a model call which another span records too. The two are not always
@@ -27,18 +37,52 @@ export function findRepeats<C extends Call>(calls: C[]): Set<C> {
       for (const call of byName.filter((group) => group !== kept).flat()) repeats.add(call);
     }
   }
+  if (identified.length === 0 || identified.length === calls.length) return repeats;
+  const rest = calls.filter((call) => !repeats.has(call) && call.inputTokens && call.model);
+  const byCounts = Map.groupBy(rest, (call) => `${call.inputTokens} ${call.outputTokens}`);
+  for (const sameCounts of byCounts.values()) {
+    for (const wrapper of wrappersWithoutId(sameCounts)) repeats.add(wrapper);
+  }
   return repeats;
+}
+
+/**
+ * LangChain loses the response's ID when it streams. So among calls with the same token counts, a
+ * span without an ID repeats one with an ID that lies within it in time and has the same model and
+ * another name. Each call with an ID accounts for one such span: the one that ends soonest after it.
+ */
+function* wrappersWithoutId<C extends Call>(sameCounts: C[]): Generator<C> {
+  const open: C[] = [];
+  for (const call of outermostFirst(sameCounts)) {
+    if (call.responseHash === null) {
+      if (open.push(call) > MAX_WRAPPERS_TRIED) open.shift();
+      continue;
+    }
+    const [wrapper] = open
+      .filter((each) => each.endNs >= call.endNs && each.name !== call.name)
+      .filter((each) => undated(each.model) === undated(call.model))
+      .sort((a, b) => Number(a.endNs - b.endNs));
+    if (wrapper !== undefined) yield* open.splice(open.indexOf(wrapper), 1);
+  }
+}
+
+/** A response often names the dated version of the model that the request asked for. */
+function undated(model: string | null): string | undefined {
+  return model?.replace(/-\d{4}-?\d\d-?\d\d$/, "");
+}
+
+function outermostFirst<C extends Call>(calls: C[]): C[] {
+  return calls.toSorted(
+    (a, b) =>
+      Number(a.startNs - b.startNs) || Number(b.endNs - a.endNs) || (a.spanId < b.spanId ? -1 : 1),
+  );
 }
 
 /** Groups calls that overlap in time. Each group is ordered from the outermost to the innermost. */
 function* overlappingRuns<C extends Call>(calls: C[]): Generator<C[]> {
-  const sorted = calls.toSorted(
-    (a, b) =>
-      Number(a.startNs - b.startNs) || Number(b.endNs - a.endNs) || (a.spanId < b.spanId ? -1 : 1),
-  );
   let run: C[] = [];
   let runEndNs = 0n;
-  for (const call of sorted) {
+  for (const call of outermostFirst(calls)) {
     if (run.length > 0 && call.startNs >= runEndNs) {
       yield run;
       run = [];

@@ -1,5 +1,5 @@
 import type { Span } from "../otlp/span.ts";
-import type { Value } from "../otlp/value.ts";
+import type { Value, ValueMap } from "../otlp/value.ts";
 import type { UsageReport } from "./usage.ts";
 
 /** Where a fact comes from: an attribute's key, or a function for anything less direct. */
@@ -21,6 +21,10 @@ export interface Schema {
   session?: Source[];
   user?: Source[];
   traceName?: Source[];
+  /** Objects of the app's own keys and values, which become the trace's tags. All are read. */
+  metadata?: Source[];
+  /** A list of words that the app marked the trace with. Senders call these tags. */
+  labels?: Source[];
   usage?: ((span: Span) => UsageReport | undefined)[];
   /** What the sender says the call cost, in US dollars. */
   cost?: { input?: Source[]; output?: Source[]; total?: Source[] };
@@ -28,6 +32,19 @@ export interface Schema {
 
 export function read(span: Span, source: Source): Value | undefined {
   return typeof source === "string" ? span.attributes.get(source) : source(span);
+}
+
+/** Gathers the attributes whose keys start with `prefix` into one object, without the prefix. */
+export function under(prefix: string): Source {
+  return ({ attributes }) => {
+    let found: ValueMap | undefined;
+    for (const key of attributes.keys()) {
+      if (!key.startsWith(prefix)) continue;
+      found ??= new Map();
+      found.set(key.slice(prefix.length), attributes.get(key) ?? null);
+    }
+    return found;
+  };
 }
 
 /** Tries the sources in order, and returns the first result of `accept` that is not undefined. */

@@ -4,10 +4,14 @@ import { STORAGE_TAGS } from "../model/trace-keys.ts";
 import type { Resource, Span } from "../otlp/span.ts";
 import type { Value } from "../otlp/value.ts";
 import { valueAsText } from "../otlp/value-json.ts";
+import { appMetadataOf } from "./facts.ts";
 
 const TAG_PREFIX = "mlflow.traceTag.";
 const TAG_KEY = /^[\p{L}\p{M}\p{N}_./: -]+$/u;
 const NOT_A_TAG = /^(?:telemetry\.sdk|mlflow)\./;
+/** LangChain, LangGraph and LangSmith mix their own keys and labels in with the app's. */
+const LANGCHAINS_OWN =
+  /^(?:_|ls_|lc_|langgraph_|checkpoint_(?:ns|id)$|LANG(?:SMITH|CHAIN)_|(?:seq|graph):step:|langsmith:)/;
 
 type Tag = [key: string, value: string];
 
@@ -20,13 +24,22 @@ export function isValidTagKey(key: string): boolean {
 
 /**
  * Returns the tags that a trace takes from its lead span, which is normally the root. The span's
- * `mlflow.traceTag.*` attributes win over the attributes of its resource.
+ * `mlflow.traceTag.*` attributes win over the attributes of its resource, and those over the app's
+ * metadata on the span.
  */
 export function traceTags(lead: Span): Record<string, string> {
   const own = [...lead.attributes.keys()]
     .filter((key) => key.startsWith(TAG_PREFIX))
     .flatMap((key) => asTag(key.slice(TAG_PREFIX.length), lead.attributes.get(key)));
-  return entriesWithin([...own, ...resourceTags(lead.scope.resource)], limits.traceTagsChars);
+  const tags = [...own, ...resourceTags(lead.scope.resource), ...metadataTags(lead)];
+  return entriesWithin(tags, limits.traceTagsChars);
+}
+
+/** Lists and objects are left out, since a filter could not usefully compare them. */
+function metadataTags(lead: Span): Tag[] {
+  return appMetadataOf(lead)
+    .filter(([key]) => !NOT_A_TAG.test(key) && !LANGCHAINS_OWN.test(key))
+    .flatMap(([key, value]) => (typeof value === "object" ? [] : asTag(key, value)));
 }
 
 function resourceTags(resource: Resource): Tag[] {

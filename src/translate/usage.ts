@@ -30,6 +30,26 @@ export function combineReports(reports: UsageReport[]): Usage {
   return normalize(combined);
 }
 
+/**
+ * Gemini bills thinking as output, but has it only in the total, and many senders pass on no more
+ * than the input, output and total. This takes what the total has beyond the other two as thinking.
+ */
+export function withImpliedThinking(usage: Usage): Usage {
+  const thinking = unexplainedTokens(usage);
+  return {
+    ...usage,
+    outputTokens: (usage.outputTokens ?? 0) + thinking,
+    reasoningTokens: thinking,
+  };
+}
+
+/** What the total has beyond the input and output, if no count of reasoning could account for it. */
+export function unexplainedTokens(usage: Usage): number {
+  const { inputTokens, outputTokens, totalTokens, reasoningTokens } = usage;
+  if (inputTokens === null || outputTokens === null || reasoningTokens !== null) return 0;
+  return (totalTokens ?? 0) - inputTokens - outputTokens;
+}
+
 function cachedIn(report: UsageReport): number {
   const written = Math.max(report.cacheWriteTokens ?? 0, report.cacheWriteHourTokens ?? 0);
   return (report.cacheReadTokens ?? 0) + written;

@@ -11,6 +11,7 @@ import { serveStubModel } from "./stub-model.ts";
 const here = import.meta.dirname;
 const python = join(ROOT, ".tools/recorders/bin/python");
 const autolog = (name) => [python, "python/mlflow_autolog.py", name];
+const langGraph = (...args) => [python, "python/langgraph_agent.py", ...args];
 
 const RECORDERS = {
   vercel: ["node", "node/vercel.mjs"],
@@ -28,6 +29,16 @@ const RECORDERS = {
   "autolog-pydantic-ai-openai": autolog("pydantic_ai,openai"),
   "autolog-litellm-openai": autolog("litellm,openai"),
 };
+for (const instrumentation of ["autolog", "openinference", "langsmith", "langfuse"]) {
+  for (const provider of ["openai", "claude"]) {
+    // Under these two, Anthropic's client reports each call again, in whatever span is current.
+    const hasTwins = provider === "claude" && /openinference|langsmith/.test(instrumentation);
+    for (const mode of ["invoke", "stream", ...(hasTwins ? ["nested"] : [])]) {
+      const args = [instrumentation, provider, mode];
+      RECORDERS[`langgraph/${args.join("-")}`] = langGraph(...args);
+    }
+  }
+}
 
 async function record([command, ...args]) {
   const stub = await serveStubModel();
@@ -55,6 +66,7 @@ const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(RECO
 for (const name of names) {
   const recording = await record(RECORDERS[name]);
   const text = JSON.stringify(recording).replaceAll(ROOT, ".");
-  writeFileSync(join(here, `../fixtures/recordings/${name}.json`), `${text}\n`);
+  const file = name.startsWith("langgraph/") ? name : `recordings/${name}`;
+  writeFileSync(join(here, `../fixtures/${file}.json`), `${text}\n`);
   console.log(`${name}: ${recording.bill.calls} model calls, ${text.length} bytes`);
 }

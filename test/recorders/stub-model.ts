@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
+import { gunzipSync } from "node:zlib";
 
 /** Dollars a million tokens, from the providers' price pages. */
 const RATES = {
@@ -74,7 +75,8 @@ function stubModel() {
     return { object: "list", model, data, usage: { prompt_tokens: 6, total_tokens: 6 } };
   }
 
-  function claude({ model, stream }) {
+  /** Like `chat`, it calls the first tool that it is offered, then answers. */
+  function claude({ model, messages, tools, stream }) {
     charge(RATES.claude, {
       input: 500,
       cacheRead: 400,
@@ -89,16 +91,26 @@ function stubModel() {
       cache_creation: { ephemeral_5m_input_tokens: 20, ephemeral_1h_input_tokens: 40 },
       output_tokens: 9,
     };
-    const text = "It is 5.";
-    const head = { id: "msg_1", type: "message", role: "assistant", model };
-    const stop_reason = "end_turn";
-    if (!stream) return { ...head, content: [{ type: "text", text }], stop_reason, usage };
+    const hasResult = messages
+      .flatMap(({ content }) => content)
+      .some(({ type }) => type === "tool_result");
+    const tool = hasResult ? undefined : tools?.[0].name;
+    const block = tool
+      ? { type: "tool_use", id: "toolu_1", name: tool, input: { a: 2, b: 3 } }
+      : { type: "text", text: "It is 5." };
+    const head = { id: `msg_${bill.calls}`, type: "message", role: "assistant", model };
+    const stop_reason = tool ? "tool_use" : "end_turn";
+    if (!stream) return { ...head, content: [block], stop_reason, usage };
+    const [empty, delta] = tool
+      ? [{ input: {} }, { type: "input_json_delta", partial_json: JSON.stringify(block.input) }]
+      : [{ text: "" }, { type: "text_delta", text: block.text }];
     const events = {
       message_start: { message: { ...head, content: [], usage: { ...usage, output_tokens: 1 } } },
-      content_block_start: { index: 0, content_block: { type: "text", text: "" } },
-      content_block_delta: { index: 0, delta: { type: "text_delta", text } },
+      content_block_start: { index: 0, content_block: { ...block, ...empty } },
+      content_block_delta: { index: 0, delta },
       content_block_stop: { index: 0 },
-      message_delta: { delta: { stop_reason }, usage: { output_tokens: usage.output_tokens } },
+      // The last event repeats the counts, but does not say how long the cache's writes are kept.
+      message_delta: { delta: { stop_reason }, usage: { ...usage, cache_creation: undefined } },
       message_stop: {},
     };
     return Object.entries(events)
@@ -122,7 +134,8 @@ export async function serveStubModel() {
   const { bill, routes } = stubModel();
   const exported = [];
   const server = createServer(async (request, response) => {
-    const body = await buffer(request);
+    const sent = await buffer(request);
+    const body = request.headers["content-encoding"] === "gzip" ? gunzipSync(sent) : sent;
     const route = routes[request.url.split("?")[0]];
     if (route) {
       const answer = route(body.length > 0 ? JSON.parse(body) : undefined);

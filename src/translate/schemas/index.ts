@@ -9,6 +9,7 @@ import { genkit } from "./genkit.ts";
 import { googleAdk } from "./google-adk.ts";
 import { laminar } from "./laminar.ts";
 import { langfuse } from "./langfuse.ts";
+import { langSmith } from "./langsmith.ts";
 import { liteLlm } from "./litellm.ts";
 import { liveKit } from "./livekit.ts";
 import { mlflow } from "./mlflow.ts";
@@ -43,5 +44,6 @@ export const schemas: readonly Schema[] = [
   genkit,
   liteLlm,
   cloudflareAiGateway,
+  langSmith,
   genAiLastResorts,
 ];

@@ -1,7 +1,7 @@
 import type { Span } from "../../otlp/span.ts";
 import type { Value } from "../../otlp/value.ts";
 import { readProviderUsage } from "../provider-usage.ts";
-import type { Schema, Source } from "../schema.ts";
+import { type Schema, type Source, under } from "../schema.ts";
 import { capitals, inside, mapped } from "../sources.ts";
 import type { UsageReport } from "../usage.ts";
 import { asAmount, asCount } from "../values.ts";
@@ -65,6 +65,8 @@ export const langfuse: Schema = {
   session: ["langfuse.session.id"],
   user: ["langfuse.user.id"],
   traceName: ["langfuse.trace.name"],
+  metadata: ["langfuse.trace.metadata", under("langfuse.trace.metadata.")],
+  labels: ["langfuse.trace.tags"],
   usage: [usage],
   cost: { input: [cost(INPUT)], output: [cost(OUTPUT)], total: [cost(/^total$/), cost(/./)] },
 };

@@ -3,7 +3,7 @@ import { USAGE_NAMES } from "../../model/usage.ts";
 import type { Span } from "../../otlp/span.ts";
 import type { Value } from "../../otlp/value.ts";
 import { providerUsage } from "../provider-usage.ts";
-import type { Schema } from "../schema.ts";
+import type { Schema, Source } from "../schema.ts";
 import { counts, inside } from "../sources.ts";
 import { asAmount } from "../values.ts";
 
@@ -15,6 +15,14 @@ function responseOfCall(span: Span): Value | undefined {
   return span.attributes.has(MLFLOW_KEYS.usage)
     ? span.attributes.get(MLFLOW_KEYS.outputs)
     : undefined;
+}
+
+/** For the OpenAI Agents SDK, autolog makes an attribute of each field of the model's response. */
+function responseField(key: string): Source {
+  return ({ attributes }) =>
+    attributes.has(MLFLOW_KEYS.type) && attributes.get("object") === "response"
+      ? attributes.get(key)
+      : undefined;
 }
 
 /**
@@ -34,9 +42,9 @@ export const mlflow: Schema = {
   outputs: [MLFLOW_KEYS.outputs],
   tools: [MLFLOW_KEYS.tools],
   messageFormat: [MLFLOW_KEYS.messageFormat],
-  model: [MLFLOW_KEYS.model],
+  model: [MLFLOW_KEYS.model, responseField("model")],
   provider: [MLFLOW_KEYS.provider],
-  responseId: [inside(responseOfCall, "id")],
+  responseId: [responseField("id"), inside(responseOfCall, "id")],
   usage: [
     counts(
       Object.fromEntries(
@@ -46,6 +54,7 @@ export const mlflow: Schema = {
     // MLflow's autolog leaves out reasoning tokens, and for LiteLLM cached tokens too, so we also
     // read the provider's own usage in the response.
     providerUsage(inside(responseOfCall, "usage")),
+    providerUsage(responseField("usage")),
   ],
   cost: {
     input: [inside(MLFLOW_KEYS.cost, "input_cost")],

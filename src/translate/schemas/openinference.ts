@@ -2,7 +2,7 @@ import type { Span } from "../../otlp/span.ts";
 import { listOf, member, objectOf, type Value } from "../../otlp/value.ts";
 import { chatMessage, unflatten } from "../flattened.ts";
 import type { Schema, Source } from "../schema.ts";
-import { capitals, counts, inside, mapped } from "../sources.ts";
+import { capitals, counts, mapped } from "../sources.ts";
 
 /**
  * Reads a flattened list, and takes each item out of the keys that OpenInference wraps it in, such
@@ -70,9 +70,9 @@ export const openInference: Schema = {
     "embedding.model_name",
   ],
   provider: ["llm.provider", "llm.system"],
-  responseId: [inside("output.value", "id")],
   session: ["session.id"],
   user: ["user.id"],
+  labels: ["tag.tags"],
   usage: [
     counts({
       inputTokens: ["llm.token_count.prompt"],

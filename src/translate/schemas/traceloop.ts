@@ -2,7 +2,7 @@ import type { Span } from "../../otlp/span.ts";
 import { listOf, member, objectOf, type Value } from "../../otlp/value.ts";
 import { unwrapJson } from "../../otlp/value-json.ts";
 import { chatMessage, unflatten } from "../flattened.ts";
-import type { Schema, Source } from "../schema.ts";
+import { type Schema, type Source, under } from "../schema.ts";
 import { capitals, counts, mapped } from "../sources.ts";
 
 function messages(prefix: string): Source {
@@ -35,6 +35,7 @@ export const traceloop: Schema = {
   tools: [tools],
   session: ["traceloop.association.properties.session_id"],
   user: ["traceloop.association.properties.user_id"],
+  metadata: [under("traceloop.association.properties.")],
   usage: [
     counts({
       totalTokens: ["llm.usage.total_tokens"],

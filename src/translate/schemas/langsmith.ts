@@ -1,0 +1,65 @@
+import type { Span } from "../../otlp/span.ts";
+import { listOf, member, type Value } from "../../otlp/value.ts";
+import { providerUsage } from "../provider-usage.ts";
+import { type Schema, type Source, under } from "../schema.ts";
+import { capitals, inside, mapped } from "../sources.ts";
+import { asCount } from "../values.ts";
+
+/** OpenInference and MLflow's autolog both use this plain key, which others may use for anything. */
+function metadataObject({ attributes }: Span): Value | undefined {
+  const isKnown = attributes.has("openinference.span.kind") || attributes.has("mlflow.spanType");
+  return isKnown ? attributes.get("metadata") : undefined;
+}
+
+/** Reads these keys of a run's metadata, wherever its instrumentation puts them. */
+function inMetadata(...keys: string[]): Source[] {
+  return keys.flatMap((key) => [
+    `langsmith.metadata.${key}`,
+    `langfuse.trace.metadata.${key}`,
+    inside(metadataObject, key),
+  ]);
+}
+
+/** Returns the first message of a model's result, as OpenInference and LangSmith record it. */
+function generatedMessage({ attributes }: Span): Value | undefined {
+  const result = attributes.get("output.value") ?? attributes.get("gen_ai.completion");
+  const [generation] = listOf(listOf(member(result, "generations"))[0]);
+  return member(member(generation, "message"), "kwargs");
+}
+
+/**
+ * Only the message says how long the cache's writes are kept, which changes their price. It is
+ * large, so it is parsed only for a call that wrote to the cache.
+ */
+function messageIfCacheWritten(span: Span): Value | undefined {
+  const written = asCount(span.attributes.get("llm.token_count.prompt_details.cache_write"));
+  return written ? generatedMessage(span) : undefined;
+}
+
+function labels({ attributes }: Span): Value | undefined {
+  const joined = attributes.get("langsmith.span.tags");
+  return typeof joined === "string" ? joined.split(", ") : undefined;
+}
+
+/**
+ * LangSmith's OpenTelemetry export, whose content and model are under the GenAI keys. This also has
+ * what LangChain's runs carry under any instrumentation: their metadata and the model's result.
+ * It comes late among the schemas, so that a stated session, user or response ID wins.
+ */
+export const langSmith: Schema = {
+  type: [
+    mapped("langsmith.span.kind", {
+      ...capitals("llm", "chain", "tool", "retriever", "embedding", "parser"),
+      prompt: "CHAIN",
+    }),
+  ],
+  responseId: [inside("output.value", "id"), inside(generatedMessage, "response_metadata", "id")],
+  session: inMetadata("session_id", "thread_id", "conversation_id"),
+  user: inMetadata("user_id"),
+  metadata: [under("langsmith.metadata."), metadataObject],
+  labels: [labels],
+  usage: [
+    providerUsage("langsmith.metadata.usage_metadata"),
+    providerUsage(inside(messageIfCacheWritten, "usage_metadata")),
+  ],
+};
