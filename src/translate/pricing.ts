@@ -2,9 +2,9 @@ import { type Cost, NO_COST } from "../model/cost.ts";
 import { msFromNs } from "../model/time.ts";
 import type { Usage } from "../model/usage.ts";
 import { atPublicPrice } from "./public-prices.ts";
-import { costAt, type Rates } from "./rates.ts";
+import { costAt, type Rates, type Tiered } from "./rates.ts";
 
-export interface ModelCall extends Usage {
+export interface ModelCall extends Usage, Tiered {
   model: string | null;
   provider: string | null;
   startNs: bigint;

@@ -1,10 +1,16 @@
 import { crc32 } from "node:zlib";
-import { calcPrice, type ModelInfo, type ModelPrice, waitForUpdate } from "@pydantic/genai-prices";
+import {
+  calcPrice,
+  type ModelInfo,
+  type ModelPrice,
+  type PriceContext,
+  waitForUpdate,
+} from "@pydantic/genai-prices";
 import { type Cost, NO_COST } from "../model/cost.ts";
 import { DAY_MS } from "../model/time.ts";
 import type { Usage } from "../model/usage.ts";
 import { NAME_RULES_VERSION, priceLookups } from "./price-names.ts";
-import { costAt } from "./rates.ts";
+import { costAt, type Tiered } from "./rates.ts";
 
 const MAX_LISTINGS = 500;
 
@@ -29,16 +35,16 @@ export async function publicPricesVersion(): Promise<string> {
 }
 
 export function atPublicPrice(
-  usage: Usage,
+  usage: Usage & Tiered,
   model: string,
   provider: string | null,
   timeMs: number,
 ): Cost {
-  const key = `${model.length} ${model}${provider ?? ""}`;
+  const key = `${usage.serviceTier} ${model.length} ${model}${provider ?? ""}`;
   let listing = listings.get(key);
   if (listing === undefined || timeMs < listing.fromMs || timeMs >= listing.untilMs) {
     if (listings.size === MAX_LISTINGS) listings.clear();
-    listing = findListing(model, provider, timeMs);
+    listing = findListing(model, provider, usage.serviceTier, timeMs);
     listings.set(key, listing);
   }
   const { prices } = listing;
@@ -63,11 +69,20 @@ export function atPublicPrice(
   return hasOtherUnits && cost.totalCost === 0 ? NO_COST : cost;
 }
 
-function findListing(model: string, provider: string | null, timeMs: number): Listing {
+function findListing(
+  model: string,
+  provider: string | null,
+  tier: string | null,
+  timeMs: number,
+): Listing {
+  const priceContext: PriceContext = tier
+    ? { [tier === "batch" ? "processing" : "service_tier"]: tier }
+    : {};
   const timestamp = new Date(timeMs);
   for (const [name, providerId] of priceLookups(model, provider)) {
-    const found = calcPrice({}, name, { providerId, timestamp });
-    if (found !== null) return { prices: found.model_price, ...periodOf(found.model, timeMs) };
+    const found = calcPrice({}, name, { providerId, timestamp, priceContext });
+    if (found !== null)
+      return { prices: found.model_price, ...periodOf(found.model, tier, timeMs) };
   }
   return { prices: undefined, ...ALWAYS };
 }
@@ -78,9 +93,16 @@ const ALWAYS = { fromMs: Number.NEGATIVE_INFINITY, untilMs: Number.POSITIVE_INFI
  * Returns the period around `timeMs` for which a lookup can be reused. Prices change at midnight
  * UTC, except that a few models' prices depend on the time of day.
  */
-function periodOf({ prices }: ModelInfo, timeMs: number): typeof ALWAYS {
-  if (!Array.isArray(prices)) return ALWAYS;
-  const length = prices.some(({ constraint }) => constraint?.type === "time_of_date") ? 1 : DAY_MS;
+function periodOf(
+  { prices, price_variants = [] }: ModelInfo,
+  tier: string | null,
+  timeMs: number,
+): typeof ALWAYS {
+  const conditional = [...(Array.isArray(prices) ? prices : []), ...(tier ? price_variants : [])];
+  if (conditional.length === 0) return ALWAYS;
+  const length = conditional.some(({ constraint }) => constraint?.type === "time_of_date")
+    ? 1
+    : DAY_MS;
   const fromMs = timeMs - (timeMs % length);
   return { fromMs, untilMs: fromMs + length };
 }

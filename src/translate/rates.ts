@@ -13,6 +13,11 @@ export interface Rates {
   cacheWriteHour: number | null;
 }
 
+export interface Tiered {
+  /** Such as `priority` or `batch`. It is null for the standard tier. */
+  serviceTier: string | null;
+}
+
 /** `fee` is a charge per call. It is added to the total, but not to the input or output cost. */
 export function costAt(rates: Rates, usage: Usage, fee = 0): Cost {
   const read = usage.cacheReadTokens ?? 0;

@@ -2,6 +2,7 @@ import { COST_KEYS, type Cost, NO_COST } from "../model/cost.ts";
 import type { SpanSummary } from "../model/span.ts";
 import { NO_USAGE, USAGE_KEYS, type Usage } from "../model/usage.ts";
 import type { PriceList } from "./pricing.ts";
+import type { Tiered } from "./rates.ts";
 import { findRepeats } from "./repeated-calls.ts";
 import { parentsFirst } from "./span-tree.ts";
 import { isModelCall } from "./summary.ts";
@@ -17,6 +18,7 @@ export interface Share extends Cost {
 export const SHARE_KEYS = ["counted", "inheritedModel", "inheritedProvider", ...COST_KEYS] as const;
 
 export type RollUpSpan = Omit<SpanSummary, "status"> &
+  Tiered &
   Share & {
     costIsStated: boolean;
     isArchived?: boolean;

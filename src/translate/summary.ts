@@ -6,11 +6,13 @@ import { cut } from "../model/text.ts";
 import type { Span } from "../otlp/span.ts";
 import { modelOf, providerOf, responseIdOf, statedCostOf, typeOf, usageOf } from "./facts.ts";
 import type { PriceList } from "./pricing.ts";
+import type { Tiered } from "./rates.ts";
+import { serviceTierOf } from "./service-tier.ts";
 
 const MODEL_CALL_TYPES: ReadonlySet<string | null> = new Set(["LLM", "CHAT_MODEL", "EMBEDDING"]);
 const MAX_INT64 = 2n ** 63n - 1n;
 
-export function summarizeSpan(span: Span): SpanSummary {
+export function summarizeSpan(span: Span): SpanSummary & Tiered {
   const type = typeOf(span);
   const usage = usageOf(span);
   const isCall = MODEL_CALL_TYPES.has(type) || usage.totalTokens !== null;
@@ -29,6 +31,7 @@ export function summarizeSpan(span: Span): SpanSummary {
     endNs: endNs > startNs ? endNs : startNs,
     model: modelOf(span, isCall),
     provider: providerOf(span),
+    serviceTier: isCall ? serviceTierOf(span) : null,
     responseHash: responseId === null ? null : hashResponseId(responseId),
   };
 }
@@ -43,7 +46,7 @@ export function hashResponseId(id: string): number {
 
 export function costOf(
   span: Span,
-  summary: SpanSummary,
+  summary: SpanSummary & Tiered,
   prices: PriceList,
 ): Cost & { costIsStated: boolean } {
   const stated = statedCostOf(span);

@@ -184,6 +184,8 @@ export const spans = sqliteTable(
      */
     inheritedModel: text("inherited_model"),
     inheritedProvider: text("inherited_provider"),
+    /** The tier in which a model call was served, if it has rates of its own. */
+    serviceTier: text("service_tier"),
   },
   (span) => [primaryKey({ columns: [span.traceKey, span.spanId] })],
 );

@@ -24,6 +24,7 @@ export const CALL_KEYS = [
   "type",
   "model",
   "provider",
+  "serviceTier",
   "responseHash",
   "costIsStated",
   ...USAGE_KEYS,

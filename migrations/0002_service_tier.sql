@@ -1,0 +1,1 @@
+ALTER TABLE `spans` ADD `service_tier` text;
