@@ -28,19 +28,19 @@ test("a pass prices only the calls that have no price, archived or not, and a re
   await setPrice(1, "priced");
   const root = span({ attributes: { "gen_ai.request.model": "own" } });
   await api.send([root, call(1, 2), call(1, 3, null), call(1, 4, "priced")]);
-  await api.send([call(1, 5, "own", STATED), call(1, 6, "unknown")]);
+  await api.send([call(1, 5, "own", STATED), call(1, 6, "unlisted")]);
   await api.archiveNow();
   await api.send([call(2, 2)]);
   expect((await api.status()).unpriced_models).toMatchObject([
     { model: "own", calls: 3 },
-    { model: "unknown", calls: 1 },
+    { model: "unlisted", calls: 1 },
   ]);
 
   await setPrice(2);
   await setPrice(50, "priced");
   await api.runPass();
   expect([await dollars(1), await dollars(2)]).toEqual([105, 2]);
-  expect((await api.status()).unpriced_models).toMatchObject([{ model: "unknown", calls: 1 }]);
+  expect((await api.status()).unpriced_models).toMatchObject([{ model: "unlisted", calls: 1 }]);
   const spare = await restored();
   expect(await spare.trace()).toEqual(await api.trace());
 });
