@@ -19,9 +19,11 @@ const ONE_WORD = /^\S{1,250}$/;
  */
 const COMMON_LAST_PART = /^(?:name|id|type|kind|model|value|version)$/;
 /**
- * A prefix that a rule need not include: that of a trace tag's attribute, or an option's dashes.
+ * A prefix that a rule need not include: an option's dashes, or what an instrumentation puts before
+ * the key of a tag or of the app's metadata.
  */
-const PREFIX = /^(?:mlflow\.traceTag\.|--?)/;
+const PREFIX =
+  /^(?:--?|(?:mlflow\.traceTag|(?:langsmith|langfuse\.(?:trace|observation))\.metadata|traceloop\.association\.properties)\.)/;
 const LIST_INDEX = /(?:\.\d{1,6}|\[\d{0,6}\])$/;
 
 /** The keys whose values a policy removes. */

@@ -239,3 +239,15 @@ describe("a span beside that of the provider's client", () => {
     expect(usageOf(await infoOf({}, ...spans)).input_tokens).toBe(100 * calls);
   });
 });
+
+test.each(["langsmith.metadata", "langfuse.trace.metadata", "traceloop.association.properties"])(
+  "a rule for a tag's key covers it under %s",
+  async (prefix) => {
+    await api.setPolicy({ redact: { keys: ["name", "customer.id"] } });
+    const own = { name: "ann", "customer.id": "acme", plan: "pro" };
+    const attributes = Object.entries(own).map(([key, value]) => [`${prefix}.${key}`, value]);
+    const { tags } = await infoOf({ attributes: Object.fromEntries(attributes) });
+    expect(tags.plan).toBe("pro");
+    expect(await databaseText()).not.toMatch(/acme|\bann\b/);
+  },
+);
