@@ -12,6 +12,7 @@ import type { AppEnv } from "./context.ts";
 import { type Endpoint, runEndpoint } from "./endpoint.ts";
 import { respondToError } from "./errors.ts";
 import { langfuseEndpoints, notOfLangfuse } from "./langfuse/index.ts";
+import { authenticateUpload, mediaUpload } from "./langfuse/media.ts";
 import { mlflowEndpoints, outOfScope } from "./mlflow/index.ts";
 import { otlpEndpoints } from "./otlp.ts";
 import { pageRoutes } from "./pages.ts";
@@ -54,16 +55,17 @@ app.get("/project/:project/traces/:id", (c) =>
 );
 
 // Every route below this line needs a key, and so does an unknown path. The key and its permission
-// are checked before any of the body is read.
+// are checked before any of the body is read. Only an upload of media has a signed URL instead.
 app.use(async (c, next) => {
   const storage = openStorage(c.env);
   try {
-    const access = await authenticate(c, storage.control);
+    const route = matchedRoutes(c).find(({ path }) => path !== "/*");
+    const endpoint = route && ENDPOINT_BY_ROUTE.get(`${route.method} ${route.path}`);
+    const identify = endpoint === mediaUpload ? authenticateUpload : authenticate;
+    const access = await identify(c, storage.control);
     await checkRate(c, access);
     // A route that was added without `endpoint` has no permission, so only the server's admin may
     // call it.
-    const route = matchedRoutes(c).find(({ path }) => path !== "/*");
-    const endpoint = route && ENDPOINT_BY_ROUTE.get(`${route.method} ${route.path}`);
     if (route) access.check(endpoint?.permission ?? "serverAdmin");
     await storage.lease.hold("request", REQUEST_BYTES);
     c.set("access", access);

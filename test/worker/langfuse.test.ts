@@ -164,11 +164,9 @@ test("what is not taken is refused with advice, and with a status that is not re
   const saying = (text) => ({ message: expect.stringContaining(text) });
   expect([
     await api.call("POST", INGESTION, { batch }),
-    await api.call("POST", "/api/public/media", {}),
     await api.call("GET", "/api/public/v2/prompts/greeting"),
   ]).toMatchObject([
     { status: 207, body: { errors: [{ status: 400, ...saying("OpenTelemetry") }] } },
-    { status: 404, body: saying("LANGFUSE_MEDIA_UPLOAD_ENABLED=false") },
     { status: 404, body: saying("only traces and scores") },
   ]);
 });

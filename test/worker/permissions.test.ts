@@ -173,6 +173,11 @@ function routesFor({ experiment_id, run_id, keyId }) {
       { ...otlp, body: request([span({ id: 2, parent: 1 })]) },
     ],
     "GET /api/public/projects": [`i${READERS}`, otlp],
+    "POST /api/public/media": [
+      WRITERS,
+      { ...otlp, body: { traceId: TRACE, contentLength: 1, sha256Hash: `${"A".repeat(43)}=` } },
+    ],
+    "PATCH /api/public/media/:id": [WRITERS, { body: {} }],
     "POST /api/public/scores": [`if${EDITORS}`, { body: { traceId: TRACE, name: "n", value: 1 } }],
     "POST /api/public/ingestion": [
       `if${EDITORS}`,
@@ -209,8 +214,10 @@ const KEYLESS = [
   "/project/:project/traces/:id",
   ...pageRoutes.routes.map(({ path }) => path),
 ];
+// This takes a signature and no key, which langfuse-media.test.ts covers.
+const SIGNED = "/api/public/media/upload";
 const SERVED = app.routes
-  .filter(({ path }) => path !== "/*" && !KEYLESS.includes(path))
+  .filter(({ path }) => !["/*", SIGNED, ...KEYLESS].includes(path))
   .map(({ method, path }) => `${method} ${path}`);
 
 function requestOf(route, world) {

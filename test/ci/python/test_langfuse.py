@@ -1,9 +1,12 @@
 """Langfuse's own SDK, with only its host and keys changed."""
 
+import base64
 import os
+import uuid
 
 import mlflow
 import pytest
+import requests
 from langfuse import Langfuse
 
 pytestmark = pytest.mark.spanloft_only
@@ -23,7 +26,8 @@ def send_image(langfuse):
     with langfuse.start_as_current_observation(name="look", input={"image": IMAGE}) as span:
         pass
     langfuse.flush()
-    return mlflow.get_trace(f"tr-{span.trace_id}").data.spans[0].inputs["image"]
+    trace = mlflow.get_trace(f"tr-{span.trace_id}")
+    return trace.info, trace.data.spans[0].inputs["image"]
 
 
 def test_traces_and_scores(experiment_id, caplog):
@@ -51,11 +55,24 @@ def test_traces_and_scores(experiment_id, caplog):
 def test_the_sdk_shows_what_was_refused(experiment_id, caplog):
     langfuse = connect(experiment_id)
     langfuse.create_score(session_id="s", name="quality", value=1)
-    assert send_image(langfuse).startswith("@@@langfuseMedia:")
+    langfuse.flush()
     assert "not of sessions" in caplog.text
-    assert "LANGFUSE_MEDIA_UPLOAD_ENABLED=false" in caplog.text
+
+
+def test_media_is_kept_under_default_settings(experiment_id, caplog):
+    info, reference = send_image(connect(experiment_id))
+    media_id = reference.split("|id=")[1][:22]
+    name = uuid.UUID(bytes=base64.urlsafe_b64decode(media_id + "=="))
+    reply = requests.get(
+        f"{os.environ['MLFLOW_TRACKING_URI']}/api/2.0/mlflow-artifacts/artifacts"
+        f"/{experiment_id}/traces/{info.trace_id}/artifacts/attachments/{name}",
+        headers={"authorization": f"Bearer {os.environ['MLFLOW_TRACKING_TOKEN']}"},
+    )
+    assert reply.content == base64.b64decode(IMAGE.split(",")[1])
+    assert (info.state, info.tags["mlflow.traceName"]) == ("OK", "look")
+    assert [record for record in caplog.records if record.levelname == "ERROR"] == []
 
 
 def test_media_stays_in_the_span_when_uploads_are_off(experiment_id, monkeypatch):
     monkeypatch.setenv("LANGFUSE_MEDIA_UPLOAD_ENABLED", "false")
-    assert send_image(connect(experiment_id)) == IMAGE
+    assert send_image(connect(experiment_id))[1] == IMAGE

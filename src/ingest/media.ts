@@ -1,0 +1,63 @@
+import { createHash } from "node:crypto";
+import { Fault } from "../model/fault.ts";
+import type { StatedInfo } from "../model/trace.ts";
+import { loadRules } from "../store/control/rules.ts";
+import type { Storage } from "../store/storage.ts";
+import { loadOwners } from "../store/volume/traces/owners.ts";
+import { addAttachment, addStatedInfo } from "./annotations.ts";
+
+/** An image or other file that Langfuse's SDK has taken out of a span, to upload it separately. */
+export interface Media {
+  experimentId: number;
+  traceId: string;
+  /** The SHA-256 of its bytes, in hex. */
+  sha256: string;
+  length: number;
+}
+
+const NOTHING_STATED: Omit<StatedInfo, "traceId"> = {
+  startMs: null,
+  endMs: null,
+  state: null,
+  name: null,
+  requestPreview: null,
+  responsePreview: null,
+  session: null,
+  user: null,
+  statedTags: null,
+  statedTotals: null,
+  statedSpanCount: null,
+  metadata: null,
+  clientRequestId: null,
+};
+
+/**
+ * Media usually comes before its spans, and an attachment needs a trace, so this creates the trace if
+ * it is absent. It gives the trace's experiment, or undefined if that keeps no attachments.
+ */
+export async function prepareForMedia(
+  storage: Storage,
+  experimentId: number,
+  traceId: string,
+): Promise<number | undefined> {
+  const { control, volume } = storage;
+  const [{ policies }, owners] = await Promise.all([
+    loadRules(control),
+    loadOwners(volume, [traceId]),
+  ]);
+  const policy = policies.get(volume.confinedTo ?? owners.get(traceId) ?? experimentId);
+  if (policy && policy.attachment(Buffer.alloc(0)) === undefined) return undefined;
+  return (await addStatedInfo(storage, experimentId, { ...NOTHING_STATED, traceId })).experimentId;
+}
+
+/** Stores the bytes as an attachment of the trace, provided that they are the announced ones. */
+export async function addMedia(storage: Storage, media: Media, bytes: Buffer): Promise<void> {
+  const { experimentId, traceId, sha256, length } = media;
+  if (bytes.length !== length || createHash("sha256").update(bytes).digest("hex") !== sha256) {
+    throw new Fault("invalid", "The body does not have the announced length and SHA-256.");
+  }
+  // An attachment's name must look like a UUID. The media's ID holds the same first 16 bytes of the
+  // hash, so a reader can work out the name from the reference in a span.
+  const uuid = sha256.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, "$1-$2-$3-$4-$5");
+  await addAttachment(storage, { experimentId, id: `tr-${traceId}` }, `attachments/${uuid}`, bytes);
+}
