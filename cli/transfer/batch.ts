@@ -1,3 +1,4 @@
+import { mediaAttachmentId } from "../../src/model/ids.ts";
 import { MiB } from "../../src/model/limits.ts";
 import { chunksOf } from "../../src/model/lists.ts";
 import type { Span } from "../../src/otlp/span.ts";
@@ -15,6 +16,7 @@ export const REQUEST_BYTES = 4 * MiB;
 const BATCH_BYTES = 8 * REQUEST_BYTES;
 
 const ATTACHMENT = /mlflow-attachment:\/\/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/g;
+const MEDIA = /@@@langfuseMedia:[^@]{0,200}?\|id=([\w-]{22})/g;
 
 /** Some traces of one experiment, which are imported or exported together. */
 export interface Batch {
@@ -87,7 +89,8 @@ function joined(parts: Batch[]): Batch {
 
 /**
  * Copies the attachments of these spans. MLflow's SDK moves images and other files out of a span,
- * and leaves an `mlflow-attachment://` address in their place.
+ * and leaves an `mlflow-attachment://` address in their place. Langfuse's SDKs do the same, with
+ * a reference of their own.
  */
 export async function copyAttachments(
   { spans, infos }: Batch,
@@ -99,10 +102,7 @@ export async function copyAttachments(
   const found = new Map<string, [TraceInfo, string]>();
   for (const { traceId, bytes } of spans) {
     const info = byTrace.get(traceId);
-    if (!info || !bytes.includes("mlflow-attachment:")) continue;
-    for (const [, id = ""] of bytes.toString("latin1").matchAll(ATTACHMENT)) {
-      found.set(traceId + id, [info, id]);
-    }
+    if (info) for (const id of attachmentIdsIn(bytes)) found.set(traceId + id, [info, id]);
   }
   // 403 is tolerated too, because a redaction policy that keeps no attachments answers with it.
   const statuses = [400, 403, 404, 413, 500];
@@ -115,6 +115,15 @@ export async function copyAttachments(
     };
     return tally.tolerate(`${info.id}, attachment ${id}`, copy, statuses);
   });
+}
+
+function* attachmentIdsIn(span: Buffer): Generator<string> {
+  if (!span.includes("mlflow-attachment:") && !span.includes("@@@langfuseMedia:")) return;
+  const text = span.toString("latin1");
+  for (const [, id = ""] of text.matchAll(ATTACHMENT)) yield id;
+  for (const [, id = ""] of text.matchAll(MEDIA)) {
+    yield mediaAttachmentId(Buffer.from(id, "base64url").toString("hex"));
+  }
 }
 
 /** The path of an attachment in Spanloft's API. */

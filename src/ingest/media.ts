@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { Fault } from "../model/fault.ts";
+import { mediaAttachmentId } from "../model/ids.ts";
 import type { StatedInfo } from "../model/trace.ts";
 import { loadRules } from "../store/control/rules.ts";
 import type { Storage } from "../store/storage.ts";
@@ -56,8 +57,6 @@ export async function addMedia(storage: Storage, media: Media, bytes: Buffer): P
   if (bytes.length !== length || createHash("sha256").update(bytes).digest("hex") !== sha256) {
     throw new Fault("invalid", "The body does not have the announced length and SHA-256.");
   }
-  // An attachment's name must look like a UUID. The media's ID holds the same first 16 bytes of the
-  // hash, so a reader can work out the name from the reference in a span.
-  const uuid = sha256.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, "$1-$2-$3-$4-$5");
-  await addAttachment(storage, { experimentId, id: `tr-${traceId}` }, `attachments/${uuid}`, bytes);
+  const name = `attachments/${mediaAttachmentId(sha256)}`;
+  await addAttachment(storage, { experimentId, id: `tr-${traceId}` }, name, bytes);
 }

@@ -28,3 +28,11 @@ export function parseTraceId(text: string): string {
 export function knownTraceIds(ids: string[]): string[] {
   return [...new Set(ids.flatMap((id) => traceIdHex(id) ?? []))];
 }
+
+/**
+ * The name of the attachment that holds some of Langfuse's media, which must look like a UUID. It is
+ * the first 16 bytes of the media's SHA-256, as is the ID by which a span refers to the media.
+ */
+export function mediaAttachmentId(hashHex: string): string {
+  return hashHex.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, "$1-$2-$3-$4-$5");
+}

@@ -1,13 +1,16 @@
 /** @module-tag long */
+
+import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
+import { mediaAttachmentId } from "../../src/model/ids.ts";
 import { decodeSpans } from "../../src/otlp/decode.ts";
 import { JSON_TYPE, mlflowId, TRACES, traceFile } from "../support/client.ts";
 import { command, emptyServer, stubServer } from "../support/command.ts";
 import { clientOf, scratchFolder } from "../support/launch.ts";
-import { chat, span, usageOf } from "../support/spans.ts";
+import { chat, span, traceId, usageOf } from "../support/spans.ts";
 
 const ATTACHMENT = "0a1b2c3d-0000-4000-8000-000000000001";
 const newFolder = () => join(scratchFolder(), "export");
@@ -67,6 +70,21 @@ test.each(["protobuf", "json"])("an export as %s imports as the same traces", as
   await to.json("import", folder);
   expect(await contentsOf(to.api)).toEqual(edited);
   expect((await from.run("export", folder)).stderr).toContain("is not empty");
+});
+
+test("media that Langfuse's SDK uploaded goes through an export and an import", async () => {
+  const [from, to] = await Promise.all([emptyServer(), emptyServer()]);
+  const hash = createHash("sha256").update("png").digest();
+  const announced = { traceId: traceId(1), contentLength: 3, sha256Hash: hash.toString("base64") };
+  const { mediaId, uploadUrl } = await from.api.ok("POST", "/api/public/media", announced);
+  await fetch(uploadUrl, { method: "PUT", body: "png" });
+  const image = `@@@langfuseMedia:type=image/png|id=${mediaId}|source=bytes@@@`;
+  await from.api.send([span({ attributes: { image } })]);
+  const folder = newFolder();
+  await from.json("export", folder);
+  expect(await to.json("import", folder)).toMatchObject({ attachments: 1, problems: [] });
+  const name = `attachments/${mediaAttachmentId(hash.toString("hex"))}`;
+  expect(await (await to.api.fetch(traceFile(name))).text()).toBe("png");
 });
 
 test("an overridden assessment stays invalid when the link to it was deleted", async () => {
