@@ -71,6 +71,11 @@ const MAX_VALUES = 100;
 
 const dialect = new SQLiteAsyncDialect();
 
+/** Prints a large fragment that never changes once, so that each write does not print it again. */
+export function printedOnce(fragment: SQL): SQL {
+  return sql.raw(dialect.sqlToQuery(fragment.inlineParams()).sql);
+}
+
 /** A value is sent once, however often the query uses it. */
 function bind(query: SQL): BoundQuery {
   const places = new Map<unknown, string>();

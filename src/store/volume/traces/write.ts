@@ -4,6 +4,7 @@ import { BELIEVABLE_MS } from "../../../model/time.ts";
 import { boundRows, commaList } from "../../sql/bound.ts";
 import { Columns } from "../../sql/columns.ts";
 import type { Volume } from "../../sql/database.ts";
+import { printedOnce } from "../../sql/steps.ts";
 import { dropMisplaced } from "../annotations/waiting.ts";
 import { contentId } from "../content/read.ts";
 import { type ContentWrite, prepareContents } from "../content/write.ts";
@@ -122,7 +123,7 @@ const BRINGS_NEW_SPANS = sql`NOT EXISTS (SELECT 1 FROM traces t WHERE t.trace_id
 // A trace at revision 0 has no spans yet, so its first spans set its totals, as they do on insert.
 // In the WHERE, `excluded.revision` is a boolean: whether the write brings new spans (see
 // `upsertTraces`). A write that changes nothing leaves the revision alone, and so stores nothing.
-const MERGE_TRACE = sql`ON CONFLICT (trace_id) DO UPDATE SET
+const MERGE_TRACE = printedOnce(sql`ON CONFLICT (trace_id) DO UPDATE SET
     revision = revision + 1,
     archived_revision = max(archived_revision, 0),
     received_ms = max(received_ms, excluded.received_ms),
@@ -137,7 +138,7 @@ const MERGE_TRACE = sql`ON CONFLICT (trace_id) DO UPDATE SET
   WHERE excluded.revision OR ${sql.join(
     MERGES.map(({ condition, keys }) => sql`(${condition}) AND NOT ${isStated(keys[0])}`),
     sql` OR `,
-  )}`;
+  )}`);
 
 function upsertTraces(
   experimentId: number,
@@ -161,9 +162,10 @@ function upsertTraces(
   );
 }
 
-const REPLACE_SPAN = sql`ON CONFLICT (trace_key, span_id) DO UPDATE SET revision = excluded.revision,
+const REPLACE_SPAN =
+  printedOnce(sql`ON CONFLICT (trace_key, span_id) DO UPDATE SET revision = excluded.revision,
   ${new Columns(spans, SPAN_KEYS).each((name) => sql`${name} = excluded.${name}`)}
-  WHERE ${precedence("excluded")} > ${precedence("spans")}`;
+  WHERE ${precedence("excluded")} > ${precedence("spans")}`);
 
 function upsertSpans(writes: TraceWrite[]): SQL[] {
   // Each trace's spans are sorted by ID, as the table is, so that SQLite can append the rows.
