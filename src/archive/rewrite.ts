@@ -1,8 +1,8 @@
 import { PACK_EXTENSION, versionPath } from "../bucket/format/common.ts";
 import { holesBetween, located } from "../bucket/format/holes.ts";
-import { inflateRange } from "../bucket/format/pack.ts";
+import { awaitsRestore, inflateRange } from "../bucket/format/pack.ts";
 import { sumOf } from "../model/lists.ts";
-import type { ByteRange, Damage, ObjectLocation } from "../model/stored-object.ts";
+import type { ByteRange, ObjectLocation } from "../model/stored-object.ts";
 import { archivedRanges } from "../model/trace.ts";
 import { damageOf, reportDamage } from "../read/damage.ts";
 import { beginPack, cancelUploads, type Upload } from "../store/ledger/objects.ts";
@@ -47,7 +47,10 @@ export async function rewritePack(
     const damage = old.damage ?? damageOf(whole, old.size);
     // While any trace needs bytes that are damaged, the pack stays as it is, so that a sound copy
     // can take its place. Its manifest still loses the deleted traces.
-    if (damage && !kept.every((range) => isUsable(whole, located(range, old.holes), damage))) {
+    const isUsable = (range: (typeof kept)[number]): boolean =>
+      !awaitsRestore(range, old.damage) &&
+      inflateRange(whole, located(range, old.holes)) !== undefined;
+    if (damage && !kept.every(isUsable)) {
       // If another pass has replaced the pack, the commit below fails.
       await reportDamage(storage, old, damage);
     } else {
@@ -81,18 +84,6 @@ export async function rewritePack(
   uploads.push({ id: manifest.id, size: description.length });
   await commitRewrite(volume, uploads, version, old, holes);
   return sumOf(uploads, ({ size }) => size);
-}
-
-function isUsable(
-  pack: Buffer | undefined,
-  range: ByteRange & { first: number; last: number },
-  damage: Damage,
-): boolean {
-  const data = inflateRange(pack, range);
-  // A range that covers no revision and is not empty holds spans that a restore has yet to index.
-  const awaitsRestore =
-    damage.kind === "unrestored" && range.first > range.last && data?.length !== 0;
-  return data !== undefined && !awaitsRestore;
 }
 
 /** Moves these ranges, which are in order, to the start of the buffer. */

@@ -1,3 +1,4 @@
+import { awaitsRestore } from "../bucket/format/pack.ts";
 import { refreshStale } from "../ingest/totals.ts";
 import { Fault, isUnreadable } from "../model/fault.ts";
 import { KiB, limits, MiB } from "../model/limits.ts";
@@ -133,6 +134,14 @@ async function open(storage: Storage, snapshot: Snapshot, source: RangeSource): 
         `${limits.readableSpans} can be read at once. They are all stored.`,
     );
     return { trace, windows: failing(fault) };
+  }
+  for (const range of archivedRanges(trace)) {
+    const pack = snapshot.packs.get(range.packId);
+    if (!pack?.damage || !awaitsRestore(range, pack.damage)) continue;
+    return {
+      trace,
+      windows: failing(new Fault("lost", storage.archive.explain(pack, pack.damage))),
+    };
   }
   if (spans.length === 0 && trace.spanCount > 0)
     return { trace, windows: readLarge(storage, trace) };

@@ -143,6 +143,9 @@ test.each(["the same", "another"])(
       costOf(whole.trace_info),
       "true",
     ]);
+    const lost = { status: 503, body: { error_code: "DATA_LOSS" } };
+    expect(await spare.call("GET", `${TRACES}/get?trace_id=${mlflowId(3)}`)).toMatchObject(lost);
+    expect(await spare.call("GET", `/api/v1/traces/${mlflowId(3)}/otlp`)).toMatchObject(lost);
     await spare.tag("edited", "yes", 2);
     await spare.runPass();
     await mend();
@@ -159,6 +162,18 @@ test.each(["the same", "another"])(
     expect((await packedSpans()).map((each) => Number(each.traceId))).toEqual([2, 3, 3, 3, 3]);
   },
 );
+
+test("a trace that never had spans still reads when its pack was restored in part", async () => {
+  await api.start({ state: "OK" }, 1);
+  const { key, bytes } = await packOf([2]);
+  await env.ARCHIVE.put(key, bytes.subarray(0, -10));
+  const spare = await restored();
+  const paths = [1, 2].map(
+    (trace) => `${TRACES}/get?trace_id=${mlflowId(trace)}&allow_partial=true`,
+  );
+  const replies = await Promise.all(paths.map((path) => spare.call("GET", path)));
+  expect(replies.map(({ status }) => status)).toEqual([200, 503]);
+});
 
 test("deleting what a restore could not read ends its warning", async () => {
   const { spare } = await restoredFromCutPack();

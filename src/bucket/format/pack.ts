@@ -2,7 +2,7 @@ import { gzipSync } from "node:zlib";
 import { MiB } from "../../model/limits.ts";
 import { chunksWithin } from "../../model/lists.ts";
 import type { ContentRef, SpanRef } from "../../model/span.ts";
-import type { ByteRange } from "../../model/stored-object.ts";
+import type { ByteRange, Damage } from "../../model/stored-object.ts";
 import type { StoredTrace } from "../../model/trace.ts";
 import { checkGzip, decompress, decompressIfSound, gzipMembers } from "../../otlp/compression.ts";
 import { decodeSpans } from "../../otlp/decode.ts";
@@ -108,4 +108,18 @@ export function inflateRange(
 ): Buffer | undefined {
   const members = bytes?.subarray(offset, offset + length);
   return members?.length === length ? decompressIfSound("gzip", members) : undefined;
+}
+
+/** A gzip member that holds nothing is its header, an empty block and its trailer. */
+const EMPTY_MEMBER_BYTES = 20;
+
+/**
+ * Whether a range holds spans that a restore could not index. It then stands for no revision, as the
+ * range of a trace without spans does, but is not empty.
+ */
+export function awaitsRestore(
+  { first, last, length }: ByteRange & { first: number; last: number },
+  damage: Damage | null,
+): boolean {
+  return damage?.kind === "unrestored" && first > last && length > EMPTY_MEMBER_BYTES;
 }
