@@ -119,8 +119,9 @@ export async function readObject(key) {
 export async function packedSpans() {
   const packs = (await objectKeys()).filter((key) => key.endsWith(".otlp"));
   const bytes = Buffer.concat(await Promise.all(packs.map(readObject)));
-  const resources = packs.length > 0 ? decodeRequest(gunzipSync(bytes)).resourceSpans : [];
-  return resources.flatMap(({ scopeSpans }) => scopeSpans.flatMap(({ spans }) => spans));
+  // A pack may hold only traces that have no spans.
+  const { resourceSpans = [] } = packs.length > 0 ? decodeRequest(gunzipSync(bytes)) : {};
+  return resourceSpans.flatMap(({ scopeSpans }) => scopeSpans.flatMap(({ spans }) => spans));
 }
 
 /** Every object in the bucket as text, with the packs inflated. */
