@@ -1,7 +1,7 @@
 import { CALLS_AT_ONCE } from "../bucket/bucket.ts";
+import { inflateRange } from "../bucket/format/pack.ts";
 import { chunksOf } from "../model/lists.ts";
 import type { Damage, LiveObject } from "../model/stored-object.ts";
-import { decompressIfSound } from "../otlp/compression.ts";
 import { damageOf, reportDamage } from "../read/damage.ts";
 import { listToCheck, noteMended, renewDamagedRecords } from "../store/ledger/damage.ts";
 import type { Storage } from "../store/storage.ts";
@@ -46,5 +46,5 @@ async function findDamage({ archive }: Storage, object: LiveObject): Promise<Dam
   const range = object.damage?.range;
   if (damage !== undefined || range === undefined) return damage;
   const members = await archive.get(object, range);
-  return members && decompressIfSound("gzip", members) ? undefined : { kind: "damaged", range };
+  return inflateRange(members, { ...range, offset: 0 }) ? undefined : { kind: "damaged", range };
 }
