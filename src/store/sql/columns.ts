@@ -17,11 +17,16 @@ export class Columns<T extends Table, K extends keyof T["$inferSelect"] & string
    * whose keys are added one by one.
    */
   private readonly nulls: Row;
+  /** The select list that takes each column from an element that `encode` made. */
+  private readonly fromElement: string[];
 
   constructor(table: T, keys: readonly K[]) {
     const all: Record<string, Column> = getTableColumns(table);
     this.columns = keys.map((key) => [key, all[key] as Column]);
     this.nulls = Object.fromEntries(keys.map((key) => [key, null]));
+    this.fromElement = this.columns.map(
+      ([, column], index) => `${storable(`value ->> ${index}`, column)} AS ${column.name}`,
+    );
   }
 
   /** The columns' names, each after the table's alias if one is given. */
@@ -52,12 +57,9 @@ export class Columns<T extends Table, K extends keyof T["$inferSelect"] & string
 
   /** A table over a JSON array whose elements `encode` made. */
   tableFrom(array: string | SQL, extras: string[] = []): SQL {
-    const own = this.columns.map(
-      ([, column], index) => `${storable(`value ->> ${index}`, column)} AS ${column.name}`,
-    );
     return tableFrom(array, [
-      ...own,
-      ...extras.map((name, at) => `value ->> ${own.length + at} AS ${name}`),
+      ...this.fromElement,
+      ...extras.map((name, at) => `value ->> ${this.columns.length + at} AS ${name}`),
     ]);
   }
 
