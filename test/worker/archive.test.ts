@@ -24,10 +24,10 @@ import {
   readObject,
   rows,
   runCron,
+  wait,
 } from "./harness.ts";
 
 const HOUR = 3600_000;
-const wait = (ms) => vi.setSystemTime(Date.now() + ms);
 const root = (trace = 1) => span({ trace, attributes: { "input.value": "Why?" } });
 const call = (id, trace = 1) => span({ trace, id, parent: 1, attributes: chat(1000, 100) });
 const whereIs = async (trace) => locationOf(await api.info(trace));

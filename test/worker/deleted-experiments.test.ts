@@ -1,4 +1,4 @@
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import {
   ARTIFACTS,
   EXPERIMENTS,
@@ -17,10 +17,10 @@ import {
   metered,
   restored,
   runCron,
+  wait,
 } from "./harness.ts";
 
 const DAY = 86_400_000;
-const wait = (ms) => vi.setSystemTime(Date.now() + ms);
 const secret = (trace) => span({ trace, attributes: { "input.value": `secret ${trace}` } });
 
 /** An experiment with an archived trace, a recent one, one without spans, and a run with a file. */

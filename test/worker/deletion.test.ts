@@ -14,6 +14,7 @@ import {
   restored,
   runCron,
   TABLES,
+  wait,
 } from "./harness.ts";
 
 const START_MS = Number(START_NS / 1_000_000n);
@@ -58,7 +59,6 @@ test.each([
 });
 
 const DAY = 86_400_000;
-const wait = (ms) => vi.setSystemTime(Date.now() + ms);
 const secret = (trace) => span({ trace, attributes: { "input.value": `secret ${trace}.` } });
 const rowCounts = async () =>
   Object.fromEntries(

@@ -1,5 +1,6 @@
 import { env } from "cloudflare:workers";
 import { gunzipSync } from "node:zlib";
+import { vi } from "vitest";
 import { watchD1 } from "../../bench/watch-d1.ts";
 import worker from "../../src/index.ts";
 import { client } from "../support/client.ts";
@@ -52,6 +53,9 @@ export async function invoke(url, init, overrides = {}) {
   // A test outlives its requests, so nothing has to be kept alive for them.
   return worker.fetch(new Request(url, init), environment(overrides), { waitUntil() {} });
 }
+
+/** Moves the clock on. */
+export const wait = (ms) => vi.setSystemTime(Date.now() + ms);
 
 export function runCron(overrides = {}) {
   return worker.scheduled({}, environment(overrides));

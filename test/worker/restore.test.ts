@@ -1,5 +1,5 @@
 import { env } from "cloudflare:workers";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { ARTIFACTS, EXPERIMENTS, mlflowId, RUNS, TRACES, traceFile } from "../support/client.ts";
 import { chat, costOf, locationOf, noise, span } from "../support/spans.ts";
 import {
@@ -14,11 +14,11 @@ import {
   rows,
   runCron,
   TABLES,
+  wait,
 } from "./harness.ts";
 
 const ATTACHMENT = "attachments/0b8f6c1e-4d0a-4c55-9a57-3c6f4f1f2a10";
 const RESTORE = "/api/v1/archive/restore";
-const wait = (ms) => vi.setSystemTime(Date.now() + ms);
 const put = (path, body) => api.fetch(path, { method: "PUT", body });
 const setPrice = (input) => api.ok("PUT", "/api/v1/prices", { model: "own", input, output: 1 });
 const call = (trace, id, model = "own") =>

@@ -1,10 +1,9 @@
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { JSON_TYPE } from "../support/client.ts";
 import { chat, locationOf, noise, request, span, usageOf } from "../support/spans.ts";
-import { api, apiWith, bucketWith, runCron } from "./harness.ts";
+import { api, apiWith, bucketWith, runCron, wait } from "./harness.ts";
 
 const DAY = 86_400_000;
-const wait = (ms) => vi.setSystemTime(Date.now() + ms);
 const large = (trace) => span({ trace, attributes: { image: noise(600_000 + trace) } });
 const limitedTo = async (share) => ({
   SPANLOFT_DATABASE_LIMIT: `${(await api.status()).database.bytes / share / 1e6}MB`,
