@@ -70,8 +70,8 @@ const MAX_READINGS = 64;
 function finderOf(expression: RE2JS): Finder {
   return (text, mark) => {
     if (!expression.test(text)) return;
-    const metered = new MeteredText(text);
-    const matcher = expression.matcher(metered as unknown as string);
+    const metered = meter(text);
+    const matcher = expression.matcher(metered);
     while (matcher.find()) {
       if (metered.read > MAX_READINGS * text.length) return mark(matcher.start(), text.length);
       mark(matcher.start(), matcher.end());
@@ -79,22 +79,22 @@ function finderOf(expression: RE2JS): Finder {
   };
 }
 
-/** A string that counts the characters read through the two methods that RE2JS uses. */
-class MeteredText extends String {
-  read = 0;
-
-  constructor(private readonly text: string) {
-    super(text);
-  }
-
-  override charCodeAt(at: number): number {
-    this.read++;
-    return this.text.charCodeAt(at);
-  }
-
-  override indexOf(wanted: string, from = 0): number {
-    const at = this.text.indexOf(wanted, from);
-    this.read += (at < 0 ? this.text.length : at) - from;
-    return at;
-  }
+/**
+ * Makes a string that counts the characters read through the two methods that RE2JS uses. It must not
+ * be a subclass of `String`: declaring one makes V8 slow at every method of every string.
+ */
+function meter(text: string): string & { read: number } {
+  const metered = Object.assign(new String(text) as string, {
+    read: 0,
+    charCodeAt(at: number): number {
+      metered.read++;
+      return text.charCodeAt(at);
+    },
+    indexOf(wanted: string, from = 0): number {
+      const at = text.indexOf(wanted, from);
+      metered.read += (at < 0 ? text.length : at) - from;
+      return at;
+    },
+  });
+  return metered;
 }
