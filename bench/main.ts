@@ -11,6 +11,7 @@ import { floor } from "./floor.ts";
 import { growth } from "./growth.ts";
 import { memory } from "./memory.ts";
 import { roundTrips } from "./round-trips.ts";
+import { sustained } from "./senders.ts";
 import { viewer } from "./viewer.ts";
 import { volumes } from "./volumes.ts";
 
@@ -28,6 +29,7 @@ const peers = Object.keys(PEERS).filter((name) =>
 
 const PARTS: Record<string, () => Promise<void>> = {
   compare: () => compare(seed, peers),
+  senders: () => sustained(seed),
   floor: () => floor(seed),
   client: () => client(seed),
   command: () => command(seed),

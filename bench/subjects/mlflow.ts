@@ -8,7 +8,7 @@ export function mlflowPython(): Python {
   return new Python("python", "test/ci/requirements.txt");
 }
 
-export async function launchMlflow(folder: string): Promise<Subject> {
+export async function launchMlflow(folder: string, workers = 1): Promise<Subject> {
   const python = mlflowPython();
   const database = join(folder, "mlflow.db");
   const sqlite = python.sqlite(database);
@@ -16,8 +16,7 @@ export async function launchMlflow(folder: string): Promise<Subject> {
   const options = {
     "--host": "127.0.0.1",
     "--port": String(port),
-    // The benchmark sends one request at a time, so more workers would not help.
-    "--workers": "1",
+    "--workers": String(workers),
     "--backend-store-uri": `sqlite:///${database}`,
     "--artifacts-destination": join(folder, "artifacts"),
   };

@@ -30,6 +30,8 @@ export interface Workload {
    */
   warmUps: number;
   requests: number;
+  /** How many traces are under way at once, so that their spans are mixed. The default is one. */
+  tracesAtOnce?: number;
 }
 
 const BULK = { form: "protobuf", spansPerRequest: 512, warmUps: 2, requests: 16 } as const;
@@ -53,10 +55,21 @@ export const LARGE_TRACE: Workload = {
   requests: 60,
 };
 
+export const RETRIEVAL: Workload = { ...BULK, name: "Retrieval traces", shape: retrieval };
+
+/** A batching exporter of a busy app sends each trace in parts, over about three requests. */
+export const MIXED: Workload = {
+  ...AGENT,
+  ...BULK,
+  name: "Agent traces, 200 under way at once",
+  tracesAtOnce: 200,
+};
+
 export const OTHER_WORKLOADS: Workload[] = [
   { ...AGENT, ...BULK, name: "Agent traces, gzipped", form: "gzipped" },
   { ...AGENT, ...BULK, name: "Agent traces, JSON", form: "JSON" },
-  { ...BULK, name: "Retrieval traces", shape: retrieval },
+  MIXED,
+  RETRIEVAL,
   { ...BULK, name: "Tiny spans", shape: steps(16) },
   // In these chats, the repeated history grows larger than gzip's 32 KB window.
   {
@@ -84,20 +97,27 @@ export interface Batch {
 
 /** The requests of a workload, warm-ups first, with their traces spread evenly over the period. */
 export function* batchesOf(
-  { shape, form, spansPerRequest, warmUps, requests }: Workload,
+  { shape, form, spansPerRequest, warmUps, requests, tracesAtOnce = 1 }: Workload,
   seed: number,
   [fromMs, toMs] = [START_MS, END_MS],
 ): Generator<Batch> {
   const recorder = new Recorder(seed);
   const { encode, headers } = FORMS[form];
   const msPerSpan = (toMs - fromMs) / ((warmUps + requests) * spansPerRequest);
-  const waiting: JsonSpan[] = [];
-  for (let request = 0; request < warmUps + requests; request++) {
-    while (waiting.length < spansPerRequest) {
-      recorder.begin(fromMs + Math.floor((request * spansPerRequest + waiting.length) * msPerSpan));
-      waiting.push(...shape(recorder));
+  /** The spans that each trace under way has yet to send, the next one last. */
+  const underWay: JsonSpan[][] = [];
+  let sent = 0;
+  function nextSpan(): JsonSpan {
+    const at = tracesAtOnce > 1 ? Math.floor(recorder.random() * tracesAtOnce) : 0;
+    if (!underWay[at]?.length) {
+      recorder.begin(fromMs + Math.floor(sent * msPerSpan));
+      underWay[at] = shape(recorder).reverse();
     }
-    const spans = waiting.splice(0, spansPerRequest);
+    sent++;
+    return underWay[at].pop() as JsonSpan;
+  }
+  for (let request = 0; request < warmUps + requests; request++) {
+    const spans = Array.from({ length: spansPerRequest }, nextSpan);
     const last = spans.at(-1) as JsonSpan;
     yield { body: encode(requestJson(spans)), headers, spanCount: spans.length, last };
   }

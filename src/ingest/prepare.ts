@@ -83,7 +83,6 @@ function index({ spans, pricedAt, place }: Arrived, prices: PriceList): Indexed 
     copies.filter(({ span }) => isCarrier(span) === isCarrier(lead.span)),
   );
   const trace: TraceRow = {
-    ...totals,
     traceId: lead.span.traceId,
     contentBytes: totalLength(pieces),
     spanCount: spanRows.length,
@@ -105,6 +104,7 @@ function index({ spans, pricedAt, place }: Arrived, prices: PriceList): Indexed 
     responsePreview: preview(response?.value, "assistant"),
     startMs,
     endMs,
+    ...totals,
   };
   return { rows: { trace, spans: rows, place }, pieces };
 }
@@ -113,8 +113,7 @@ function asCopy(span: Span, prices: PriceList): Copy {
   const summary = summarizeSpan(span);
   const checksum = crc32(span.bytes, checksumOf(span.scope));
   const { inputCost, outputCost, totalCost, costIsStated } = costOf(span, summary, prices);
-  // V8 copies an object quickly only if its spread comes first. It also turns the object into a hash
-  // table if more than twelve fields follow the spread, which makes all of ingest a tenth slower.
+  // V8 copies an object quickly only if its spread comes first, and at most twelve fields follow.
   const row = {
     ...summary,
     inputCost,

@@ -18,7 +18,7 @@ export type Ranked = Pick<SpanSummary, "spanId" | "parentId" | "startNs" | "endN
   Record<"fidelity" | "size" | "checksum", number>;
 
 const MAX_64 = 2n ** 64n - 1n;
-const MAX_32 = 2 ** 32 - 1;
+const MAX_32 = 2n ** 32n - 1n;
 
 /**
  * Puts all copies of all spans of a trace in one order, as hex text in which lower comes first.
@@ -32,15 +32,15 @@ const MAX_32 = 2 ** 32 - 1;
  * checks.
  */
 export function rankOf(span: Ranked): string {
-  return (
-    (span.parentId === null ? "00" : span.fidelity === FIDELITY.carrier ? "02" : "01") +
-    earliestFirst(span.startNs || MAX_64) +
-    span.spanId +
-    latestFirst(span.endNs) +
-    hex(FIDELITY.typed - span.fidelity, 2) +
-    hex(MAX_32 - span.size, 8) +
-    hex(MAX_32 - span.checksum, 8)
-  );
+  return [
+    span.parentId === null ? "00" : span.fidelity === FIDELITY.carrier ? "02" : "01",
+    earliestFirst(span.startNs || MAX_64),
+    span.spanId,
+    latestFirst(span.endNs),
+    hex(BigInt(FIDELITY.typed - span.fidelity), 2),
+    hex(MAX_32 - BigInt(span.size), 8),
+    hex(MAX_32 - BigInt(span.checksum), 8),
+  ].join("");
 }
 
 /** A time as part of a rank, such that an earlier time comes first. */
@@ -53,6 +53,7 @@ export function latestFirst(ns: bigint): string {
   return hex(MAX_64 - ns, 16);
 }
 
-function hex(value: number | bigint, digits: number): string {
+/** V8 prints a bigint in hex many times faster than a large number. */
+function hex(value: bigint, digits: number): string {
   return value.toString(16).padStart(digits, "0");
 }

@@ -31,20 +31,23 @@ export function summarizeSpan(span: Span): Summary {
   if (usage.totalTokens) usage.audio ??= audioInAttributes(span) ?? null;
   const isCall = MODEL_CALL_TYPES.has(type) || usage.totalTokens !== null;
   const responseId = isCall ? responseIdOf(span) : null;
+  const { startNs, endNs } = timesOf(span);
+  // V8 turns an object into a slow hash table if more than twelve fields follow a spread.
   return {
-    ...usage,
     spanId: span.spanId,
     parentId: span.parentId || null,
     name: cut(span.name, limits.nameChars),
     type,
     status: span.status,
-    ...timesOf(span),
+    startNs,
+    endNs,
     model: modelOf(span, isCall),
     provider: providerOf(span),
     serviceTier: isCall ? serviceTierOf(span) : null,
     responseHash: responseId === null ? null : hashResponseId(responseId),
     usageHint: usageHintOf(span, isCall && usage.totalTokens === null),
     reported: null,
+    ...usage,
   };
 }
 

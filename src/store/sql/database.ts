@@ -235,8 +235,10 @@ export class Database<Role extends string = string> {
     if (lease.bytes < CALL_BYTES) await lease.hold("result", CALL_BYTES);
     const all = bindingGuard ? [bindingGuard, ...guards] : guards;
     const checks = all.length > 0 ? queriesOf(abortOnAny(all)) : [];
+    // `join` makes each text one flat string. If a text is still in the pieces that `+` leaves, V8
+    // takes its slow way to print the whole call as JSON.
     const statements = [...checks, ...queries].map(({ text, values }) =>
-      d1.prepare(`/* ${operation} */ ${text}`).bind(...values),
+      d1.prepare(["/*", operation, "*/", text].join(" ")).bind(...values),
     );
     for (let attempt = 0; ; attempt++) {
       if (tally.calls === tally.maxCalls) {

@@ -10,9 +10,9 @@ const DEFLATE_FROM_CHARS = 300;
 const WINDOW_BITS = 12;
 
 export function packText(text: string): string {
-  if (text.length < DEFLATE_FROM_CHARS) return PLAIN + Buffer.from(text).toHex();
+  if (text.length < DEFLATE_FROM_CHARS) return [PLAIN, Buffer.from(text).toHex()].join("");
   const options = { windowBits: WINDOW_BITS, memLevel: 4, chunkSize: 1024 };
-  return DEFLATED + deflateRawSync(text, options).toHex();
+  return [DEFLATED, deflateRawSync(text, options).toHex()].join("");
 }
 
 export function unpackText(hex: string): string {
