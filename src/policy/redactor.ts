@@ -3,6 +3,7 @@ import type { Value, ValueMap } from "../otlp/value.ts";
 import { STARTS_LIKE_JSON, valueAsText } from "../otlp/value-json.ts";
 import { isTooDeep } from "./escapes.ts";
 import { MAX_FIGURE_CHARS } from "./figures.ts";
+import { HarmlessTexts } from "./harmless-texts.ts";
 import { OPTION } from "./key-rules.ts";
 import { REDACTED } from "./marker.ts";
 import { redactJson } from "./redact-json.ts";
@@ -22,13 +23,10 @@ const BINARY = /[\x01-\x06\x0e-\x19]/;
 /** Matches UTF-16's byte-order mark, as it looks after being decoded as UTF-8. */
 const UTF16_MARK = /^\ufffd\ufffd[^\ufffd]/;
 
-const KNOWN_HARMLESS = { texts: 1000, chars: 80 };
-
 /** Removes secrets from values. A value that has none is returned itself, not as a copy. */
 export class Redactor {
   readonly rules: RedactionRules;
-  /** Short texts already found to have no secret. Spans repeat the same keys and short values. */
-  private readonly knownHarmless = new Set<string>();
+  private readonly harmless = new HarmlessTexts();
 
   constructor(
     spec: NonNullable<PolicySpec["redact"]>,
@@ -82,22 +80,14 @@ export class Redactor {
 
   /** Redacts a text that was found nested inside `layers` JSON strings. */
   private textWithin(text: string, layers: number, isCut: boolean): string {
-    if (isCut || text.length > KNOWN_HARMLESS.chars) return this.search(text, layers, isCut);
-    if (this.knownHarmless.has(text)) return text;
-    const redacted = this.search(text, layers, false);
-    if (redacted === text) {
-      if (this.knownHarmless.size === KNOWN_HARMLESS.texts) this.knownHarmless.clear();
-      // V8 keeps the whole of a string alive for as long as a slice of it lives, so store a copy.
-      this.knownHarmless.add(JSON.parse(JSON.stringify(text)));
-    }
-    return redacted;
-  }
-
-  private search(text: string, layers: number, isCut: boolean): string {
     if (isTooDeep(layers - 1, text)) return REDACTED;
+    if (this.harmless.has(text) && !isCut) return text;
     if (DOUBLE.test(text)) return this.rules.isSecretNumber(text) ? REDACTED : text;
     const json = STARTS_LIKE_JSON.test(text) ? this.jsonWithin(text, layers) : undefined;
-    return json ?? redactText(text, this.rules, layers, isCut);
+    if (json !== undefined) return json;
+    const redacted = redactText(text, this.rules, layers, isCut);
+    if (redacted === text && !isCut) this.harmless.add(text);
+    return redacted;
   }
 
   private jsonWithin(text: string, layers: number): string | undefined {
