@@ -1,4 +1,5 @@
 import { limits } from "../../src/model/limits.ts";
+import { TRACE_DIMENSIONS } from "../../src/model/trace-keys.ts";
 import { durationMsOf, instantMsOf } from "../../src/search/quantities.ts";
 import { type Arguments, type Command, UsageError } from "../command.ts";
 import { connect } from "../connection.ts";
@@ -10,8 +11,7 @@ import { table } from "../terminal.ts";
 
 /** Only a call has these. One trace can have calls of several models, so they count calls. */
 const OF_CALL = ["model", "model_family", "provider"];
-const OF_TRACE = ["user", "session", "service", "name", "status", "experiment_id"];
-const DIMENSIONS = `${[...OF_TRACE, ...OF_CALL].join(", ")},\ntag.<key> and metadata.<key>`;
+const DIMENSIONS = `${[...TRACE_DIMENSIONS, ...OF_CALL].join(", ")},\ntag.<key> and metadata.<key>`;
 const ROWS_IN_TABLE = 20;
 
 interface Point {
@@ -32,7 +32,7 @@ interface Group {
 /** Takes a name as a filter does: in any case, and with a key that may be quoted. */
 function dimensionOf(text: string): string {
   const name = text.toLowerCase();
-  if (OF_TRACE.includes(name) || OF_CALL.includes(name)) return name;
+  if (TRACE_DIMENSIONS.includes(name) || OF_CALL.includes(name)) return name;
   const [, kind, , key] = /^(tag|metadata)s?\.([`'"]?)(.+)\2$/is.exec(text) ?? [];
   if (kind) return `${kind.toLowerCase()}.${key}`;
   throw new UsageError(`'${text}' is not a dimension. They are ${DIMENSIONS}.`);

@@ -1,5 +1,4 @@
 import type { ColumnSource, SchemaElement } from "hyparquet-writer";
-import { MiB } from "../../src/model/limits.ts";
 
 type Text = string | null | undefined;
 type Entries = [key: string, value: Text][];
@@ -63,9 +62,6 @@ const ENCODINGS: Partial<Record<Type, ColumnSource["encoding"]>> = {
   content: "PLAIN",
   map: "RLE_DICTIONARY",
 };
-
-// With the default pool, each text of over 4 KiB gets memory of its own, which is slow to take and free.
-Buffer.poolSize = MiB;
 
 /** The values of one column in the row group that is being gathered. */
 export class ColumnBuffer<Row> {

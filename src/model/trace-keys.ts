@@ -45,3 +45,6 @@ export const METADATA = {
   duplicateOf: "spanloft.duplicateOf",
   unattributedTokens: "spanloft.unattributedTokens",
 } as const;
+
+/** The fields of a trace by which any metric can be grouped, besides its tags and metadata. */
+export const TRACE_DIMENSIONS = ["user", "session", "service", "name", "status", "experiment_id"];

@@ -22,8 +22,8 @@ export interface PageRequest {
  */
 export interface Page {
   ids: string[];
-  /** The position and the database of each ID, for a caller that loads the rows. */
-  found: Pick<Candidate, "position" | "home">[];
+  /** What else is known of each ID, for a caller that loads the rows. */
+  found: Pick<Candidate, "position" | "home" | "packed">[];
   next: Position | undefined;
 }
 
@@ -57,13 +57,13 @@ export async function findPage(
     const { candidates, next: rest } = await fetch(count, next);
     let seen = 0;
     for await (const matches of decide(candidates)) {
-      const { id, position, home, weight: own } = candidates[seen] as Candidate;
+      const { id, position, home, packed, weight: own } = candidates[seen] as Candidate;
       if (matches && ids.length > 0 && weight + own > limits.pageBytes) break;
       seen++;
       next = position;
       if (!matches) continue;
       weight += own;
-      found.push({ position, home });
+      found.push({ position, home, packed });
       if (ids.push(id) === limit) break;
     }
     if (seen < candidates.length) break;

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { EXPERIMENTS, mlflowId, RUNS, TRACES } from "../support/client.ts";
 import { span } from "../support/spans.ts";
-import { api, apiWith } from "./harness.ts";
+import { api, apiWith, metered } from "./harness.ts";
 
 const MiB = 2 ** 20;
 const NUMBERS = Array.from({ length: 12 }, (_, index) => index + 1);
@@ -67,4 +67,19 @@ test("heavy runs and experiments come in short pages", async () => {
   }
   expect(await distinctOnAllPages(RUNS, { experiment_ids: ["0"] }, "runs")).toEqual([12, 12]);
   expect(await distinctOnAllPages(EXPERIMENTS, {}, "experiments")).toEqual([13, 13]);
+});
+
+test("ordinary runs and experiments come in one call, and just as they do alone", async () => {
+  const tags = ["z", "é", "a"].map((key) => ({ key, value: `{"${key}": 1.0} \\ \n` }));
+  const experiment_id = await api.createExperiment("ordinary", tags);
+  const run_id = await api.createRun({ tags });
+  const { experiment } = await api.ok("GET", `${EXPERIMENTS}/get?experiment_id=${experiment_id}`);
+  const { run } = await api.ok("GET", `${RUNS}/get?run_id=${run_id}`);
+  const { calls } = await metered(async (counted) => {
+    const { experiments } = await counted.ok("POST", `${EXPERIMENTS}/search`, {});
+    expect(experiments).toEqual([experiment, expect.objectContaining({ experiment_id: "0" })]);
+    const { runs } = await counted.ok("POST", `${RUNS}/search`, { experiment_ids: ["0"] });
+    expect(runs).toEqual([run]);
+  });
+  expect(calls).toBe(2);
 });

@@ -80,6 +80,19 @@ test("text without secrets is stored as it was sent", async () => {
   expect(await storedUnder(EXAMPLE, { HARMLESS })).toEqual(keyValues({ HARMLESS }));
 });
 
+test("a text that was found harmless clears no other, and is searched again where it is cut", async () => {
+  // These two have the same length, middle and end, by which harmless texts are remembered.
+  const [harmless, secret] = ["ana at example.com wrote", "ana.li@example.com wrote"];
+  const start = "my key is sk-abcdef";
+  const stored = await storedUnder(
+    { presets: ["emails", "api_keys"] },
+    { harmless, secret, start, cut: `["${start}` },
+  );
+  expect(stored).toEqual(
+    keyValues({ harmless, secret: "[REDACTED] wrote", start, cut: '["my key is [REDACTED]' }),
+  );
+});
+
 test("numbers, flattened keys and pairs are redacted in typed attributes", async () => {
   const gone = "[REDACTED]";
   const cases = {

@@ -258,6 +258,29 @@ describe("calls", () => {
     },
   );
 
+  test("a list does not wait for its survey, and begins again if that has changed", async () => {
+    const fleet = await filled([[1], [2]], 3);
+    await fleet.api.runPass();
+    await fleet.api.find("");
+    const searched = Promise.withResolvers();
+    const api = fleet.apiWith({
+      async watch(_queries, run, operation) {
+        if (operation === "volumes.findStarts") await searched.promise;
+        if (operation === "search") searched.resolve();
+        return run();
+      },
+    });
+    expect(await api.find("")).toEqual([2, 1]);
+
+    await fleet.crowd();
+    await fleet.api.send([root(3)]);
+    const calls = await fleet.callsOf(async () => expect(await api.find("")).toEqual([3, 2, 1]));
+    // The guess asks only the volume that was open before, and gets no further than that.
+    expect(calls.filter(([name]) => name === "search").map(([, index]) => index)).toEqual([
+      1, 2, 1, 0,
+    ]);
+  });
+
   test("a trace that was listed or read lately is read in one call, even once it has moved", async () => {
     const fleet = await filled([[701], [702]]);
     const { api } = fleet;

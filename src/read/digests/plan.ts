@@ -1,14 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
+import { HOUR_MS } from "../../model/time.ts";
 import { parseFilters } from "../../search/parse.ts";
 import type { Filter } from "../../search/syntax.ts";
 import type { StoredCell } from "../../store/volume/digests/format.ts";
 import type { Wanted } from "../../store/volume/digests/load.ts";
-import {
-  HOUR_MS,
-  hasOwnTime,
-  type Section,
-  sectionsFor,
-} from "../../store/volume/digests/sections.ts";
+import { hasOwnTime, type Section, sectionsFor } from "../../store/volume/digests/sections.ts";
 import type { Cell, MetricQuery } from "../../store/volume/queries/metrics.ts";
 
 /** How a query is answered from one section of the digests. */

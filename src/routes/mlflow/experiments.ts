@@ -4,7 +4,7 @@ import { checkArchiveTag, retentionOf } from "../../archive/retention.ts";
 import { Fault } from "../../model/fault.ts";
 import { limits } from "../../model/limits.ts";
 import { archiveAfterOf } from "../../model/settings.ts";
-import { searchExperiments } from "../../read/lists.ts";
+import { searchList } from "../../read/lists.ts";
 import {
   createExperiment,
   deleteExperimentTag,
@@ -14,6 +14,7 @@ import {
   setExperimentTag,
   updateExperiment,
 } from "../../store/control/experiments/experiments.ts";
+import { LISTED_EXPERIMENTS } from "../../store/control/experiments/fields.ts";
 import { type Call, endpoint } from "../endpoint.ts";
 import { pageOf, pageToken, questionOf, searchFields } from "../paging.ts";
 import { experimentId, message } from "../request.ts";
@@ -114,9 +115,14 @@ export const experimentEndpoints = [
 async function search(call: Call, request: z.output<typeof searchRequest>): Promise<object> {
   const isDeleted = wantsDeleted(request.view_type);
   const question = { ...questionOf(request), isDeleted, onlyId: call.access.experimentId };
-  const { experiments, next } = await searchExperiments(call.control, question, pageOf(request));
+  const { found, next } = await searchList(
+    call.control,
+    LISTED_EXPERIMENTS,
+    question,
+    pageOf(request),
+  );
   return {
-    experiments: experiments.map((experiment) => experimentShape(call, experiment)),
+    experiments: found.map((experiment) => experimentShape(call, experiment)),
     next_page_token: pageToken(next),
   };
 }

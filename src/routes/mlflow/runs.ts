@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { deleteRunTag } from "../../ingest/edits.ts";
 import { limits } from "../../model/limits.ts";
-import { searchRuns } from "../../read/lists.ts";
+import { searchList } from "../../read/lists.ts";
+import { LISTED_RUNS } from "../../store/control/runs/fields.ts";
 import {
   changeRun,
   createRun,
@@ -135,8 +136,8 @@ export const runEndpoints = [
       const experimentIds = access.reachAll(body.experiment_ids);
       const isDeleted = wantsDeleted(body.run_view_type);
       const question = { ...questionOf(body), experimentIds, isDeleted };
-      const { runs, next } = await searchRuns(control, question, pageOf(body));
-      return { runs: runs.map(runShape), next_page_token: pageToken(next) };
+      const { found, next } = await searchList(control, LISTED_RUNS, question, pageOf(body));
+      return { runs: found.map(runShape), next_page_token: pageToken(next) };
     },
   }),
   endpoint("GET /api/2.0/mlflow/metrics/get-history", ["read"], {

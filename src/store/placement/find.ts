@@ -1,7 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
 import { atOnce } from "../../model/at-once.ts";
 import { type Survey, surveyTraces } from "../control/volumes/directory.ts";
 import { FIRST_OPENING, hasRolledOver, loadOpenings } from "../control/volumes/openings.ts";
-import { surveyStarts } from "../control/volumes/starts.ts";
+import { lastSurveyOf, type Surveyed, surveyStarts } from "../control/volumes/starts.ts";
 import { wasMoved } from "../sql/errors.ts";
 import { ALL_TIME, type StartRange } from "../sql/search/slices.ts";
 import { type Storage, type Volume, volumeAt } from "../storage.ts";
@@ -121,14 +122,44 @@ export function acrossVolumes<R>(
   return unlessRolledOver(
     storage,
     (volume) => query([{ volume, ...ALL_TIME }]),
-    async () => query(await findHolders(storage, experimentIds)),
+    () => querySurveyed(storage, experimentIds, query),
   );
 }
 
-/** Like `acrossVolumes`, for work that must not be run twice. It always takes a call. */
+/**
+ * A survey seldom differs from the one before. So the query does not wait for it, but makes its first
+ * calls to the volumes that the last one named. If the new one differs, it fails and is run again.
+ */
+async function querySurveyed<R>(
+  storage: Storage,
+  experimentIds: number[],
+  query: (holders: Holder[]) => Promise<R>,
+): Promise<R> {
+  const ask = async (survey: Surveyed[], confirmed?: Promise<void>): Promise<R> =>
+    query(holdersOf(storage, survey, confirmed));
+  const last = lastSurveyOf(storage.control, experimentIds);
+  const surveying = surveyStarts(storage.control, experimentIds);
+  if (last !== undefined) {
+    const confirmed = surveying.then((survey) => {
+      if (!isDeepStrictEqual(survey, last)) throw new Error("The volumes have changed.");
+    });
+    const guessed = ask(last, confirmed);
+    const [check] = await Promise.allSettled([confirmed, guessed]);
+    if (check.status === "fulfilled") return guessed;
+  }
+  return ask(await surveying);
+}
+
+function holdersOf(storage: Storage, survey: Surveyed[], confirmed?: Promise<void>): Holder[] {
+  return survey.map((holder) => {
+    const volume = volumeAt(storage, holder.volume);
+    return { ...holder, volume: confirmed ? volume.onceConfirmed(confirmed) : volume };
+  });
+}
+
+/** Like `acrossVolumes`, for work that must not be run twice. It always waits for a call. */
 export async function findHolders(storage: Storage, experimentIds: number[]): Promise<Holder[]> {
-  const found = await surveyStarts(storage.control, experimentIds);
-  return found.map((holder) => ({ ...holder, volume: volumeAt(storage, holder.volume) }));
+  return holdersOf(storage, await surveyStarts(storage.control, experimentIds));
 }
 
 /** The volumes that may hold any of these traces, the likeliest first. */

@@ -104,10 +104,14 @@ export class Columns<T extends Table, K extends keyof T["$inferSelect"] & string
   }
 
   /** Reads a row in which `pack` was selected as `packed`. */
-  readonly unpack = ({ packed }: Row): Pick<T["$inferSelect"], K> => {
+  readonly unpack = ({ packed }: Row): Pick<T["$inferSelect"], K> =>
+    this.fromPacked(JSON.parse(packed as string));
+
+  /** Reads a value of `pack` that came within other JSON, and so has been parsed. */
+  readonly fromPacked = (chunks: unknown[][]): Pick<T["$inferSelect"], K> => {
     const row = { ...this.nulls };
     let index = 0;
-    for (const chunk of JSON.parse(packed as string) as unknown[][]) {
+    for (const chunk of chunks) {
       for (const value of chunk) {
         const [key, column] = this.columns[index++] as [K, Column];
         if (value === null) continue;
@@ -116,6 +120,10 @@ export class Columns<T extends Table, K extends keyof T["$inferSelect"] & string
     }
     return row as Pick<T["$inferSelect"], K>;
   };
+}
+
+export function keysOf<T extends Table>(table: T): (keyof T["$inferSelect"] & string)[] {
+  return Object.keys(getTableColumns(table));
 }
 
 function storable(value: string, column: Column): string {

@@ -60,6 +60,7 @@ interface View {
   caller: Caller;
   guards: Guard[];
   repeatsWrites: boolean;
+  confirmed?: Promise<void>;
 }
 
 /** The database of experiments, runs, keys and prices. */
@@ -162,6 +163,14 @@ export class Database<Role extends string = string> {
     return new Database(this.connection, { ...this.view, guards });
   }
 
+  /**
+   * A view for reads that begin on a guess, while another call checks it. No result is given until
+   * `confirmed` has resolved, and if that rejects, so does each call.
+   */
+  onceConfirmed(confirmed: Promise<void>): Database<Role> {
+    return new Database(this.connection, { ...this.view, confirmed });
+  }
+
   /** A view whose calls fail if the condition holds, which shows that the wrong database is bound. */
   unlessMisbound(condition: SQL): Database<Role> {
     const bindingGuard = { condition, reason: MISBOUND };
@@ -189,6 +198,7 @@ export class Database<Role extends string = string> {
     const queries = queriesOf(Object.values(steps));
     // D1 refuses an empty batch.
     const results = queries.length === 0 ? [] : await this.call(operation, queries);
+    await this.view.confirmed;
     lastSeen(this).bytes = results.at(-1)?.meta.size_after ?? lastSeen(this).bytes;
     this.lease.count("result", sumOf(results, weighResult));
     const named = Object.entries(steps).map(([name, step]) => [name, resultOf(step, results)]);

@@ -57,6 +57,7 @@ export interface Trace {
   info: TraceInfo;
   spans: Span[];
   usage: UsageReport;
+  links: LinksReport;
 }
 
 export interface TraceQuery {
@@ -91,7 +92,10 @@ export async function loadTraceInfo(id: string, signal?: AbortSignal): Promise<T
   return toInfo(trace.trace_info);
 }
 
-export async function loadSpans(id: string, signal: AbortSignal): Promise<Omit<Trace, "usage">> {
+export async function loadSpans(
+  id: string,
+  signal: AbortSignal,
+): Promise<Pick<Trace, "info" | "spans">> {
   type Reply = { trace: { trace_info: WireInfo; spans: WireSpan[] } };
   const toInfo = infoReader();
   const query = { trace_id: id, allow_partial: "true" };
@@ -100,15 +104,12 @@ export async function loadSpans(id: string, signal: AbortSignal): Promise<Omit<T
 }
 
 export async function loadTrace(id: string, signal: AbortSignal): Promise<Trace> {
-  const [trace, usage] = await Promise.all([
+  const [trace, usage, links] = await Promise.all([
     loadSpans(id, signal),
     call<UsageReport>(`/api/v1/traces/${id}/usage`, { signal }),
+    call<LinksReport>(`/api/v1/traces/${id}/links`, { signal }),
   ]);
-  return { ...trace, usage };
-}
-
-export function loadLinks(id: string, signal: AbortSignal): Promise<LinksReport> {
-  return call(`/api/v1/traces/${id}/links`, { signal });
+  return { ...trace, usage, links };
 }
 
 /** Call this before the request is sent, so that its infos know how old they may be. */

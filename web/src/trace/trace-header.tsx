@@ -1,8 +1,7 @@
 import type { VNode } from "preact";
-import { loadLinks, type TraceInfo } from "../api/traces.ts";
+import type { Trace } from "../api/traces.ts";
 import { AddToDataset } from "../datasets/add-to-dataset.tsx";
 import { useKeys } from "../hooks/use-keys.ts";
-import { useLoad } from "../hooks/use-load.ts";
 import { appVersionAddress, runAddress, sessionAddress, traceAddress } from "../lib/addresses.ts";
 import { formatCount, formatDuration, formatTime } from "../lib/format.ts";
 import { promptLinks } from "../prompts/prompt-links.tsx";
@@ -16,11 +15,12 @@ import { Icon } from "../ui/icon.tsx";
 interface Props {
   id: string;
   /** Undefined until the trace has loaded. */
-  info?: TraceInfo;
+  trace?: Trace;
   home: string;
 }
 
-export function TraceHeader({ id, info, home }: Props): VNode {
+export function TraceHeader({ id, trace, home }: Props): VNode {
+  const info = trace?.info;
   const neighbours = useVisit(id, info);
   const step = (to: "previous" | "next"): void => {
     const other = neighbours[to];
@@ -64,15 +64,14 @@ export function TraceHeader({ id, info, home }: Props): VNode {
           </button>
         ))}
       </div>
-      {info && <TraceFacts info={info} />}
+      {trace && <TraceFacts trace={trace} />}
     </header>
   );
 }
 
-function TraceFacts({ info }: { info: TraceInfo }): VNode {
+function TraceFacts({ trace: { info, links } }: { trace: Trace }): VNode {
   const { experiment, session, user, runId } = info;
-  const links = useLoad(info.id, (signal) => loadLinks(info.id, signal)).value;
-  const runs = [...new Set([runId ?? [], links?.runs ?? []].flat())];
+  const runs = [...new Set([runId ?? [], links.runs].flat())];
   const link = (text: string | undefined, to: (text: string) => string): VNode | undefined =>
     text === undefined ? undefined : (
       <a key={text} href={to(text)}>
@@ -104,7 +103,7 @@ function TraceFacts({ info }: { info: TraceInfo }): VNode {
             <span class="buttons">{runs.map((id) => link(id, runAddress))}</span>
           ) : undefined,
         ],
-        ["Prompts", promptLinks(info, links?.prompts)],
+        ["Prompts", promptLinks(info, links.prompts)],
         ["App version", link(info.metadata["mlflow.modelId"], appVersionAddress)],
       ]}
     />

@@ -33,7 +33,7 @@ export function TracePage({ id, home, onExperiment }: Props): VNode {
   useLayoutEffect(() => info && onExperiment(info.experiment), [info?.experiment]);
   return (
     <>
-      <TraceHeader id={id} info={info} home={home} />
+      <TraceHeader id={id} trace={loaded.value} home={home} />
       {problem && (
         <p class="notice warn" role="status">
           This may be out of date. {problem.message}

@@ -5,7 +5,7 @@ import { fieldTypesOf } from "../../../ingest/field-types.ts";
 import { digestOf } from "../../../ingest/merge-records.ts";
 import { Screen } from "../../../ingest/screen.ts";
 import { newId } from "../../../model/ids.ts";
-import { searchItems } from "../../../read/items.ts";
+import { searchList } from "../../../read/lists.ts";
 import { parseFilters, parseOrdering } from "../../../search/parse.ts";
 import {
   DATASETS,
@@ -136,12 +136,6 @@ async function search(call: Call, request: z.output<typeof searchRequest>): Prom
   const filter = parseFilters([request.filter_string], "filter_string");
   const orderings = request.order_by.length > 0 ? request.order_by : NEWEST_FIRST;
   const page = { limit: request.max_results, after: request.page_token };
-  const { found, next } = await searchItems(
-    control,
-    DATASETS,
-    subject,
-    { filter, orderings },
-    page,
-  );
+  const { found, next } = await searchList(control, subject, { filter, orderings }, page);
   return { datasets: found.map(datasetShape), next_page_token: pageToken(next) };
 }

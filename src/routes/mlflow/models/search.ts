@@ -2,11 +2,10 @@ import { z } from "zod";
 import { GIT_TAGS } from "../../../model/app-version.ts";
 import { Fault } from "../../../model/fault.ts";
 import { limits } from "../../../model/limits.ts";
-import { searchItems } from "../../../read/items.ts";
+import { searchList } from "../../../read/lists.ts";
 import { parseFilters } from "../../../search/parse.ts";
 import type { Filter, Ordering } from "../../../search/syntax.ts";
 import { type DatasetChoice, modelSubject } from "../../../store/control/models/fields.ts";
-import { MODELS } from "../../../store/control/models/models.ts";
 import { endpoint } from "../../endpoint.ts";
 import { pageToken, searchFields } from "../../paging.ts";
 import { experimentIds, message } from "../../request.ts";
@@ -58,7 +57,7 @@ export const modelSearchEndpoint = endpoint(
       });
       const question = { filter, orderings: body.order_by.map(asOrdering) };
       const page = { limit: body.max_results, after: body.page_token };
-      const { found, next } = await searchItems(control, MODELS, subject, question, page);
+      const { found, next } = await searchList(control, subject, question, page);
       return {
         models: found.map((model) => modelShape(access, model)),
         next_page_token: pageToken(next),

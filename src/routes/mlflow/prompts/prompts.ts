@@ -2,7 +2,7 @@ import { z } from "zod";
 import { refuseDuringRestore } from "../../../archive/restore/progress.ts";
 import { Fault } from "../../../model/fault.ts";
 import { PROMPT_TAGS } from "../../../model/prompt.ts";
-import { searchItems } from "../../../read/items.ts";
+import { searchList } from "../../../read/lists.ts";
 import { promptSubject } from "../../../store/control/prompts/fields.ts";
 import {
   addPromptLinks,
@@ -86,7 +86,7 @@ export const promptEndpoints = [
       const question = questionOf(query);
       if (!asksForPrompts(question.filter)) return {};
       const subject = promptSubject(control);
-      const { found, next } = await searchItems(control, PROMPTS, subject, question, pageOf(query));
+      const { found, next } = await searchList(control, subject, question, pageOf(query));
       const latest = new Map(
         (await loadLatestVersions(control, found)).map((each) => [each.promptId, each]),
       );

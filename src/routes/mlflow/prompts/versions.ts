@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { searchItems } from "../../../read/items.ts";
+import { searchList } from "../../../read/lists.ts";
 import { parseOrdering } from "../../../search/parse.ts";
 import { promptVersionSubject } from "../../../store/control/prompts/fields.ts";
 import {
@@ -76,7 +76,7 @@ export const promptVersionEndpoints = [
       if (question.orderings.length === 0) question.orderings = LATEST_FIRST;
       const subject = promptVersionSubject(control);
       const page = pageOf(query);
-      const { found, next } = await searchItems(control, PROMPT_VERSIONS, subject, question, page);
+      const { found, next } = await searchList(control, subject, question, page);
       const names = await loadPromptNames(control, found);
       return {
         model_versions: found.flatMap((each) => {

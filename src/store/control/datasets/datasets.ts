@@ -3,7 +3,7 @@ import { CATALOG, dropRecords } from "../../ledger/records.ts";
 import { list } from "../../sql/bound.ts";
 import type { Control } from "../../sql/database.ts";
 import { textField } from "../../sql/search/field.ts";
-import type { Subject } from "../../sql/search/search.ts";
+import type { Listed } from "../../sql/search/search.ts";
 import { attributesAndTags, CREATED, NAME, UPDATED } from "../items/fields.ts";
 import { ID, Items } from "../items/items.ts";
 import { addingLinks, isLinkedForKey, isLinkedToAny, linksWithout } from "../items/links.ts";
@@ -30,7 +30,7 @@ const find = attributesAndTags({
 });
 
 /** Without experiments, the search is of all datasets. */
-export function datasetSubject(control: Control, experimentIds: number[]): Subject {
+export function datasetSubject(control: Control, experimentIds: number[]): Listed<Dataset> {
   return DATASETS.subject(
     control,
     {

@@ -5,10 +5,11 @@ import { inOrder } from "../../../model/lists.ts";
 import { ARCHIVE_NOW_TAG } from "../../../model/trace-keys.ts";
 import { CATALOG, touchRecords } from "../../ledger/records.ts";
 import { boundRows, list } from "../../sql/bound.ts";
+import { Columns, keysOf } from "../../sql/columns.ts";
 import type { Control } from "../../sql/database.ts";
 import { explain } from "../../sql/errors.ts";
 import { RAISE_RULES_VERSION } from "../../sql/state.ts";
-import { orm } from "../../sql/steps.ts";
+import { orm, type Row } from "../../sql/steps.ts";
 import { lastSeenRules } from "../rules.ts";
 import { experiments, experimentTags } from "../tables.ts";
 
@@ -167,6 +168,19 @@ export async function listExperimentIds(control: Control): Promise<number[]> {
 /** Every experiment that is not purged, each with only these of its tags. */
 export function listExperiments(control: Control, tagKeys: string[]): Promise<Experiment[]> {
   return findExperiments(control, sql`NOT is_purged`, inArray(experimentTags.key, tagKeys));
+}
+
+const columns = new Columns(experiments, keysOf(experiments));
+const tagColumns = new Columns(experimentTags, keysOf(experimentTags));
+
+/** The experiment `t` and its tags as one value, which `unpackExperiment` reads. */
+export const PACKED_EXPERIMENT = sql`json_array(${columns.pack("t")}, json((
+  SELECT json_group_array(${tagColumns.pack("tag")} ORDER BY tag.key)
+  FROM experiment_tags tag WHERE tag.experiment_id = t.id)))`;
+
+export function unpackExperiment({ packed }: Row): Experiment {
+  const [own, tags] = JSON.parse(packed as string);
+  return { ...columns.fromPacked(own), tags: tags.map(tagColumns.fromPacked) };
 }
 
 async function findExperiments(

@@ -1,7 +1,13 @@
 import { sql } from "drizzle-orm";
 import { bytesIn } from "../../sql/bound.ts";
 import { type Field, numberField, splitName, textField } from "../../sql/search/field.ts";
-import type { Subject } from "../../sql/search/search.ts";
+import type { Listed } from "../../sql/search/search.ts";
+import {
+  type Experiment,
+  loadExperiments,
+  PACKED_EXPERIMENT,
+  unpackExperiment,
+} from "./experiments.ts";
 
 const ID = sql`t.id`;
 const CREATED = sql`t.created_ms`;
@@ -22,7 +28,7 @@ function find(name: string): Field | undefined {
   );
 }
 
-export const EXPERIMENTS: Subject = {
+export const LISTED_EXPERIMENTS: Listed<Experiment> = {
   table: sql`experiments`,
   id: ID,
   isDeleted: sql`t.is_deleted`,
@@ -30,6 +36,9 @@ export const EXPERIMENTS: Subject = {
   // Each tag is loaded in a row with its experiment's own columns.
   weigh: (id) =>
     sql`(SELECT 500 + total(500 + ${bytesIn("key", "value")}) FROM experiment_tags WHERE experiment_id = ${id})`,
+  packed: PACKED_EXPERIMENT,
+  unpack: unpackExperiment,
+  load: (control, ids) => loadExperiments(control, ids.map(Number)),
   tiebreak: [
     { sql: CREATED, descending: true },
     { sql: ID, descending: false },

@@ -4,10 +4,10 @@ import { Fault } from "../../../model/fault.ts";
 import { inOrder } from "../../../model/lists.ts";
 import { dropRecords, touchRecords } from "../../ledger/records.ts";
 import { bytesIn, list } from "../../sql/bound.ts";
-import { Columns } from "../../sql/columns.ts";
+import { Columns, keysOf } from "../../sql/columns.ts";
 import type { Control } from "../../sql/database.ts";
 import { explain, explainSize } from "../../sql/errors.ts";
-import type { Subject } from "../../sql/search/search.ts";
+import type { Listed, Subject } from "../../sql/search/search.ts";
 import { type Decoded, decoded, orm, type Step } from "../../sql/steps.ts";
 
 // An item is a prompt, a version of one, an app version, a dataset or a version of a scorer. Each is
@@ -38,13 +38,10 @@ export class Items<T extends ItemTable, Row extends T["$inferSelect"] = T["$infe
     private readonly table: T,
     readonly definition: Definition,
   ) {
-    const all = Object.entries(getTableColumns(table));
+    const names = Object.values(getTableColumns(table)).map(({ name }) => name);
     this.name = getTableName(table);
-    this.columns = new Columns(
-      table,
-      all.map(([key]) => key) as (keyof T["$inferSelect"] & string)[],
-    );
-    this.weight = sql`${ROW_BYTES} + ${bytesIn(...all.map(([, { name }]) => name))}`;
+    this.columns = new Columns(table, keysOf(table));
+    this.weight = sql`${ROW_BYTES} + ${bytesIn(...names)}`;
   }
 
   /** `rest` may order and limit the rows. */
@@ -154,12 +151,15 @@ export class Items<T extends ItemTable, Row extends T["$inferSelect"] = T["$infe
     control: Control,
     fields: Pick<Subject, "find" | "examples" | "tiebreak">,
     where = sql`true`,
-  ): Subject {
+  ): Listed<Row> {
     return {
       table: sql`${this.table}`,
       id: ID,
       exists: sql`(${where} AND ${this.definition.isSeen(control)})`,
       weigh: (id) => sql`(SELECT ${this.weight} FROM ${this.table} WHERE id = ${id})`,
+      packed: this.columns.pack("t"),
+      unpack: (row) => this.columns.unpack(row) as Row,
+      load: (db, ids) => this.load(db, ids),
       ...fields,
     };
   }

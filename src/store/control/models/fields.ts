@@ -3,11 +3,11 @@ import { jsonMember, list } from "../../sql/bound.ts";
 import type { Control } from "../../sql/database.ts";
 import { anyIn } from "../../sql/search/condition.ts";
 import { compareField, type Field, splitName, textField } from "../../sql/search/field.ts";
-import type { Subject } from "../../sql/search/search.ts";
+import type { Listed } from "../../sql/search/search.ts";
 import { attributesAndTags, CREATED, NAME, UPDATED } from "../items/fields.ts";
 import { ID } from "../items/items.ts";
 import { metricField } from "../runs/metric-field.ts";
-import { MODELS } from "./models.ts";
+import { MODELS, type Model } from "./models.ts";
 
 /** Names the dataset that a metric was measured on. Without a digest, any version of it will do. */
 export interface DatasetChoice {
@@ -60,7 +60,7 @@ function metric(key: string, filteredOn: DatasetChoice[], orderedOn: DatasetChoi
   };
 }
 
-export function modelSubject(control: Control, scope: ModelScope): Subject {
+export function modelSubject(control: Control, scope: ModelScope): Listed<Model> {
   const { experimentIds, datasets, orderedOn } = scope;
   function find(name: string): Field | undefined {
     const [prefix, key] = splitName(name);

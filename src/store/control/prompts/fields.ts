@@ -3,16 +3,22 @@ import { PROMPT_TAGS } from "../../../model/prompt.ts";
 import type { Control } from "../../sql/database.ts";
 import { exactly } from "../../sql/search/condition.ts";
 import { type Field, numberField, textField } from "../../sql/search/field.ts";
-import type { Subject } from "../../sql/search/search.ts";
+import type { Listed } from "../../sql/search/search.ts";
 import { attributesAndTags, CREATED, NAME, tagField, UPDATED } from "../items/fields.ts";
-import { latestVersionOf, PROMPT_VERSIONS, PROMPTS } from "./prompts.ts";
+import {
+  latestVersionOf,
+  PROMPT_VERSIONS,
+  PROMPTS,
+  type Prompt,
+  type PromptVersion,
+} from "./prompts.ts";
 
 const TIMES = { creation_timestamp: CREATED, last_updated_timestamp: UPDATED, timestamp: UPDATED };
 const LINKS = textField(sql`nullif(',' || trim(t.experiment_ids, '[]') || ',', ',,')`);
 const VERSION = sql`t.version`;
 const NAME_OF_VERSION = sql`(SELECT name FROM prompts WHERE id = t.prompt_id)`;
 
-export function promptSubject(control: Control): Subject {
+export function promptSubject(control: Control): Listed<Prompt> {
   const findTag = (key: string): Field => (key === PROMPT_TAGS.links ? LINKS : tagField(key));
   return {
     ...PROMPTS.subject(control, {
@@ -43,7 +49,7 @@ const VERSION_ATTRIBUTES = {
   ...TIMES,
 };
 
-export function promptVersionSubject(control: Control): Subject {
+export function promptVersionSubject(control: Control): Listed<PromptVersion> {
   return PROMPT_VERSIONS.subject(control, {
     find: attributesAndTags(VERSION_ATTRIBUTES),
     examples: "name, version_number, creation_timestamp and tags.<key>",

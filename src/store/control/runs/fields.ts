@@ -1,10 +1,10 @@
 import { sql } from "drizzle-orm";
 import { bytesIn, jsonMember } from "../../sql/bound.ts";
 import { type Field, numberField, splitName, textField } from "../../sql/search/field.ts";
-import type { Subject } from "../../sql/search/search.ts";
+import type { Listed } from "../../sql/search/search.ts";
 import { START } from "../../sql/search/start-range.ts";
 import { metricField } from "./metric-field.ts";
-import { RUN_IS_DELETED, RUN_NAME_TAG } from "./runs.ts";
+import { loadRuns, PACKED_RUN, RUN_IS_DELETED, RUN_NAME_TAG, type Run, unpackRun } from "./runs.ts";
 
 const ID = sql`t.id`;
 
@@ -43,12 +43,15 @@ function find(name: string): Field | undefined {
   return column && { sql: column, children: { rows: sql`json_each(t.inputs) input WHERE true` } };
 }
 
-export const RUNS: Subject = {
+export const LISTED_RUNS: Listed<Run> = {
   table: sql`runs`,
   id: ID,
   isDeleted: RUN_IS_DELETED,
   weigh: (id) =>
     sql`(SELECT 500 + ${bytesIn("tags", "params", "metrics", "inputs")} FROM runs WHERE id = ${id})`,
+  packed: PACKED_RUN,
+  unpack: unpackRun,
+  load: loadRuns,
   tiebreak: [
     { sql: START, descending: true },
     { sql: ID, descending: false },

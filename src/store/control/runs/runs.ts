@@ -1,4 +1,4 @@
-import { eq, getTableColumns, type SQL, sql } from "drizzle-orm";
+import { eq, type SQL, sql } from "drizzle-orm";
 import { Fault } from "../../../model/fault.ts";
 import { limits } from "../../../model/limits.ts";
 import { inOrder } from "../../../model/lists.ts";
@@ -7,10 +7,10 @@ import type { Texts } from "../../../model/text.ts";
 import { condemnFiles } from "../../ledger/files.ts";
 import { CATALOG, dropRecords, touchRecords } from "../../ledger/records.ts";
 import { boundRows, list } from "../../sql/bound.ts";
-import { Columns } from "../../sql/columns.ts";
+import { Columns, keysOf } from "../../sql/columns.ts";
 import type { Control } from "../../sql/database.ts";
 import { explain, explainSize } from "../../sql/errors.ts";
-import { type Decoded, decoded, orm } from "../../sql/steps.ts";
+import { type Decoded, decoded, orm, type Row } from "../../sql/steps.ts";
 import { experimentIdIf, explainNoExperiment } from "../experiments/experiments.ts";
 import { addModelPoints, type LoggedPoint, MODELS, selectUnknownModels } from "../models/models.ts";
 import { runs } from "./tables.ts";
@@ -36,7 +36,7 @@ export interface RunChange {
 /** A run of a deleted experiment counts as deleted, and comes back with the experiment. */
 export const RUN_IS_DELETED = sql`(t.is_deleted OR (SELECT is_deleted FROM experiments WHERE id = t.experiment_id))`;
 
-const columns = new Columns(runs, Object.keys(getTableColumns(runs)) as (keyof Run)[]);
+const columns = new Columns(runs, keysOf(runs));
 
 const explainTooLarge = explainSize("run", "A run's tags, parameters, metrics and inputs");
 const explainTooManyPoints = explain(
@@ -56,12 +56,18 @@ export function inputsByKey(inputs: RunInput[]): Run["inputs"] {
   return Object.fromEntries(inputs.map((input) => [keyOf(input), input]));
 }
 
+/** The run `t` as one value, which `unpackRun` reads. */
+export const PACKED_RUN = sql`json_array(${columns.pack("t")}, ${RUN_IS_DELETED})`;
+
+export function unpackRun({ packed }: Row): Run {
+  const [own, isDeleted] = JSON.parse(packed as string);
+  return { ...columns.fromPacked(own), isDeleted: isDeleted === 1 };
+}
+
 function selectRuns(control: Control, ids: string[]): Decoded<Run[]> {
-  const query = sql`SELECT ${columns.select("t")}, ${RUN_IS_DELETED} AS isGone FROM runs t
+  const query = sql`SELECT ${PACKED_RUN} AS packed FROM runs t
     WHERE id IN ${list(ids)} AND ${control.reaches(sql`experiment_id`)}`;
-  return decoded(query, (rows) =>
-    rows.map(({ isGone, ...row }) => ({ ...columns.decode(row), isDeleted: isGone === 1 })),
-  );
+  return decoded(query, (rows) => rows.map(unpackRun));
 }
 
 function onlyRun(id: string, [run]: Run[]): Run {

@@ -1,6 +1,6 @@
 import { sql } from "drizzle-orm";
 import { boundRows, list } from "../../sql/bound.ts";
-import type { Control } from "../../sql/database.ts";
+import { type Control, cachedPerDatabase } from "../../sql/database.ts";
 import { ALL_TIME, type ExperimentStarts, type StartRange } from "../../sql/search/slices.ts";
 import { latestFirst, type Opening } from "./openings.ts";
 
@@ -19,19 +19,30 @@ export async function widenStarts(
   await control.repeatable().query("volumes.widenStarts", widen);
 }
 
+export type Surveyed = Opening & StartRange;
+
+const MOST_SURVEYS = 200;
+const lastSurveys = cachedPerDatabase(() => new Map<string, Surveyed[]>());
+
+/** What `surveyStarts` last gave this isolate for these experiments. It makes no call. */
+export function lastSurveyOf(control: Control, experimentIds: number[]): Surveyed[] | undefined {
+  return lastSurveys(control).get(experimentIds.join());
+}
+
 /**
  * The volumes that may hold traces of these experiments, latest opening first, each with bounds on
  * the starts of those traces.
  */
-export async function surveyStarts(
-  control: Control,
-  experimentIds: number[],
-): Promise<(Opening & StartRange)[]> {
-  const holders = sql<Opening & StartRange>`
+export async function surveyStarts(control: Control, experimentIds: number[]): Promise<Surveyed[]> {
+  const holders = sql<Surveyed>`
     SELECT volume, opening, ${ALL_TIME.fromMs} AS fromMs, ${ALL_TIME.toMs} AS toMs FROM volumes WHERE NOT is_indexed
     UNION ALL
     SELECT volume, opening, min(from_ms), max(to_ms) FROM volumes CROSS JOIN volume_starts USING (volume)
     WHERE is_indexed AND experiment_id IN ${list(experimentIds)} GROUP BY volume
     ORDER BY opening DESC`;
-  return latestFirst(control, await control.query("volumes.findStarts", holders));
+  const found = latestFirst(control, await control.query("volumes.findStarts", holders));
+  const surveys = lastSurveys(control);
+  if (surveys.size === MOST_SURVEYS) surveys.clear();
+  surveys.set(experimentIds.join(), found);
+  return found;
 }

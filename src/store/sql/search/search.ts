@@ -1,9 +1,10 @@
 import { type SQL, sql } from "drizzle-orm";
 import { Fault } from "../../../model/fault.ts";
+import { KiB } from "../../../model/limits.ts";
 import type { ContentTest } from "../../../search/content.ts";
 import type { Filter, Ordering } from "../../../search/syntax.ts";
 import { commaList, list } from "../bound.ts";
-import type { Database } from "../database.ts";
+import type { Control, Database } from "../database.ts";
 import type { Row } from "../steps.ts";
 import { Compiler } from "./compile.ts";
 import { type ChildRows, type Condition, combine, exactly, type Judge } from "./condition.ts";
@@ -24,8 +25,22 @@ export interface Subject extends FieldSet {
   spans?: ChildRows;
   /** The bytes of the row with this ID, by which a page is bounded. */
   weigh?(id: SQL): SQL;
+  /** All of the row `t` as one value. Candidates come with it, unless they weigh too much together. */
+  packed?: SQL;
   tiebreak: SortKey[];
 }
+
+/** A kind of row of which a search gives whole pages, usually in one call. */
+export interface Listed<T> extends Subject {
+  weigh(id: SQL): SQL;
+  packed: SQL;
+  unpack(row: Row): T;
+  /** Loads the rows in the order of the IDs, without those that do not exist. */
+  load(db: Control, ids: string[]): Promise<T[]>;
+}
+
+/** What the packed rows of one call may weigh. A call has this much memory without asking for it. */
+const MOST_PACKED_BYTES = 128 * KiB;
 
 export interface Question {
   filter: Filter;
@@ -46,6 +61,7 @@ export interface Candidate {
   judge: Judge;
   /** Zero if its subject has no `weigh`. */
   weight: number;
+  packed: string | undefined;
 }
 
 export interface Candidates {
@@ -253,6 +269,7 @@ export class Search {
         home: db.index,
         position: names.map((name) => row[name]) as Position,
         weight: Number(row.weight ?? 0),
+        packed: (row.own_row ?? undefined) as string | undefined,
         judge: this.condition.check?.judge(JSON.parse(row.probe as string)) ?? (() => true),
       })),
     );
@@ -268,8 +285,11 @@ export class Search {
     const keys = this.order.keys.map((key, index) => sql`${key.sql} AS ${sql.raw(`key${index}`)}`);
     const found = sql`SELECT ${this.subject.id} AS id, ${check ? sql`json_quote(${check.probe})` : sql`NULL`} AS probe,
       ${commaList(keys)} FROM ${this.source(where, bounds, page)} ${page}`;
-    const weight = this.subject.weigh?.(sql`found.id`);
-    return weight ? sql`SELECT *, ${weight} AS weight FROM (${found}) found` : found;
+    const { weigh, packed, table, id } = this.subject;
+    if (weigh === undefined || packed === undefined) return found;
+    const row = sql`(SELECT ${packed} FROM ${table} t WHERE ${id} = found.id)`;
+    return sql`SELECT *, iif(total(weight) OVER () <= ${MOST_PACKED_BYTES}, ${row}, NULL) AS own_row
+      FROM (SELECT *, ${weigh(sql`found.id`)} AS weight FROM (${found}) found) found`;
   }
 
   /** What follows FROM. A plus before a column keeps SQLite from using an index for it. */

@@ -1,5 +1,6 @@
 import { type SQL, sql } from "drizzle-orm";
 import { MiB } from "../../../model/limits.ts";
+import { HOUR_MS } from "../../../model/time.ts";
 import { boundRows, jsonMember, list } from "../../sql/bound.ts";
 import type { Volume } from "../../sql/database.ts";
 import type { ExperimentStarts } from "../../sql/search/slices.ts";
@@ -14,7 +15,7 @@ import {
   selectCells,
 } from "../queries/metrics.ts";
 import type { Occurrences } from "./format.ts";
-import { ABSENT_TAG, HOUR_MS, isOfTag, type Section } from "./sections.ts";
+import { ABSENT_TAG, isOfTag, type Section } from "./sections.ts";
 import { SHORT_CHARS } from "./tables.ts";
 import { isWatched } from "./triggers.ts";
 

@@ -1,4 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
+import { HOUR_MS } from "../../../model/time.ts";
 import { boundRows, list } from "../../sql/bound.ts";
 import type { Volume } from "../../sql/database.ts";
 import { type ExperimentStarts, readSlices } from "../../sql/search/slices.ts";
@@ -6,7 +7,7 @@ import { decoded } from "../../sql/steps.ts";
 import { boundScope, type Cell, cellsOf, compileFilter, selectCells } from "../queries/metrics.ts";
 import { currentState, TRACES } from "../queries/trace-fields.ts";
 import type { Occurrences } from "./format.ts";
-import { HOUR_MS, queryOf, type Section } from "./sections.ts";
+import { queryOf, type Section } from "./sections.ts";
 import { SHORT_CHARS } from "./tables.ts";
 import { isWatched } from "./triggers.ts";
 

@@ -1,5 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
-import { DAY_MS } from "../../../model/time.ts";
+import { HOUR_MS } from "../../../model/time.ts";
 import { parseFilters } from "../../../search/parse.ts";
 import { isValidTagKey } from "../../../translate/trace-tags.ts";
 import type { StartRange } from "../../sql/search/slices.ts";
@@ -10,8 +10,6 @@ import type { MetricQuery } from "../queries/metrics.ts";
 
 // A digest has sections, each of which holds the cells of one metric query. This file says which
 // queries those are. What they mean is left to the views and dimensions that a scan uses too.
-
-export const HOUR_MS = DAY_MS / 24;
 
 export function hourOf(timeMs: SQL): SQL {
   return sql`${timeMs} / ${sql.raw(String(HOUR_MS))}`;

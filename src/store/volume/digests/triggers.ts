@@ -1,13 +1,14 @@
 import { createHash } from "node:crypto";
 import { getTableColumns, getTableName, type SQL, sql } from "drizzle-orm";
 import type { SQLiteTable } from "drizzle-orm/sqlite-core";
+import { HOUR_MS } from "../../../model/time.ts";
 import type { Volume } from "../../sql/database.ts";
 import { queriesOf } from "../../sql/steps.ts";
 import { assessments, labels } from "../annotations/tables.ts";
 import { boundScope, compileFilter, selectCells } from "../queries/metrics.ts";
 import { spans, traces } from "../traces/tables.ts";
 import { FORMAT } from "./format.ts";
-import { HOUR_MS, queryOf, SECTIONS, type Section, sectionOfTag } from "./sections.ts";
+import { queryOf, SECTIONS, type Section, sectionOfTag } from "./sections.ts";
 
 // Triggers delete an hour's digest, and make the hour due, in the transaction that changes any of its
 // traces. So no write has to know of digests.

@@ -1,6 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { Fault } from "../../../model/fault.ts";
 import { limits } from "../../../model/limits.ts";
+import { TRACE_DIMENSIONS } from "../../../model/trace-keys.ts";
 import { modelFamily } from "../../../translate/model-family.ts";
 import type { Metric, View } from "./metric-views.ts";
 import { SPAN_SQL, SPANS } from "./span-fields.ts";
@@ -17,8 +18,6 @@ export interface Dimension {
 
 type Grouping = Omit<Dimension, "name">;
 
-/** Every view has these. They mean the same as in a filter. */
-const OF_TRACE = ["user", "session", "service", "name", "status", "experiment_id"];
 const KEYED = /^(?:tag|metadata)\./;
 
 /** Only the views whose rows are spans have these. */
@@ -43,7 +42,7 @@ function groupingOf(view: View, name: string, metrics: Metric[]): Grouping {
   const mlflows = view.dimensions.get(name)?.();
   if (mlflows) return { sql: metrics.some(({ isSpend }) => isSpend) ? orEmpty(mlflows) : mlflows };
 
-  const isOfTrace = OF_TRACE.includes(name) || KEYED.test(name);
+  const isOfTrace = TRACE_DIMENSIONS.includes(name) || KEYED.test(name);
   const field = isOfTrace ? TRACES.find(name, { longFields: 0 })?.sql : undefined;
   // A tag can have 8,000 characters, and the groups of one slice must fit in an answer from D1.
   if (field) return { sql: orEmpty(sql`substr(${field}, 1, ${limits.keyChars})`) };
@@ -51,7 +50,7 @@ function groupingOf(view: View, name: string, metrics: Metric[]): Grouping {
   const ofModel = view.children === SPANS ? OF_MODEL : new Map<string, Grouping>();
   const dimension = ofModel.get(name);
   if (dimension) return dimension;
-  const names = [...view.dimensions.keys(), ...ofModel.keys(), ...OF_TRACE].join(", ");
+  const names = [...view.dimensions.keys(), ...ofModel.keys(), ...TRACE_DIMENSIONS].join(", ");
   throw new Fault(
     "invalid",
     `A dimension of this view must be one of ${names}, tag.<key> and metadata.<key>.`,
