@@ -1,110 +1,102 @@
-// The baseline for ingest, called the floor: about the least that a Worker can do and still store
-// spans. It decodes them with pbf, and stores a row for each trace, a row for each span, and each
-// trace's bytes at zstd level 1. It does no validation, translation, pricing or authentication,
-// and does not handle repeated spans.
-import zlib from "node:zlib";
-import { PbfReader } from "pbf";
+// The floor: what is left of Spanloft's work if all that it works out comes for free.
+//
+// Ingest reads only each span's IDs, times and name, and compresses each trace. It then writes
+// Spanloft's own tables with plain inserts, in one call. It does not validate, translate, price, rank
+// or merge, and its previews and sessions are made up. A list is one D1 value that holds the answer.
+import { MAX_ROW_BYTES } from "../src/model/limits.ts";
+import { chunksOf, chunksWithin } from "../src/model/lists.ts";
+import { compressContent } from "../src/otlp/compression.ts";
+import { Fields } from "../src/otlp/wire.ts";
 import { metered } from "./metered.ts";
 
 interface Span {
-  traceId?: string;
-  spanId?: string;
-  parentId?: string;
-  name?: string;
-  start?: string;
-  end?: string;
-  attributes: Record<string, unknown>;
-  bytes: Uint8Array;
+  traceId: string;
+  row: [id: string, parentId: string | null, name: string, startNs: string, endNs: string];
+  bytes: Buffer;
 }
 
-const TABLES = [
-  "CREATE TABLE floor_traces (key INTEGER PRIMARY KEY, id BLOB UNIQUE)",
-  "CREATE TABLE floor_contents (trace_key INTEGER PRIMARY KEY, data BLOB)",
-  `CREATE TABLE floor_spans (trace_key INTEGER, id BLOB, parent BLOB, name TEXT, start_ns INTEGER,
-     end_ns INTEGER, PRIMARY KEY (trace_key, id)) WITHOUT ROWID`,
-];
-const EACH_ROW = `FROM (SELECT jsonb(value) AS value FROM json_each(?1) LIMIT -1 OFFSET 0) j
-  CROSS JOIN floor_traces t ON t.id = unhex(j.value ->> 0)`;
+/** About what the two previews of an agent or a retrieval trace take once deflated. */
+const PREVIEW_BYTES = 500;
+const TRACES_PER_SESSION = 3;
+const ROWS_PER_STATEMENT = 5000;
 
-/**
- * Calls `read` for each field that is reached by this path of field numbers, one for each level.
- */
-function descend(pbf: PbfReader, [wanted, ...rest]: number[], read: () => void, end: number): void {
-  for (let field = pbf.nextField(end); field; field = pbf.nextField(end)) {
-    if (field !== wanted) continue;
-    if (rest.length === 0) read();
-    else descend(pbf, rest, read, pbf.readVarint() + pbf.pos);
+const EACH = "FROM (SELECT jsonb(value) AS value FROM json_each(?1) LIMIT -1 OFFSET 0) sent";
+const WITH_TRACE = `${EACH} CROSS JOIN traces t ON t.trace_id = unhex(value ->> 0)`;
+const INSERT_TRACES = `INSERT INTO traces (trace_id, session, response_preview, start_ms, end_ms,
+    received_ms, experiment_id, content_bytes, span_count, has_orphans, unpriced_calls,
+    unattributed_tokens, lead_rank, state, name, tags)
+  SELECT unhex(value ->> 0), value ->> 1, unhex(value ->> 2), ?2, ?2, ?2, 0, 0, 0, 0, 0, 0, x'00', 'OK', '', '{}' ${EACH}`;
+const INSERT_CONTENTS = `INSERT INTO contents (id, data, codec, span_count, raw_size, stored_size, has_escapes, sketch)
+  SELECT t.key, substr(unhex(?2), value ->> 1, value ->> 2), 'zstd', 0, 0, 0, 0, x'' ${WITH_TRACE}`;
+const INSERT_SPANS = `INSERT INTO spans (trace_key, span_id, parent_id, name, start_ns, end_ns,
+    revision, size, checksum, fidelity, status, cost_is_stated, counted)
+  SELECT t.key, unhex(value ->> 1), unhex(value ->> 2), value ->> 3, value ->> 4, value ->> 5, 1, 0, 0, 1, 0, 0, 0 ${WITH_TRACE}`;
+
+/** Gives the fields that this path of field numbers leads to, one number for each level. */
+function* descend(fields: Fields, [wanted, ...rest]: number[]): Generator<Fields> {
+  while (fields.next()) {
+    if (fields.number !== wanted) continue;
+    if (rest.length === 0) yield fields;
+    else yield* descend(fields.message(), rest);
   }
 }
 
-function readAttribute(
-  field: number,
-  pair: { key: string; value?: unknown },
-  pbf: PbfReader,
-): void {
-  if (field === 1) pair.key = pbf.readString();
-  if (field !== 2) return;
-  pbf.readMessage((type) => {
-    if (type === 1) pair.value = pbf.readString();
-    else if (type === 3) pair.value = pbf.readVarint(true);
-  }, null);
+function readSpan(field: Fields): Span {
+  const span: Span = { traceId: "", row: ["", null, "", "", ""], bytes: field.whole() };
+  for (const fields = field.message(); fields.next(); ) {
+    if (fields.number === 1) span.traceId = fields.hex();
+    else if (fields.number === 2) span.row[0] = fields.hex();
+    else if (fields.number === 4) span.row[1] = fields.hex();
+    else if (fields.number === 5) span.row[2] = fields.text();
+    else if (fields.number === 7) span.row[3] = String(fields.fixed64());
+    else if (fields.number === 8) span.row[4] = String(fields.fixed64());
+  }
+  return span;
 }
 
-function readSpanField(field: number, span: Span, pbf: PbfReader): void {
-  const id = (): string => Buffer.from(pbf.readBytes()).toString("hex");
-  const time = (): string => String(BigInt(pbf.readFixed32()) + (BigInt(pbf.readFixed32()) << 32n));
-  if (field === 1) span.traceId = id();
-  else if (field === 2) span.spanId = id();
-  else if (field === 4) span.parentId = id();
-  else if (field === 5) span.name = pbf.readString();
-  else if (field === 7) span.start = time();
-  else if (field === 8) span.end = time();
-  else if (field === 9) {
-    const { key, value } = pbf.readMessage<{ key: string; value?: unknown }>(readAttribute, {
-      key: "",
+async function ingest(d1: D1Database, body: Buffer): Promise<void> {
+  const spans = Array.from(descend(new Fields(body), [1, 2, 2]), readSpan);
+  const traces = Array.from(
+    Map.groupBy(spans, ({ traceId }) => traceId),
+    ([id, own]) => ({
+      id,
+      data: compressContent(own.map(({ bytes }) => bytes)).parts[0] as Buffer,
+    }),
+  );
+  const traceRows = traces.map(({ id, data }, at) => [
+    id,
+    traces[at - (at % TRACES_PER_SESSION)]?.id.slice(0, 16),
+    data.subarray(0, PREVIEW_BYTES).toHex(),
+  ]);
+  const chunks = chunksWithin(traces, MAX_ROW_BYTES, ({ data }) => data.length);
+  const contents = Array.from(chunks, (chunk) => {
+    let end = 1;
+    const places = chunk.map(({ id, data }) => {
+      end += data.length;
+      return [id, end - data.length, data.length];
     });
-    span.attributes[key] = value;
-  }
+    const hex = Buffer.concat(chunk.map(({ data }) => data)).toHex();
+    return d1.prepare(INSERT_CONTENTS).bind(JSON.stringify(places), hex);
+  });
+  const spanRows = spans.map(({ traceId, row }) => [traceId, ...row]);
+  await d1.batch([
+    d1.prepare(INSERT_TRACES).bind(JSON.stringify(traceRows), Date.now()),
+    ...contents,
+    ...Array.from(chunksOf(spanRows, ROWS_PER_STATEMENT), (rows) =>
+      d1.prepare(INSERT_SPANS).bind(JSON.stringify(rows)),
+    ),
+  ]);
 }
-
-function compress(data: Buffer): Buffer {
-  const params = { [zlib.constants.ZSTD_c_compressionLevel]: 1 };
-  return zlib.zstdCompressSync(data, { params, pledgedSrcSize: data.length });
-}
-
-let hasTables = false;
 
 export default metered(async (request, { DB }) => {
-  if (request.method === "GET") return new Response();
-  if (!hasTables) await DB.batch(TABLES.map((table) => DB.prepare(table).bind()));
-  hasTables = true;
-
-  const pbf = new PbfReader(new Uint8Array(await request.arrayBuffer()));
-  const spans: Span[] = [];
-  const readSpan = (): void => {
-    const end = pbf.readVarint() + pbf.pos;
-    const bytes = pbf.buf.subarray(pbf.pos, end);
-    spans.push(pbf.readFields<Span>(readSpanField, { attributes: {}, bytes }, end));
-  };
-  descend(pbf, [1, 2, 2], readSpan, pbf.length);
-
-  const traces = [...Map.groupBy(spans, (span) => span.traceId)];
-  const contents = traces.map(([id, own]) => [
-    id,
-    compress(Buffer.concat(own.map((span) => span.bytes))).toHex(),
-  ]);
-  const rows = spans.map((s) => [s.traceId, s.spanId, s.parentId, s.name, s.start, s.end]);
-  await DB.batch([
-    DB.prepare("INSERT INTO floor_traces (id) SELECT unhex(value) FROM json_each(?)").bind(
-      JSON.stringify(traces.map(([id]) => id)),
-    ),
-    DB.prepare(`INSERT INTO floor_contents SELECT t.key, unhex(j.value ->> 1) ${EACH_ROW}`).bind(
-      JSON.stringify(contents),
-    ),
-    DB.prepare(
-      `INSERT INTO floor_spans SELECT t.key, unhex(j.value ->> 1), unhex(j.value ->> 2),
-         j.value ->> 3, j.value ->> 4, j.value ->> 5 ${EACH_ROW}`,
-    ).bind(JSON.stringify(rows)),
-  ]);
-  return new Response();
+  const { pathname } = new URL(request.url);
+  const body = Buffer.from(await request.arrayBuffer());
+  if (pathname === "/v1/traces") await ingest(DB, body);
+  if (pathname === "/keep-list") {
+    await DB.batch([DB.prepare("INSERT INTO server_state VALUES ('list', ?)").bind(String(body))]);
+  }
+  if (pathname !== "/list") return new Response();
+  const select = DB.prepare("SELECT value FROM server_state WHERE key = 'list'").bind();
+  const [found] = await DB.batch<{ value: string }>([select]);
+  return new Response(found?.results[0]?.value);
 });

@@ -1,6 +1,9 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { DAY_MS } from "../src/model/time.ts";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { DAY_MS, HOUR_MS } from "../src/model/time.ts";
+import { printRange } from "../web/src/lib/time-range.ts";
+import { launchChromium } from "./chromium.ts";
 import { buildCommand, timeCommand } from "./command.ts";
 import { measureIngest, measureOneRequest, sendAll } from "./ingest.ts";
 import { measureOperations, type OperationFigures } from "./operations.ts";
@@ -9,13 +12,12 @@ import type { Http } from "./subjects/http.ts";
 import { daily, search, TRACES } from "./subjects/mlflow-api.ts";
 import { launchSpanloft, type Metered } from "./subjects/spanloft.ts";
 import { type Operation, withSubject } from "./subjects/subject.ts";
-import { printTable } from "./table.ts";
-import { AGENT, batchesOf, LARGE_TRACE, START_MS } from "./workloads/index.ts";
+import { printTable, progress } from "./table.ts";
+import { CONTENT, countTrips, launchViewer, timePage } from "./viewer.ts";
+import { AGENT, batchesOf, END_MS, LARGE_TRACE, START_MS } from "./workloads/index.ts";
 
-const LARGE_TRACE_SPANS = LARGE_TRACE.requests * LARGE_TRACE.spansPerRequest;
-const SIZES = [100_000, 1_000_000];
-/** Spans are spaced so that the larger store covers 30 days, and the smaller its first three. */
-const MS_PER_SPAN = (30 * DAY_MS) / 1_000_000;
+const SIZES = [1_000_000, 10_000_000];
+const REQUESTS_PER_PASS = 200;
 
 /** The other requests that the viewer makes, and the filters that have to look at every trace. */
 function viewerOperations(http: Http): Record<string, Operation> {
@@ -39,123 +41,153 @@ function viewerOperations(http: Http): Record<string, Operation> {
 }
 
 interface Figures {
-  spansPerSecond: number;
-  overGrpc: { spansPerSecond: number };
-  oneRequestMs: number;
+  /** The milliseconds of each measure that has no D1 figures. */
+  writes: Map<string, number>;
   operations: Map<string, OperationFigures>;
+  pages: Map<string, { ms: number; trips: number }>;
 }
 
-/**
- * Stores the large trace, and returns the operation that reads it. The trace is dated before the
- * measured period, so that it does not affect lists and charts.
- */
-async function sendLargeTrace(subject: Metered, seed: number): Promise<Operation> {
-  const batches = [...batchesOf(LARGE_TRACE, seed, [START_MS - DAY_MS, START_MS])];
-  await sendAll(subject, batches);
-  return {
-    send: () => subject.http.send(`${TRACES}/get?trace_id=tr-${batches[0]?.last.traceId}`),
-    count: (answer) => JSON.parse(answer).trace.spans.length,
-  };
-}
-
-async function growTo(
-  subject: Metered,
-  size: number,
-  seed: number,
-  large: Operation,
-): Promise<Figures> {
-  const at = (spans: number): number => START_MS + Math.floor(spans * MS_PER_SPAN);
-  const stored = (await subject.countSpans()) - LARGE_TRACE_SPANS;
-  // The timed workload is sent twice: over HTTP, and over gRPC.
-  const timed = 2 * (AGENT.warmUps + AGENT.requests) * AGENT.spansPerRequest;
-  const requests = Math.floor((size - timed - stored) / AGENT.spansPerRequest);
-  const filler = { ...AGENT, warmUps: 0, requests };
+/** Sends 30 days of agent traces in the order of time, with passes between, and gives some IDs. */
+async function fill(subject: Metered, size: number, seed: number): Promise<string[]> {
+  const requests = Math.floor(size / AGENT.spansPerRequest);
   const traceIds: string[] = [];
-  for (const batch of batchesOf(filler, seed, [at(stored), at(size - timed)])) {
-    await sendAll(subject, [batch]);
-    traceIds.push(batch.last.traceId);
+  let sending: Promise<unknown> | undefined;
+  let passing: Promise<unknown> | undefined;
+  for (const batch of batchesOf({ ...AGENT, warmUps: 0, requests }, seed)) {
+    await sending;
+    if (traceIds.push(batch.last.traceId) % REQUESTS_PER_PASS === 0) {
+      await passing;
+      passing = subject.catchUp();
+    }
+    // The server stores this request while the next is made.
+    sending = sendAll(subject, [batch]);
+    await nextTurn();
   }
-  const period: [number, number] = [at(size - timed), at(size)];
-  const { spansPerSecond } = await measureIngest(subject, AGENT, { seed: seed + 1, period });
-  const http = new GrpcSender(subject.grpcUrl);
-  const overGrpc = await measureIngest({ ...subject, http }, AGENT, { seed: seed + 3, period });
-  http.close();
-  const oneRequestMs = await measureOneRequest(subject, seed + 2, period);
-  const shared = await subject.operations(traceIds);
-  const all = { ...shared, ...viewerOperations(subject.http), "Read a 30,000-span trace": large };
+  await Promise.all([sending, passing]);
   await subject.catchUp();
-  return {
-    spansPerSecond,
-    overGrpc,
-    oneRequestMs,
-    operations: await measureOperations(subject, all),
+  progress("Filled", size, "spans");
+  // These are spread over the whole store, so that reads of one trace do not favour a part of it.
+  const step = Math.floor(requests / 200);
+  return traceIds.filter((_, index) => index % step === 0);
+}
+
+async function timeWrites(subject: Metered, seed: number): Promise<Figures["writes"]> {
+  const period: [number, number] = [END_MS - HOUR_MS, END_MS];
+  const perRequest = async (http: Metered["http"], own: number): Promise<number> => {
+    const { spansPerSecond } = await measureIngest({ ...subject, http }, AGENT, {
+      seed: own,
+      period,
+    });
+    return (AGENT.spansPerRequest * 1000) / spansPerSecond;
   };
+  const grpc = new GrpcSender(subject.grpcUrl);
+  return new Map([
+    ["Ingest 512 spans", await perRequest(subject.http, seed + 1)],
+    ["The same over gRPC", await perRequest(grpc, seed + 2).finally(() => grpc.close())],
+    ["One eight-span request", await measureOneRequest(subject, seed + 3, period)],
+  ]);
 }
 
-const EXPORTS = { protobuf: "`export` as OTLP", parquet: "`export` as Parquet" };
-
-/** Gives the time of each of `EXPORTS`, for the whole store. */
-async function timeExports({ http }: Metered, folder: string): Promise<number[]> {
-  const destination = join(folder, "export");
-  const times: number[] = [];
-  for (const format of Object.keys(EXPORTS)) {
-    times.push(await timeCommand(http.url, "export", destination, "--format", format));
-    rmSync(destination, { recursive: true });
-  }
-  return times;
-}
-
-/** Times the same things on one store as it grows tenfold. */
-export async function growth(seed: number): Promise<void> {
-  await buildCommand();
-  const exportMs: number[][] = [];
-  const [small, large] = (await withSubject(launchSpanloft, async (subject, folder) => {
-    const figures: Figures[] = [];
-    const largeTrace = await sendLargeTrace(subject, seed);
-    for (const size of SIZES) {
-      figures.push(await growTo(subject, size, seed + size, largeTrace));
-      exportMs.push(await timeExports(subject, folder));
+/** Times pages in Chromium. The overview's range ends within an hour, as one that ends now does. */
+async function timePages(folder: string, traceIds: string[]): Promise<Figures["pages"]> {
+  const endMs = END_MS - 1.5 * HOUR_MS;
+  const overview = (days: number): string =>
+    `/overview?range=${encodeURIComponent(printRange(endMs - days * DAY_MS + 2 * HOUR_MS, endMs))}`;
+  const pages = [
+    ["Traces", "/", CONTENT.list],
+    ["Sessions", "/sessions", CONTENT.list],
+    ["Overview of 7 days", overview(7), CONTENT.overview],
+    ["Overview of 30 days", overview(30), CONTENT.overview],
+    ["A trace of eight spans", `/traces/tr-${traceIds[0]}`, CONTENT.trace],
+    ["A trace of 30,000 spans", `/traces/tr-${traceIds[1]}`, CONTENT.trace],
+  ] as const;
+  const [{ http, stop }, browser] = await Promise.all([launchViewer(folder), launchChromium()]);
+  try {
+    const figures: Figures["pages"] = new Map();
+    for (const [name, path, content] of pages) {
+      const ms = await timePage(browser, http.url + path, content);
+      progress(name, ms, "ms");
+      figures.set(name, { ms, trips: await countTrips(browser, http, path) });
     }
     return figures;
-  })) as [Figures, Figures];
+  } finally {
+    await browser.close();
+    await stop();
+  }
+}
 
-  const times = (before: number, after: number): number[] => [before, after, after / before];
-  const perRequest = ({ spansPerSecond }: { spansPerSecond: number }): number =>
-    (AGENT.spansPerRequest * 1000) / spansPerSecond;
+async function printExports({ http }: Metered, folder: string): Promise<void> {
+  await buildCommand();
+  const destination = join(folder, "export");
+  const rows: (string | number)[][] = [];
+  for (const format of ["protobuf", "parquet"]) {
+    const ms = await timeCommand(http.url, "export", destination, "--format", format);
+    rows.push([`\`--format ${format}\``, ms / 1000]);
+    rmSync(destination, { recursive: true });
+  }
+  printTable(["`export` of a million spans", "Seconds"], rows);
+}
+
+function measure(size: number, seed: number): Promise<Figures> {
+  return withSubject(launchSpanloft, async (subject, folder) => {
+    // The large trace is dated before the 30 days, so that it does not affect lists and charts.
+    const large = [...batchesOf(LARGE_TRACE, seed - 1, [START_MS - DAY_MS, START_MS])];
+    await sendAll(subject, large);
+    const largeId = large[0]?.last.traceId as string;
+    const traceIds = await fill(subject, size, seed);
+    const all = {
+      ...(await subject.operations(traceIds)),
+      ...viewerOperations(subject.http),
+      "Read a 30,000-span trace": {
+        send: () => subject.http.send(`${TRACES}/get?trace_id=tr-${largeId}`),
+        count: (answer: string) => JSON.parse(answer).trace.spans.length,
+      },
+    };
+    await subject.catchUp();
+    const operations = await measureOperations(subject, all);
+    const writes = await timeWrites(subject, seed);
+    await subject.catchUp();
+    if (size === SIZES[0]) await printExports(subject, folder);
+    await subject.stop();
+    return { writes, operations, pages: await timePages(folder, [traceIds[0] as string, largeId]) };
+  });
+}
+
+/** Times the same things on two stores of the same 30 days, of which one has ten times the spans. */
+export async function growth(seed: number): Promise<void> {
+  const all: Figures[] = [];
+  for (const size of SIZES) all.push(await measure(size, seed + size));
+  const [small, large] = all as [Figures, Figures];
+
+  const times = (before = 0, after = 0): number[] => [before, after, after / before];
+  const heads = ["ms at a million spans", "At ten million", "Growth"];
   printTable(
+    ["Operation", ...heads, "Rows read at a million", "At ten million", "Longest D1 call, ms"],
     [
-      "Operation",
-      "ms at 100,000 spans",
-      "ms at 1,000,000",
-      "Growth",
-      "Rows read at 100,000",
-      "At 1,000,000",
-      "Longest D1 call, ms",
-    ],
-    [
-      ["Ingest 512 spans", ...times(perRequest(small), perRequest(large)), "", "", ""],
-      [
-        "The same over gRPC",
-        ...times(perRequest(small.overGrpc), perRequest(large.overGrpc)),
+      ...Array.from(large.writes, ([name, ms]) => [
+        name,
+        ...times(small.writes.get(name), ms),
         "",
         "",
         "",
-      ],
-      ["One eight-span request", ...times(small.oneRequestMs, large.oneRequestMs), "", "", ""],
+      ]),
       ...Array.from(large.operations, ([name, { ms, cost }]) => {
-        const before = small.operations.get(name) as OperationFigures;
+        const before = small.operations.get(name);
         return [
           name,
-          ...times(before.ms, ms),
-          before.cost?.rowsRead,
+          ...times(before?.ms, ms),
+          before?.cost?.rowsRead,
           cost?.rowsRead,
           cost?.longestCallMs,
         ];
       }),
-      ...Object.values(EXPORTS).map((name, index) => {
-        const [before, after] = exportMs.map((ofSize) => ofSize[index]) as [number, number];
-        return [name, ...times(before, after), "", "", ""];
-      }),
     ],
+  );
+  printTable(
+    ["The viewer's page", ...heads, "Calls in a row at a million", "At ten million"],
+    Array.from(large.pages, ([name, { ms, trips }]) => {
+      const before = small.pages.get(name);
+      return [name, ...times(before?.ms, ms), before?.trips, trips];
+    }),
   );
 }

@@ -12,7 +12,6 @@ import { growth } from "./growth.ts";
 import { memory } from "./memory.ts";
 import { roundTrips } from "./round-trips.ts";
 import { sustained } from "./senders.ts";
-import { viewer } from "./viewer.ts";
 import { volumes } from "./volumes.ts";
 
 const { values, positionals } = parseArgs({
@@ -38,7 +37,6 @@ const PARTS: Record<string, () => Promise<void>> = {
   growth: () => growth(seed),
   volumes: () => volumes(seed),
   archive: () => archiveSearch(seed),
-  viewer: () => viewer(seed),
   trips: () => roundTrips(seed),
   memory: () => memory(seed),
   crowds: () => crowds(seed),

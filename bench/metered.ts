@@ -1,5 +1,5 @@
 import type { Env } from "../src/model/settings.ts";
-import { type Watcher, watchD1 } from "./watch-d1.ts";
+import { type Watcher, watchDatabases } from "./watch-d1.ts";
 
 export interface Meter {
   rowsWritten: number;
@@ -37,9 +37,6 @@ export function metered(fetch: Fetch): ExportedHandler<Env> {
         }
         return results;
       };
-      const databases = Object.entries(env)
-        .filter(([name]) => name.startsWith("DB"))
-        .map(([name, d1]) => [name, watchD1(d1, count)]);
       const bucket = env.ARCHIVE as R2Bucket;
       const ARCHIVE = {
         get: bucket.get.bind(bucket),
@@ -50,7 +47,7 @@ export function metered(fetch: Fetch): ExportedHandler<Env> {
           return bucket.put(key, bytes, options);
         },
       } as R2Bucket;
-      return fetch(request, { ...env, ...Object.fromEntries(databases), ARCHIVE }, ctx);
+      return fetch(request, { ...watchDatabases(env, count), ARCHIVE }, ctx);
     },
   };
 }

@@ -19,8 +19,9 @@ export async function measureOperations(
 ): Promise<Map<string, OperationFigures>> {
   const figures = new Map<string, OperationFigures>();
   for (const [name, { send, count }] of Object.entries(operations)) {
+    const startMs = performance.now();
     const found = count((await send(0)).toString());
-    await repeat(send, WARM_UP);
+    if (performance.now() - startMs < WARM_UP.forMs) await repeat(send, WARM_UP);
     let times: number[] = [];
     const total = await costOf(subject.meter, async () => {
       times = await repeat(send, TIMED);

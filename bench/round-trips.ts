@@ -1,23 +1,13 @@
-import { join } from "node:path";
 import { DAY_MS } from "../src/model/time.ts";
-import { buildPages } from "../web/build.ts";
 import { launchChromium } from "./chromium.ts";
 import { sendAll } from "./ingest.ts";
 import { addDataset, addPrompt, mergeRecords, PROMPT } from "./subjects/loop-api.ts";
 import { TRACES } from "./subjects/mlflow-api.ts";
-import { launchSpanloft, type Metered } from "./subjects/spanloft.ts";
+import type { Metered } from "./subjects/spanloft.ts";
 import { withSubject } from "./subjects/subject.ts";
 import { printTable } from "./table.ts";
+import { countTrips, launchViewer } from "./viewer.ts";
 import { AGENT, batchesOf } from "./workloads/index.ts";
-
-/** This is long enough that calls which are made together also overlap on a busy machine. */
-const DELAY_MS = 200;
-
-async function launch(folder: string): Promise<Metered> {
-  const pagesDir = join(folder, "pages");
-  await buildPages(pagesDir);
-  return launchSpanloft(folder, "bench/slow-d1-worker.ts", pagesDir);
-}
 
 /** Stores something of each kind, and gives the addresses of the viewer's pages by their names. */
 async function fill(subject: Metered, seed: number): Promise<Record<string, string>> {
@@ -55,7 +45,7 @@ async function fill(subject: Metered, seed: number): Promise<Record<string, stri
 
 /** Counts the D1 calls that each page makes one after another, when it is opened by its address. */
 export async function roundTrips(seed: number): Promise<void> {
-  const rows = await withSubject(launch, async (subject) => {
+  const rows = await withSubject(launchViewer, async (subject) => {
     const { http } = subject;
     const pages = await fill(subject, seed);
     const { key } = await http.json<{ key: string }>("/api/v1/keys", {
@@ -63,19 +53,11 @@ export async function roundTrips(seed: number): Promise<void> {
       scopes: ["read"],
     });
     const browser = await launchChromium();
-    async function chainOf(path: string, headers: object): Promise<number> {
-      const extraHTTPHeaders = { ...headers, "x-d1-delay": String(DELAY_MS) };
-      const page = await browser.newPage({ extraHTTPHeaders });
-      await http.json("/d1-chain");
-      await page.goto(http.url + path, { waitUntil: "networkidle" });
-      await page.close();
-      return http.json("/d1-chain");
-    }
     try {
       const figures: (string | number)[][] = [];
       for (const [name, path] of Object.entries(pages)) {
-        const withKey = await chainOf(path, { authorization: `Bearer ${key}` });
-        figures.push([name, await chainOf(path, {}), withKey]);
+        const withKey = await countTrips(browser, http, path, { authorization: `Bearer ${key}` });
+        figures.push([name, await countTrips(browser, http, path), withKey]);
       }
       return figures;
     } finally {

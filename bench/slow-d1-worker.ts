@@ -1,6 +1,6 @@
 import worker from "../src/index.ts";
 import type { Env } from "../src/model/settings.ts";
-import { watchD1 } from "./watch-d1.ts";
+import { watchDatabases } from "./watch-d1.ts";
 
 let callsUnderWay = 0;
 /** The most calls of which each began after the one before had ended. */
@@ -17,15 +17,16 @@ export default {
       longestChain = 0;
       return answer;
     }
-    const DB = watchD1(env.DB, async (_queries, run) => {
+    const delayMs = Number(request.headers.get("x-d1-delay"));
+    const slowed = watchDatabases(env, async (_queries, run) => {
       const place = longestChain + 1;
       callsUnderWay++;
-      await scheduler.wait(Number(request.headers.get("x-d1-delay")));
+      if (delayMs > 0) await scheduler.wait(delayMs);
       return run().finally(() => {
         callsUnderWay--;
         longestChain = Math.max(longestChain, place);
       });
     });
-    return worker.fetch(request, { ...env, DB }, ctx);
+    return worker.fetch(request, slowed, ctx);
   },
 } satisfies ExportedHandler<Env>;

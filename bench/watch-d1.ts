@@ -1,3 +1,5 @@
+import type { Env } from "../src/model/settings.ts";
+
 interface Query {
   sql: string;
   values: unknown[];
@@ -25,4 +27,12 @@ export function watchD1(d1: D1Database, watcher: Watcher): D1Database {
       /^\/\* (\S+) \*\//.exec(queries[0]?.sql ?? "")?.[1],
     );
   return { prepare, batch } as unknown as D1Database;
+}
+
+/** A copy of the environment in which every database is watched. */
+export function watchDatabases(env: Env, watcher: Watcher): Env {
+  const databases = Object.entries(env)
+    .filter(([name]) => name.startsWith("DB"))
+    .map(([name, d1]) => [name, watchD1(d1, watcher)]);
+  return { ...env, ...Object.fromEntries(databases) };
 }

@@ -1,5 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { protobufFromJson } from "../../src/otlp/from-json.ts";
+import { recorded } from "./recorded.ts";
 import { type JsonSpan, Recorder, requestJson } from "./recorder.ts";
 import { agent, document, retrieval, type Shape, steps } from "./shapes.ts";
 
@@ -65,21 +66,30 @@ export const MIXED: Workload = {
   tracesAtOnce: 200,
 };
 
+/** In these chats, the repeated history grows larger than gzip's 32 KB window. */
+export const CHATS: Workload = {
+  ...BULK,
+  name: "64-span chats",
+  shape: agent([...Array(31).fill(1), 0]),
+  requests: 6,
+};
+
+export const DOCUMENTS: Workload = {
+  ...BULK,
+  name: "1 MB spans, four a request",
+  shape: document(1e6),
+  spansPerRequest: 4,
+};
+
 export const OTHER_WORKLOADS: Workload[] = [
   { ...AGENT, ...BULK, name: "Agent traces, gzipped", form: "gzipped" },
   { ...AGENT, ...BULK, name: "Agent traces, JSON", form: "JSON" },
   MIXED,
+  { ...BULK, name: "Recordings of real frameworks", shape: recorded(), warmUps: 8 },
   RETRIEVAL,
   { ...BULK, name: "Tiny spans", shape: steps(16) },
-  // In these chats, the repeated history grows larger than gzip's 32 KB window.
-  {
-    ...BULK,
-    name: "64-span chats",
-    shape: agent([...Array(31).fill(1), 0]),
-    warmUps: 2,
-    requests: 6,
-  },
-  { ...BULK, name: "1 MB spans, four a request", shape: document(1e6), spansPerRequest: 4 },
+  CHATS,
+  DOCUMENTS,
   {
     ...LARGE_TRACE,
     name: "One 30,000-span trace, five a request",

@@ -2,9 +2,13 @@ import { proseWriter, seededRandom } from "../prose.ts";
 
 type Attributes = Record<string, string | number>;
 
+export type Source = Record<"resource" | "scope", object>;
+
 export interface JsonSpan {
   traceId: string;
   spanId: string;
+  /** What the span is sent under, if not the usual resource and scope. */
+  source?: Source;
 }
 
 const ERROR_SHARE = 0.02;
@@ -24,6 +28,10 @@ export class Recorder {
     this.random = seededRandom(seed);
     this.prose = proseWriter(this.random);
     this.instructions = this.prose(500);
+  }
+
+  get startMs(): number {
+    return this.trace.startMs;
   }
 
   id(bytes: number): string {
@@ -73,9 +81,18 @@ const RESOURCE = {
   }),
 };
 
-export function requestJson(spans: JsonSpan[]): string {
-  const scopeSpans = [{ scope: { name: "agent" }, spans }];
-  return JSON.stringify({ resourceSpans: [{ resource: RESOURCE, scopeSpans }] });
+const USUAL_SOURCE: Source = { resource: RESOURCE, scope: { name: "agent" } };
+
+export function requestJson(all: JsonSpan[]): string {
+  const bySource = new Map<Source, object[]>();
+  for (const { source = USUAL_SOURCE, ...span } of all) {
+    if (!bySource.get(source)?.push(span)) bySource.set(source, [span]);
+  }
+  const resourceSpans = Array.from(bySource, ([{ resource, scope }, spans]) => ({
+    resource,
+    scopeSpans: [{ scope, spans }],
+  }));
+  return JSON.stringify({ resourceSpans });
 }
 
 function keyValues(attributes: Attributes): object[] {
