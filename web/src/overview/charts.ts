@@ -25,10 +25,12 @@ const STATES = [
   { label: "Error", state: "ERROR", color: RED },
   { label: "In progress", state: "IN_PROGRESS", color: GREY },
 ];
+/** Three charts share this query. A browser sends only six requests at once over HTTP/1.1. */
 const BY_STATE: Metric = {
   view: "TRACES",
   name: "trace_count",
   aggregations: ["COUNT"],
+  beside: ["input_tokens", "output_tokens"],
   dimension: "trace_status",
 };
 
@@ -91,15 +93,10 @@ export const CHARTS: ChartSpec[] = [
     shape: "bars",
     format: formatCompact,
     async load({ starts, overTime }) {
-      const points = await overTime({
-        view: "TRACES",
-        name: "input_tokens",
-        aggregations: ["SUM"],
-        beside: ["output_tokens"],
-      });
+      const points = await overTime(BY_STATE);
       return ["Input", "Output"].map((label, at) => ({
         label,
-        ...summed(starts, points, at),
+        ...summed(starts, points, 1 + at),
         filter: `${label.toLowerCase()}_tokens > 0`,
         order: "total_tokens DESC",
       }));
