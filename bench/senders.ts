@@ -10,6 +10,7 @@ import {
   AGENT,
   type Batch,
   batchesOf,
+  CHATS,
   LARGE_TRACE,
   MIXED,
   RETRIEVAL,
@@ -24,7 +25,8 @@ const SUSTAINED = { warmUps: 64, requests: 256 };
 const CASES: [workload: Workload, senders: number[]][] = [
   [{ ...AGENT, ...SUSTAINED }, [1, 4]],
   [{ ...RETRIEVAL, ...SUSTAINED }, [1, 4]],
-  [{ ...MIXED, ...SUSTAINED }, [1, 4]],
+  [{ ...MIXED, warmUps: 32, requests: 128 }, [1]],
+  [{ ...CHATS, warmUps: 24, requests: 48 }, [1]],
   [
     {
       ...LARGE_TRACE,
@@ -55,7 +57,7 @@ async function sendFor(
   return sumOf(batches.slice(0, next), ({ spanCount }) => spanCount);
 }
 
-export function spansPerSecond(
+function spansPerSecond(
   launch: Launcher,
   [warmUps, timed]: [Batch[], Batch[]],
   senders: number,

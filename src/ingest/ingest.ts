@@ -1,6 +1,6 @@
 import type { NewAssessment } from "../model/assessment.ts";
 import { MiB } from "../model/limits.ts";
-import { chunksWithin } from "../model/lists.ts";
+import { sumOf } from "../model/lists.ts";
 import { link } from "../model/trace.ts";
 import { identify, isCarrier } from "../otlp/carrier.ts";
 import { decodeSpans } from "../otlp/decode.ts";
@@ -50,7 +50,7 @@ export async function ingest(
 
   const nowMs = Date.now();
   const rejected = { withoutId: 0, foreign: 0, ofDeleted: 0 };
-  for (const window of chunksWithin(decodeSpans(data, MAX_TEXT_BYTES), WINDOW_BYTES, weighSpan)) {
+  for (const window of windowsOf(decodeSpans(data, MAX_TEXT_BYTES))) {
     const valid = window.filter((span) => span.traceId !== "" && span.spanId !== "");
     rejected.withoutId += window.length - valid.length;
     if (valid.length === 0) continue;
@@ -65,6 +65,25 @@ export async function ingest(
     rejected.ofDeleted += ofDeleted;
   }
   return rejected;
+}
+
+/**
+ * A window ends between two traces if it can. A trace that is split takes two more calls, to compute
+ * its totals again, and compresses less well.
+ */
+function* windowsOf(spans: Iterable<Span>): Generator<Span[]> {
+  const window: Span[] = [];
+  let weight = 0;
+  for (const span of spans) {
+    while (window.length > 0 && weight + weighSpan(span) > WINDOW_BYTES) {
+      const others = window.findLastIndex(({ traceId }) => traceId !== span.traceId) + 1;
+      yield window.splice(0, others || window.length);
+      weight = sumOf(window, weighSpan);
+    }
+    window.push(span);
+    weight += weighSpan(span);
+  }
+  if (window.length > 0) yield window;
 }
 
 export function weighSpan(span: Span): number {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { EXPERIMENTS, mlflowId, RUNS, TRACES } from "../support/client.ts";
 import { span } from "../support/spans.ts";
-import { api, apiWith, metered } from "./harness.ts";
+import { api, apiWith, metered, rows } from "./harness.ts";
 
 const MiB = 2 ** 20;
 const NUMBERS = Array.from({ length: 12 }, (_, index) => index + 1);
@@ -82,4 +82,16 @@ test("ordinary runs and experiments come in one call, and just as they do alone"
     expect(runs).toEqual([run]);
   });
   expect(calls).toBe(2);
+});
+
+test("a request too large for one call is cut between its traces, and within one only if it must", async () => {
+  const heavy = (trace, count) =>
+    NUMBERS.slice(0, count).map((id) => span({ trace, id, attributes: { text: LONG } }));
+  await api.send([...heavy(1, 3), ...heavy(2, 3), ...heavy(3, 6), ...heavy(4, 1)]);
+  expect(await rows("SELECT span_count, revision FROM traces ORDER BY trace_id")).toEqual([
+    { span_count: 3, revision: 1 },
+    { span_count: 3, revision: 1 },
+    { span_count: 6, revision: 2 },
+    { span_count: 1, revision: 1 },
+  ]);
 });
