@@ -128,7 +128,9 @@ export function* batchesOf(
   }
   for (let request = 0; request < warmUps + requests; request++) {
     const spans = Array.from({ length: spansPerRequest }, nextSpan);
-    const last = spans.at(-1) as JsonSpan;
+    // A request has its spans grouped by their source.
+    const lastSource = [...new Set(spans.map(({ source }) => source))].at(-1);
+    const last = spans.findLast(({ source }) => source === lastSource) as JsonSpan;
     yield { body: encode(requestJson(spans)), headers, spanCount: spans.length, last };
   }
 }

@@ -8,6 +8,7 @@ import { type Group, inGroups, loadTraceGroups } from "../store/placement/groups
 import { readAtHomes } from "../store/placement/recent-homes.ts";
 import { type InVolume, inVolume, type Storage } from "../store/storage.ts";
 import {
+  LARGE_PRELOAD_BYTES,
   loadSnapshots,
   loadWholeSnapshot,
   type Snapshot,
@@ -193,7 +194,8 @@ export async function beginReading({ trace, windows }: OpenTrace): Promise<OpenT
 }
 
 async function* readLarge(storage: InVolume, trace: StoredTrace): AsyncGenerator<StoredSpan[]> {
-  await storage.lease.hold("spanRefs", trace.spanCount * SPAN_REF_BYTES);
+  const hexBytes = 2 * Math.min(trace.contentBytes, LARGE_PRELOAD_BYTES);
+  await storage.lease.hold("spanRefs", trace.spanCount * SPAN_REF_BYTES + hexBytes);
   const snapshot = await loadWholeSnapshot(storage.volume, trace);
   if (snapshot === undefined) {
     throw new Fault(

@@ -17,7 +17,7 @@ import {
   traceId,
   usageOf,
 } from "../support/spans.ts";
-import { api, apiWith, count, objectKeys, readObject, runCron } from "./harness.ts";
+import { api, apiWith, count, metered, objectKeys, readObject, runCron } from "./harness.ts";
 
 const MiB = 2 ** 20;
 
@@ -311,4 +311,22 @@ test("a trace takes a bounded number of tags and of assessment bytes", async () 
     value: "v",
   });
   expect([status, body.message]).toEqual([400, expect.stringContaining("1000")]);
+});
+
+test("a large trace takes six calls, whichever IDs its spans have", async () => {
+  const edges = ["3f", "7f", "bf", "ff"].map((byte) => byte.padEnd(16, "f"));
+  edges.push(...["40", "80", "c0"].map((byte) => byte.padEnd(16, "0")));
+  const spans = Array.from({ length: 12_000 }, (_, index) => {
+    const scattered = (index * 2654435761) % 2 ** 32;
+    const spanId = edges[index] ?? `${scattered.toString(16).padStart(8, "0")}00000001`;
+    return span({ id: index + 1, spanId });
+  });
+  for (const at of [0, 4000, 8000]) await api.send(spans.slice(at, at + 4000));
+  // The first read also brings the totals up to date.
+  await api.trace();
+  const { calls } = await metered(async (counted) => {
+    const names = (await counted.trace()).spans.map(({ name }) => name);
+    expect(names).toEqual(spans.map(({ name }) => name));
+  });
+  expect(calls).toBe(6);
 });

@@ -1,12 +1,13 @@
 import { sql } from "drizzle-orm";
+import { atOnce } from "../../../model/at-once.ts";
 import { COST_KEYS } from "../../../model/cost.ts";
-import { KiB, limits } from "../../../model/limits.ts";
+import { KiB, limits, MiB } from "../../../model/limits.ts";
 import { FIDELITY } from "../../../model/rank.ts";
 import type { ContentRef, SpanRef } from "../../../model/span.ts";
 import type { StoredTrace } from "../../../model/trace.ts";
 import { Columns } from "../../sql/columns.ts";
 import type { Volume } from "../../sql/database.ts";
-import { selectContents } from "../content/read.ts";
+import { isContentOfTrace, selectContents } from "../content/read.ts";
 import { type StoredPack, selectPacksOf } from "../packs/packs.ts";
 import { hasTraceId } from "./edit.ts";
 import { selectTracesById } from "./load.ts";
@@ -16,6 +17,20 @@ import { spans } from "./tables.ts";
 const PRELOAD_BYTES = 256 * KiB;
 /** D1 runs one query at a time, and gives this many rows in some tens of milliseconds. */
 const SPANS_PER_CALL = 8000;
+/** Twice the limit is allowed, because spans may arrive while the rows are being loaded. */
+const MOST_REFS = 2 * limits.readableSpans;
+/**
+ * The rows of a large trace are loaded in these stretches at once. IDs are mostly random, so each has
+ * about as many. No ID equals one of the bounds, which have other lengths.
+ */
+const ID_STRETCHES = [
+  ["", "40"],
+  ["40", "80"],
+  ["80", "c0"],
+  ["c0", "ff".repeat(9)],
+] as const;
+/** A large trace comes with its content too, if that takes no more than this once compressed. */
+export const LARGE_PRELOAD_BYTES = 1.5 * MiB;
 const ORDINARY_SPANS = 2000;
 
 /** A trace, and where its spans are. */
@@ -67,13 +82,18 @@ async function load(
   const withSpans = refs
     ? wanted
     : sql`${wanted} AND t.span_count + t.carrier_count <= ${ORDINARY_SPANS}`;
+  const storedBytes = sql`(SELECT total(stored_size) FROM traces t CROSS JOIN contents c
+    ON ${isContentOfTrace()} WHERE ${wanted})`;
+  const withData = refs
+    ? sql`${storedBytes} <= ${LARGE_PRELOAD_BYTES}`
+    : sql`t.content_bytes <= ${PRELOAD_BYTES}`;
   const found = await volume.transact("traces.loadSnapshots", {
     spans: refs
       ? []
       : [
           sql`${SELECT_REFS} FROM traces t CROSS JOIN spans s ON s.trace_key = t.key WHERE ${withSpans}`,
         ],
-    contents: selectContents(withSpans, sql`t.content_bytes <= ${PRELOAD_BYTES}`),
+    contents: selectContents(withSpans, withData),
     packs: selectPacksOf(wanted),
     traces: selectTracesById(volume, traceIds, maxWeight),
   });
@@ -114,16 +134,22 @@ export async function loadWholeSnapshot(
   const [ordinary] = spanCount <= ORDINARY_SPANS ? await load(volume, [traceId]) : [];
   if (ordinary?.spans.length) return ordinary;
 
-  const refs: OrderedRef[] = [];
-  for (let isFull = true; isFull; ) {
-    // Twice the limit is allowed, because spans may arrive while the rows are being loaded.
-    if (refs.length > 2 * limits.readableSpans) return undefined;
-    const next = sql`${SELECT_REFS} FROM spans s WHERE trace_key = ${key}
-      AND span_id > unhex(${refs.at(-1)?.spanId ?? ""}) ORDER BY span_id LIMIT ${SPANS_PER_CALL}`;
-    const rows = await volume.query("spans.loadRefs", next);
-    for (const row of rows) refs.push(refColumns.unpack(row));
-    isFull = rows.length === SPANS_PER_CALL;
+  let count = 0;
+  async function loadStretch([start, end]: readonly [string, string]): Promise<OrderedRef[]> {
+    const own: OrderedRef[] = [];
+    for (let isFull = true; isFull && count <= MOST_REFS; ) {
+      const next = sql`${SELECT_REFS} FROM spans s WHERE trace_key = ${key}
+        AND span_id > unhex(${own.at(-1)?.spanId ?? start}) AND span_id < unhex(${end})
+        ORDER BY span_id LIMIT ${SPANS_PER_CALL}`;
+      const rows = await volume.query("spans.loadRefs", next);
+      for (const row of rows) own.push(refColumns.unpack(row));
+      count += rows.length;
+      isFull = rows.length === SPANS_PER_CALL;
+    }
+    return own;
   }
+  const refs = (await atOnce(ID_STRETCHES, loadStretch)).flat();
+  if (count > MOST_REFS) return undefined;
   // The content rows and packs are loaded after the spans, so that they cover every revision that a
   // span refers to.
   return (await load(volume, [traceId], undefined, refs)).find(({ spans: own }) => own.length > 0);
