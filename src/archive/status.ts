@@ -15,7 +15,7 @@ import { LAST_PASS } from "./last-pass.ts";
 import type { Status } from "./reports.ts";
 import { RESTORE } from "./restore/progress.ts";
 import { dueAgeMs, RETENTION_TAGS } from "./retention.ts";
-import { findUnpriced, sumBacklogs, sumLedgers } from "./summaries.ts";
+import { sumUp } from "./summaries.ts";
 
 /** The schedule fires every five minutes, and no pass may run for more than fifteen. */
 const OVERDUE_MS = 30 * 60_000;
@@ -34,15 +34,16 @@ export async function readStatus(storage: Storage, settings: Variables): Promise
     id,
     cutoffMs: nowMs - dueAgeMs(tags, archiveAfterOf(settings)),
   }));
-  const examined = await examineVolumes(storage, inUse);
   const volumes = inUse.map(({ volume }) => volumeAt(storage, volume));
-  const answering = volumes.filter(({ index }) => !examined[index]?.problem);
-  const [backlog, { archives, damaged, damagedCount, unsavedRecords }, unpriced] =
-    await Promise.all([
-      sumBacklogs(answering, cutoffs),
-      sumLedgers(answering),
-      findUnpriced(answering),
-    ]);
+  const examining = examineVolumes(storage, inUse);
+  // The sums do not wait to hear which volumes answer, because nearly always all of them do.
+  const { backlog, ledgers, unpriced } = await sumUp(volumes, cutoffs).catch(async () => {
+    const found = await examining;
+    const answering = volumes.filter(({ index }) => !found[index]?.problem);
+    return sumUp(answering, cutoffs);
+  });
+  const examined = await examining;
+  const { archives, damaged, damagedCount, unsavedRecords } = ledgers;
   const { sizeBytes, limitBytes } = volumes[0] as Volume;
   const { capacity, warnings: ofRoom } = judgeCapacity(examined, inUse, lastPass?.sizes ?? []);
   const unnamed = damagedCount - damaged.length;

@@ -9,10 +9,24 @@ import { tallyUnpriced, type UnpricedModel } from "../store/volume/traces/unpric
 
 const NAMED_OBJECTS = 10;
 
-export async function sumBacklogs(
-  volumes: Volume[],
-  cutoffs: { id: number; cutoffMs: number }[],
-): Promise<BacklogCounts> {
+type Cutoffs = Parameters<typeof countBacklog>[1];
+
+interface Sums {
+  backlog: BacklogCounts;
+  ledgers: LedgerSummary & { damagedCount: number };
+  unpriced: UnpricedModel[];
+}
+
+export async function sumUp(latestFirst: Volume[], cutoffs: Cutoffs): Promise<Sums> {
+  const [backlog, ledgers, unpriced] = await Promise.all([
+    sumBacklogs(latestFirst, cutoffs),
+    sumLedgers(latestFirst),
+    findUnpriced(latestFirst),
+  ]);
+  return { backlog, ledgers, unpriced };
+}
+
+async function sumBacklogs(volumes: Volume[], cutoffs: Cutoffs): Promise<BacklogCounts> {
   const all = await atOnce(volumes, (volume) => countBacklog(volume, cutoffs));
   const oldest = all.flatMap(({ oldestMs }) => oldestMs ?? []);
   return {
@@ -23,9 +37,7 @@ export async function sumBacklogs(
   };
 }
 
-export async function sumLedgers(
-  volumes: Volume[],
-): Promise<LedgerSummary & { damagedCount: number }> {
+async function sumLedgers(volumes: Volume[]): Promise<Sums["ledgers"]> {
   const all = await atOnce(volumes, (volume) => summarizeLedger(volume, NAMED_OBJECTS));
   const byUrl = Map.groupBy(
     all.flatMap(({ archives }) => archives),
@@ -44,7 +56,7 @@ export async function sumLedgers(
 }
 
 /** The latest traces are in the open volume and, if that has just been opened, in the one before. */
-export async function findUnpriced(latestFirst: Volume[]): Promise<UnpricedModel[]> {
+async function findUnpriced(latestFirst: Volume[]): Promise<UnpricedModel[]> {
   const all = (await atOnce(latestFirst.slice(0, 2), tallyUnpriced)).flat();
   const byModel = Map.groupBy(all, ({ model, provider }) => JSON.stringify([model, provider]));
   return Array.from(byModel.values(), (own) => ({
