@@ -1,36 +1,57 @@
-// The floor: what is left of Spanloft's work if all that it works out comes for free.
+// The floor: the least that a server must do before a span can be listed, filtered and charted.
 //
-// Ingest reads only each span's IDs, times and name, and compresses each trace. It then writes
-// Spanloft's own tables with plain inserts, in one call. It does not validate, translate, price, rank
-// or merge, and its previews and sessions are made up. A list is one D1 value that holds the answer.
-import { MAX_ROW_BYTES } from "../src/model/limits.ts";
-import { chunksOf, chunksWithin } from "../src/model/lists.ts";
+// Ingest reads each span's IDs, times and name, looks up its attributes in one table of the keys that
+// the benchmark sends, and compresses each trace. It then writes Spanloft's own tables with plain
+// inserts, in one call. It does not validate, parse messages, price, rank, merge or look for calls
+// that are reported twice. A list is one D1 value that holds the answer.
+import { limits, MAX_ROW_BYTES } from "../src/model/limits.ts";
+import { chunksOf, chunksWithin, sumOf } from "../src/model/lists.ts";
 import { compressContent } from "../src/otlp/compression.ts";
+import { decodeValue, splitKeyValue } from "../src/otlp/value.ts";
 import { Fields } from "../src/otlp/wire.ts";
 import { metered } from "./metered.ts";
+
+const KEYS = {
+  type: ["gen_ai.operation.name", "openinference.span.kind"],
+  model: ["gen_ai.response.model", "llm.model_name", "embedding.model_name"],
+  provider: ["gen_ai.provider.name", "llm.provider"],
+  inputTokens: ["gen_ai.usage.input_tokens", "llm.token_count.prompt"],
+  outputTokens: ["gen_ai.usage.output_tokens", "llm.token_count.completion"],
+  session: ["session.id"],
+  user: ["user.id"],
+  input: ["gen_ai.input.messages", "input.value"],
+  output: ["gen_ai.output.messages", "output.value"],
+};
+type Fact = keyof typeof KEYS;
+const FACT_OF_KEY = new Map(
+  Object.entries(KEYS).flatMap(([fact, keys]) => keys.map((key) => [key, fact as Fact])),
+);
+const SPAN_FACTS: Fact[] = ["type", "model", "provider", "inputTokens", "outputTokens"];
+const TRACE_FACTS: Fact[] = ["session", "user", "input", "output"];
 
 interface Span {
   traceId: string;
   row: [id: string, parentId: string | null, name: string, startNs: string, endNs: string];
+  encoded: Map<Fact, Fields | undefined>;
   bytes: Buffer;
 }
 
-/** About what the two previews of an agent or a retrieval trace take once deflated. */
-const PREVIEW_BYTES = 500;
-const TRACES_PER_SESSION = 3;
 const ROWS_PER_STATEMENT = 5000;
 
 const EACH = "FROM (SELECT jsonb(value) AS value FROM json_each(?1) LIMIT -1 OFFSET 0) sent";
 const WITH_TRACE = `${EACH} CROSS JOIN traces t ON t.trace_id = unhex(value ->> 0)`;
-const INSERT_TRACES = `INSERT INTO traces (trace_id, session, response_preview, start_ms, end_ms,
-    received_ms, experiment_id, content_bytes, span_count, has_orphans, unpriced_calls,
-    unattributed_tokens, lead_rank, state, name, tags)
-  SELECT unhex(value ->> 0), value ->> 1, unhex(value ->> 2), ?2, ?2, ?2, 0, 0, 0, 0, 0, 0, x'00', 'OK', '', '{}' ${EACH}`;
+const valuesAt = (first: number, count: number): string =>
+  Array.from({ length: count }, (_, at) => `value ->> ${first + at}`).join();
+const INSERT_TRACES = `INSERT INTO traces (trace_id, name, span_count, input_tokens, output_tokens,
+    session, user, request_preview, response_preview, start_ms, end_ms, received_ms, experiment_id,
+    content_bytes, has_orphans, unpriced_calls, unattributed_tokens, lead_rank, state, tags)
+  SELECT unhex(value ->> 0), ${valuesAt(1, 8)}, ?2, ?2, ?2, 0, 0, 0, 0, 0, x'00', 'OK', '{}' ${EACH}`;
 const INSERT_CONTENTS = `INSERT INTO contents (id, data, codec, span_count, raw_size, stored_size, has_escapes, sketch)
   SELECT t.key, substr(unhex(?2), value ->> 1, value ->> 2), 'zstd', 0, 0, 0, 0, x'' ${WITH_TRACE}`;
 const INSERT_SPANS = `INSERT INTO spans (trace_key, span_id, parent_id, name, start_ns, end_ns,
+    type, model, provider, input_tokens, output_tokens,
     revision, size, checksum, fidelity, status, cost_is_stated, counted)
-  SELECT t.key, unhex(value ->> 1), unhex(value ->> 2), value ->> 3, value ->> 4, value ->> 5, 1, 0, 0, 1, 0, 0, 0 ${WITH_TRACE}`;
+  SELECT t.key, unhex(value ->> 1), unhex(value ->> 2), ${valuesAt(3, 8)}, 1, 0, 0, 1, 0, 0, 0 ${WITH_TRACE}`;
 
 /** Gives the fields that this path of field numbers leads to, one number for each level. */
 function* descend(fields: Fields, [wanted, ...rest]: number[]): Generator<Fields> {
@@ -42,16 +63,38 @@ function* descend(fields: Fields, [wanted, ...rest]: number[]): Generator<Fields
 }
 
 function readSpan(field: Fields): Span {
-  const span: Span = { traceId: "", row: ["", null, "", "", ""], bytes: field.whole() };
+  const row: Span["row"] = ["", null, "", "", ""];
+  const span: Span = { traceId: "", row, encoded: new Map(), bytes: field.whole() };
   for (const fields = field.message(); fields.next(); ) {
-    if (fields.number === 1) span.traceId = fields.hex();
-    else if (fields.number === 2) span.row[0] = fields.hex();
-    else if (fields.number === 4) span.row[1] = fields.hex();
-    else if (fields.number === 5) span.row[2] = fields.text();
-    else if (fields.number === 7) span.row[3] = String(fields.fixed64());
-    else if (fields.number === 8) span.row[4] = String(fields.fixed64());
+    if (fields.number === 9) {
+      const [key, value] = splitKeyValue(fields.message());
+      const fact = FACT_OF_KEY.get(key);
+      if (fact) span.encoded.set(fact, value);
+    } else if (fields.number === 1) span.traceId = fields.hex();
+    else if (fields.number === 2) row[0] = fields.hex();
+    else if (fields.number === 4) row[1] = fields.hex();
+    else if (fields.number === 5) row[2] = fields.text();
+    else if (fields.number === 7) row[3] = String(fields.fixed64());
+    else if (fields.number === 8) row[4] = String(fields.fixed64());
   }
   return span;
+}
+
+function decodeFacts({ encoded }: Span, facts: Fact[]): unknown[] {
+  return facts.map((fact) => {
+    const fields = encoded.get(fact);
+    const value = fields ? decodeValue(fields, limits.previewChars) : null;
+    return typeof value === "bigint" ? Number(value) : value;
+  });
+}
+
+/** The benchmark sends each root last. A span's row ends with its two counts of tokens. */
+function rowsOf(spans: Span[]): { trace: unknown[]; spans: unknown[][] } {
+  const rows = spans.map((span) => [span.traceId, ...span.row, ...decodeFacts(span, SPAN_FACTS)]);
+  const tokens = [-2, -1].map((at) => sumOf(rows, (row) => Number(row.at(at))));
+  const root = spans.at(-1) as Span;
+  const facts = decodeFacts(root, TRACE_FACTS);
+  return { trace: [root.traceId, root.row[2], rows.length, ...tokens, ...facts], spans: rows };
 }
 
 async function ingest(d1: D1Database, body: Buffer): Promise<void> {
@@ -60,14 +103,10 @@ async function ingest(d1: D1Database, body: Buffer): Promise<void> {
     Map.groupBy(spans, ({ traceId }) => traceId),
     ([id, own]) => ({
       id,
+      rows: rowsOf(own),
       data: compressContent(own.map(({ bytes }) => bytes)).parts[0] as Buffer,
     }),
   );
-  const traceRows = traces.map(({ id, data }, at) => [
-    id,
-    traces[at - (at % TRACES_PER_SESSION)]?.id.slice(0, 16),
-    data.subarray(0, PREVIEW_BYTES).toHex(),
-  ]);
   const chunks = chunksWithin(traces, MAX_ROW_BYTES, ({ data }) => data.length);
   const contents = Array.from(chunks, (chunk) => {
     let end = 1;
@@ -78,7 +117,8 @@ async function ingest(d1: D1Database, body: Buffer): Promise<void> {
     const hex = Buffer.concat(chunk.map(({ data }) => data)).toHex();
     return d1.prepare(INSERT_CONTENTS).bind(JSON.stringify(places), hex);
   });
-  const spanRows = spans.map(({ traceId, row }) => [traceId, ...row]);
+  const traceRows = traces.map(({ rows }) => rows.trace);
+  const spanRows = traces.flatMap(({ rows }) => rows.spans);
   await d1.batch([
     d1.prepare(INSERT_TRACES).bind(JSON.stringify(traceRows), Date.now()),
     ...contents,
