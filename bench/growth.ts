@@ -71,6 +71,10 @@ async function fill(subject: Metered, size: number, seed: number): Promise<strin
   return traceIds.filter((_, index) => index % step === 0);
 }
 
+/**
+ * All seeds lie on one cycle of random numbers. A large fill reaches the numbers of the seeds just
+ * above its own, whose spans would then repeat its IDs. So these writes take seeds from below.
+ */
 async function timeWrites(subject: Metered, seed: number): Promise<Figures["writes"]> {
   const period: [number, number] = [END_MS - HOUR_MS, END_MS];
   const perRequest = async (http: Metered["http"], own: number): Promise<number> => {
@@ -82,9 +86,9 @@ async function timeWrites(subject: Metered, seed: number): Promise<Figures["writ
   };
   const grpc = new GrpcSender(subject.grpcUrl);
   return new Map([
-    ["Ingest 512 spans", await perRequest(subject.http, seed + 1)],
-    ["The same over gRPC", await perRequest(grpc, seed + 2).finally(() => grpc.close())],
-    ["One eight-span request", await measureOneRequest(subject, seed + 3, period)],
+    ["Ingest 512 spans", await perRequest(subject.http, seed - 2)],
+    ["The same over gRPC", await perRequest(grpc, seed - 3).finally(() => grpc.close())],
+    ["One eight-span request", await measureOneRequest(subject, seed - 4, period)],
   ]);
 }
 
@@ -135,16 +139,20 @@ function measure(size: number, seed: number): Promise<Figures> {
     await sendAll(subject, large);
     const largeId = large[0]?.last.traceId as string;
     const traceIds = await fill(subject, size, seed);
-    const all = {
-      ...(await subject.operations(traceIds)),
+    const compared = await subject.operations(traceIds);
+    const others = {
       ...viewerOperations(subject.http),
       "Read a 30,000-span trace": {
         send: () => subject.http.send(`${TRACES}/get?trace_id=tr-${largeId}`),
         count: (answer: string) => JSON.parse(answer).trace.spans.length,
       },
     };
-    await subject.catchUp();
-    const operations = await measureOperations(subject, all);
+    const operations: Figures["operations"] = new Map();
+    for (const some of [compared, others]) {
+      // The links and the feedback written so far have dropped the digests of their traces' hours.
+      await subject.catchUp();
+      for (const entry of await measureOperations(subject, some)) operations.set(...entry);
+    }
     const writes = await timeWrites(subject, seed);
     await subject.catchUp();
     if (size === SIZES[0]) await printExports(subject, folder);
