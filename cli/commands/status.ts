@@ -11,11 +11,13 @@ export const status: Command = {
     const server = connect(args);
     const reply = await server.json<Status>("GET", "/api/v1/status", undefined, 3);
     const { database, backlog, archive } = reply;
+    // A server of version 0.0.0 has one database, and does not send this list.
+    const hasSeveral = reply.volumes?.length > 1;
+    const size = `${sized(database.bytes)} of ${sized(database.limit_bytes)}`;
     const lines = table([
       ["Server", server.url],
-      ["Database", `${sized(database.bytes)} of ${sized(database.limit_bytes)}`],
-      // A server of version 0.0.0 has one database, and does not send this list.
-      ...(reply.volumes?.length > 1 ? [["All databases", describeCapacity(reply)]] : []),
+      [hasSeveral ? "First database" : "Database", size],
+      ...(hasSeveral ? [["All databases", describeCapacity(reply)]] : []),
       ["Not archived", `${counted(backlog.traces, "trace")}, ${backlog.due_traces} due`],
       ["Archive", `${sized(archive.bytes)} in ${archive.url}`],
       ["Last pass", describePass(reply.last_pass)],
