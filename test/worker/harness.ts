@@ -170,6 +170,8 @@ export async function emptyDatabase(d1) {
     [
       ...triggers.results.map(({ name }) => `DROP TRIGGER ${name}`),
       ...deletes,
+      // A sketch's false matches depend on its trace's key, which must not depend on earlier tests.
+      "UPDATE sqlite_sequence SET seq = 0 WHERE name = 'traces'",
       "UPDATE experiments SET policy = NULL",
       "INSERT INTO volumes (volume, opening) VALUES (0, 1)",
     ].map((sql) => d1.prepare(sql)),
