@@ -18,6 +18,14 @@ import { AGENT, batchesOf, END_MS, LARGE_TRACE, START_MS } from "./workloads/ind
 
 const SIZES = [1_000_000, 10_000_000];
 const REQUESTS_PER_PASS = 200;
+/** India's days start at 18:30 UTC, which is within an hour. */
+const INDIAN_DAYS = {
+  time_interval_seconds: undefined,
+  time_bucket_starts_ms: Array.from(
+    { length: 31 },
+    (_, day) => START_MS + day * DAY_MS - 5.5 * HOUR_MS,
+  ),
+};
 
 /** The other requests that the viewer makes, and the filters that have to look at every trace. */
 function viewerOperations(http: Http): Record<string, Operation> {
@@ -35,6 +43,20 @@ function viewerOperations(http: Http): Record<string, Operation> {
       top: 20,
       beside: ["unpriced_calls"],
     }),
+    "Latency percentiles by India's days": daily(
+      http,
+      "TRACES.latency",
+      [50, 90, 99],
+      [],
+      INDIAN_DAYS,
+    ),
+    "Cost by model and India's days": daily(
+      http,
+      "SPANS.total_cost",
+      ["SUM"],
+      ["span_model_name"],
+      INDIAN_DAYS,
+    ),
     "Span latency percentiles by day": daily(http, "SPANS.latency", [50, 99], ["span_type"]),
     "Feedback by day": daily(http, "ASSESSMENTS.assessment_value", ["AVG"], ["assessment_name"]),
   };

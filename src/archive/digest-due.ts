@@ -18,6 +18,7 @@ import {
 } from "../store/volume/digests/make.ts";
 import {
   ABSENT_TAG,
+  finestOf,
   rangeOfHour,
   SECTIONS,
   type Section,
@@ -113,7 +114,7 @@ async function digestHours(volume: Volume, experimentId: number, due: DueHour[])
   const [first] = stretches;
   if (first === undefined) return 0;
 
-  const sections = [...SECTIONS, ABSENT_TAG, ...chooseTags(stamped)];
+  const sections = [...SECTIONS, ABSENT_TAG, ...chooseTags(stamped)].map(finestOf);
   const tallies = new Map(sections.map((section) => [section, new Tallies()]));
   if (sumOf(due, weightOf) <= WEIGHT_PER_CALL) await addCells(volume, tallies, stretches);
   else for await (const slice of slicesOf(volume, first)) await addCells(volume, tallies, [slice]);

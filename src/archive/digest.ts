@@ -1,18 +1,26 @@
 import { sumOf } from "../model/lists.ts";
-import type { Tally } from "../read/tallies.ts";
-import { binOf, encodeCell } from "../store/volume/digests/format.ts";
+import { HOUR_MS } from "../model/time.ts";
+import { Tallies, type Tally } from "../read/tallies.ts";
+import { binOf, binPrefixOf, encodeCell } from "../store/volume/digests/format.ts";
 import type { Digest, DueHour, StampedHour } from "../store/volume/digests/make.ts";
 import {
   ABSENT_TAG,
+  hasOwnTime,
   isOfTag,
+  QUARTER_MS,
   type Section,
   sectionOfTag,
 } from "../store/volume/digests/sections.ts";
 
-/** A digest may take this much for each trace or, if that gives more, for each span. */
+/**
+ * A digest's hourly sections may take this much for each trace or, if that gives more, for each span.
+ * Its sections by the quarter may take as much again.
+ */
 const CHARS_FOR = { trace: 56, span: 7 };
-/** This keeps it within a row of D1, even at three bytes a character. */
+/** This keeps them all within a row of D1, even at three bytes a character. */
 const MOST_CHARS = 600_000;
+/** The quotes, the colon and the comma of an object's member. */
+const MEMBER_CHARS = 4;
 /** The most that naming the tags of an hour may take. */
 const TAG_NAMES_CHARS = 1000;
 
@@ -22,10 +30,7 @@ interface Tallied {
   cells: Tally[];
 }
 
-/**
- * Puts together the digest of one hour. It takes the smallest sections for as long as they fit, so
- * that one with very many groups is left out.
- */
+/** Puts together the digest of one hour, from the sections that there is room for. */
 export function assembleDigest(hour: DueHour & StampedHour, tallied: Tallied[]): Digest {
   // A tag of another hour must not be named here, or it would outlast the deletion of its trace.
   const tags = (hour.tagKeys ?? []).flatMap((key) => sectionOfTag(key)?.name ?? []);
@@ -35,17 +40,35 @@ export function assembleDigest(hour: DueHour & StampedHour, tallied: Tallied[]):
     section === ABSENT_TAG ? namesAllTags : !isOfTag(section) || tags.includes(section.name);
 
   const sections = new Map(namesAllTags ? tags.map((name) => [name, ""]) : []);
-  const binned = {};
+  const own = tallied.filter(belongs);
   const allowed = Math.max(hour.traces * CHARS_FOR.trace, hour.spans * CHARS_FOR.span);
-  let room = Math.min(allowed, MOST_CHARS);
-  const encoded = tallied.filter(belongs).map(encodeSection);
-  for (const section of encoded.sort((a, b) => a.chars - b.chars)) {
-    room -= section.chars;
-    if (room < 0) break;
-    sections.set(section.name, section.json);
-    Object.assign(binned, section.binned);
-  }
+  const hourly = fitting(own.map(inWholeHours), Math.min(allowed, MOST_CHARS));
+  const left = MOST_CHARS - sumOf(hourly, ({ chars }) => chars);
+  const quarters = own.filter(({ section }) => section.hourly);
+  const kept = [...hourly, ...fitting(quarters, Math.min(allowed, left))];
+  for (const { name, json } of kept) sections.set(name, json);
+  const binned = new Map(kept.flatMap((section) => [...section.binned]));
   return { hour: hour.hour, stamp: hour.stamp, sections, binned };
+}
+
+/** Takes the smallest sections for as long as they fit, so one with very many groups is left out. */
+function fitting(tallied: Tallied[], room: number): Encoded[] {
+  const taken: Encoded[] = [];
+  for (const section of tallied.map(encodeSection).sort((a, b) => a.chars - b.chars)) {
+    room -= section.chars;
+    if (room >= 0) taken.push(section);
+  }
+  return taken;
+}
+
+function inWholeHours({ section, cells }: Tallied): Tallied {
+  const { hourly } = section;
+  if (!hourly) return { section, cells };
+  const merged = Tallies.regrouped(cells, ({ group }) => {
+    const ownHour = Math.floor(((group[1] as number) * QUARTER_MS) / HOUR_MS);
+    return hasOwnTime(hourly) ? group.with(1, ownHour) : group.toSpliced(1, 1);
+  });
+  return { section: hourly, cells: merged };
 }
 
 interface Encoded extends Pick<Digest, "binned"> {
@@ -55,15 +78,20 @@ interface Encoded extends Pick<Digest, "binned"> {
 }
 
 function encodeSection({ section, cells }: Tallied): Encoded {
-  const binned: Digest["binned"] = {};
+  const binned: Digest["binned"] = new Map();
   const stored = cells.map(({ occurrences = new Map<number, number>(), ...cell }) => {
+    const group = cell.group.slice(1);
     const bins = [...Map.groupBy(occurrences, ([value]) => binOf(value))].flatMap(([bin, own]) => {
-      binned[bin] = own.flat();
+      binned.set(binPrefixOf(section, group) + bin, JSON.stringify(own.flat()));
       return [bin, sumOf(own, ([, times]) => times)];
     });
-    return encodeCell(section, { ...cell, group: cell.group.slice(1), bins });
+    return encodeCell(section, group, { ...cell, bins });
   });
   const { name } = section;
   const json = JSON.stringify(stored);
-  return { name, json, binned, chars: name.length + json.length + JSON.stringify(binned).length };
+  const chars = sumOf(
+    [[name, json] as const, ...binned],
+    ([key, text]) => key.length + text.length + MEMBER_CHARS,
+  );
+  return { name, json, binned, chars };
 }

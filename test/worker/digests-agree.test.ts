@@ -1,6 +1,7 @@
 // Whatever happens to the traces, a metric from digests is what a scan gives.
 import { expect, test } from "vitest";
 import { seededRandom } from "../../bench/prose.ts";
+import { quartersOf, SECTIONS } from "../../src/store/volume/digests/sections.ts";
 import { mlflowId, TRACES } from "../support/client.ts";
 import { chat, span } from "../support/spans.ts";
 import { ask, expectAsScanned, FIRST_MS, HOUR, LATENCY, QUESTIONS } from "./digest-questions.ts";
@@ -17,6 +18,8 @@ class World {
   lastSpanId = 10;
   /** How many digests the queries have read. */
   digestsRead = 0;
+  /** The names of the sections that they have read. */
+  sectionsRead = new Set();
 
   constructor(seed, fleet) {
     this.random = seededRandom(seed);
@@ -28,7 +31,9 @@ class World {
     const watch = async (_queries, run, operation) => {
       const results = await run();
       const rows = operation === "metrics" ? results.flatMap((each) => each.results) : [];
-      this.digestsRead += rows.filter((row) => row.stamp).length;
+      const digests = rows.filter((row) => row.stamp);
+      this.digestsRead += digests.length;
+      for (const { name } of digests) this.sectionsRead.add(name);
       return results;
     };
     this.api = fleet.apiWith({ watch });
@@ -97,8 +102,14 @@ class World {
       ...this.pick([{}, {}, { start_time_ms: edge(this.below(2)), end_time_ms: edge(HOURS) }]),
       ...this.pick([
         {},
-        { time_interval_seconds: this.pick([3600, 5400, 7200, 86_400]) },
-        { time_bucket_starts_ms: listed(this.pick([0, HOUR, HOUR / 2])) },
+        { time_interval_seconds: this.pick([600, 900, 3600, 5400, 7200, 86_400]) },
+        { time_bucket_starts_ms: listed(this.pick([0, HOUR, HOUR / 2, HOUR / 4])) },
+        // Of these starts, the second is at no quarter of an hour.
+        {
+          time_bucket_starts_ms: [0.75, this.pick([0.9, 1.1]), 2].map(
+            (hour) => FIRST_MS + Math.round(hour * HOUR),
+          ),
+        },
       ]),
     };
   }
@@ -189,6 +200,8 @@ const EVENTS = {
 test.each([1, 2])("digests give what a scan gives, with seed %i", async (seed) => {
   const world = new World(seed, await fleetOf(2));
   await world.fill(HOURS);
+  // Only the first hour gets enough traces for its digest to have room for all its quarters.
+  for (let count = 0; count < 2; count++) await world.fill(1);
   for (let count = 0; count < 8; count++) await EDITS.feedback(world);
   const events = Object.values(EVENTS).map((event) => ({ event, place: world.random() }));
   for (const { event } of events.sort((a, b) => a.place - b.place)) {
@@ -197,6 +210,9 @@ test.each([1, 2])("digests give what a scan gives, with seed %i", async (seed) =
     await world.check();
   }
   expect(world.digestsRead).toBeGreaterThan(events.length * QUESTIONS.length);
+  // A section that did not fit its digest would be scanned, and so would agree with a scan unseen.
+  const byQuarter = SECTIONS.flatMap((section) => quartersOf(section)?.name ?? []);
+  expect([...world.sectionsRead]).toEqual(expect.arrayContaining(byQuarter));
 
   await world.api.archiveNow();
   const answers = () => Promise.all(QUESTIONS.map((question) => ask(world.api, question)));

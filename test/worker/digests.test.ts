@@ -45,7 +45,9 @@ async function operationsOf(use) {
 }
 
 const digestText = async () =>
-  JSON.stringify(await rows("SELECT json(sizes), json(short), json(long) FROM digests"));
+  JSON.stringify(
+    await rows("SELECT json(sizes), json(short), json(long), json(quarters) FROM digests"),
+  );
 
 test("a chart takes one call, or two with percentiles, and reads no trace of a digested hour", async () => {
   await send(2, 500, (at) => ({ "user.id": `user ${at % 5}`, "mlflow.traceTag.plan": "free" }));
@@ -56,6 +58,35 @@ test("a chart takes one call, or two with percentiles, and reads no trace of a d
     // Most of these are rows of the schema.
     expect(read).toBeLessThan(400);
   }
+});
+
+const startsAt = (minutes) => ({
+  time_bucket_starts_ms: [0, 1].map((hour) => FIRST_MS + hour * HOUR + minutes * 60_000),
+});
+
+test.each([
+  ["India's midnight", startsAt(30)],
+  ["Nepal's midnight", startsAt(15)],
+  ["every quarter of an hour", { time_interval_seconds: 900 }],
+])("a chart whose buckets start at %s reads no trace of a digested hour", async (_name, frame) => {
+  const spans = Array.from({ length: 1000 }, (_, at) => {
+    const start = (at * HOUR) / 500;
+    return span({
+      trace: at + 1,
+      start,
+      end: start + ((at * 7919) % 5000),
+      attributes: chat(at, 1),
+    });
+  });
+  await api.send(spans);
+  await api.assess({ feedback: { value: 1 } });
+  await api.runPass();
+  const isRanking = ([, , , { dimensions }]) => /^(user|tag\.)/.test(dimensions?.[0]);
+  for (const question of QUESTIONS.filter((each) => !isRanking(each))) {
+    const { read } = await metered((server) => ask(server, question, frame));
+    expect(read, JSON.stringify(question)).toBeLessThan(400);
+  }
+  for (const question of QUESTIONS) await expectAsScanned(api, question, frame);
 });
 
 test("an idle pass makes one call for digests, and archival leaves them as they are", async () => {

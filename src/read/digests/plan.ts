@@ -4,14 +4,22 @@ import { parseFilters } from "../../search/parse.ts";
 import type { Filter } from "../../search/syntax.ts";
 import type { StoredCell } from "../../store/volume/digests/format.ts";
 import type { Wanted } from "../../store/volume/digests/load.ts";
-import { hasOwnTime, type Section, sectionsFor } from "../../store/volume/digests/sections.ts";
+import {
+  ABSENT_TAG,
+  hasOwnTime,
+  isOfTag,
+  QUARTER_MS,
+  quartersOf,
+  type Section,
+  sectionsFor,
+} from "../../store/volume/digests/sections.ts";
 import type { Cell, MetricQuery } from "../../store/volume/queries/metrics.ts";
 
 /** How a query is answered from one section of the digests. */
 export interface DigestPlan extends Wanted {
   percentiles: number[];
   /** Gives the cell that a scan would have given for these rows, if it would have given one. */
-  cellOf(stored: StoredCell, hour: number): Cell | undefined;
+  cellOf(stored: StoredCell): Cell | undefined;
 }
 
 /** Gives nothing if digests cannot answer any part of the query. */
@@ -27,21 +35,40 @@ export function planDigests(
   const firstHour = Math.ceil(query.startMs / HOUR_MS);
   const lastHour = Math.floor((query.endMs + 1) / HOUR_MS) - 1;
   if (!section || firstHour > lastHour || query.earliestEndMs !== undefined) return undefined;
-  if (!Array.isArray(bucketMs) && bucketMs % HOUR_MS !== 0) return undefined;
-
-  const starts = Array.isArray(bucketMs) ? bucketMs : [];
-  const splitHours = starts.flatMap((ms) => (ms % HOUR_MS === 0 ? [] : Math.floor(ms / HOUR_MS)));
-  // A span may lie in a split hour although its trace does not.
-  if (splitHours.length > 0 && hasOwnTime(section)) return undefined;
+  const reading = chooseReading(section, bucketMs);
+  if (!reading) return undefined;
   return {
-    section,
+    ...reading,
     firstHour,
     lastHour,
-    splitHours,
     percentiles: aggregations.flatMap((each) =>
       each.type === "PERCENTILE" ? each.percentile : [],
     ),
     cellOf: converter(section, query),
+  };
+}
+
+/** Chooses which hours are read whole, and which by the quarter, so that no cell is in two buckets. */
+function chooseReading(
+  section: Section,
+  bucketMs: number | number[],
+): Omit<Wanted, "firstHour" | "lastHour"> | undefined {
+  const quarters = quartersOf(section);
+  const withinHours = [bucketMs].flat().filter((ms) => ms % HOUR_MS !== 0);
+  const { quartered = [], split = [] } = Object.groupBy(withinHours, (ms) =>
+    quarters && ms % QUARTER_MS === 0 ? "quartered" : "split",
+  );
+  // An interval may split any hour. A span may lie in a split hour although its trace does not.
+  if (withinHours.length > 0 && (!Array.isArray(bucketMs) || hasOwnTime(section))) {
+    if (!quarters || split.length > 0) return undefined;
+    return { section: quarters, standIn: quarters, quarteredHours: [], splitHours: [] };
+  }
+  const hourOf = (ms: number): number => Math.floor(ms / HOUR_MS);
+  return {
+    section,
+    standIn: isOfTag(section) ? ABSENT_TAG : (quarters ?? section),
+    quarteredHours: quartered.map(hourOf),
+    splitHours: split.map(hourOf),
   };
 }
 
@@ -68,10 +95,9 @@ function shapeOf(filter: Filter): unknown[] {
 function converter(section: Section, query: MetricQuery): DigestPlan["cellOf"] {
   const { bucketMs } = query;
   const [dimension] = query.dimensions;
-  const isTimed = hasOwnTime(section);
   const metricAt = section.metrics.indexOf(query.metric);
   const besideAt = query.beside.map((metric) => section.metrics.indexOf(metric));
-  return (stored, hour) => {
+  return (stored) => {
     const sumAt = (at: number): number | null =>
       at > 0 ? (stored.beside[at - 1] ?? null) : stored.count > 0 ? stored.sum : null;
     const [sum, beside] = [sumAt(metricAt), besideAt.map(sumAt)];
@@ -79,13 +105,13 @@ function converter(section: Section, query: MetricQuery): DigestPlan["cellOf"] {
 
     const group: Cell["group"] = [];
     if (bucketMs) {
-      const bucket = bucketOf((isTimed ? (stored.group[0] as number) : hour) * HOUR_MS, bucketMs);
+      const bucket = bucketOf(stored.timeMs, bucketMs);
       if (bucket === undefined) return undefined;
       group.push(bucket);
     }
     if (dimension) {
       // The stand-in for a tag that no trace has is stored without a value.
-      const value = (stored.group[Number(isTimed)] ?? "") as string;
+      const value = stored.value ?? "";
       group.push(dimension.groupOf?.(value) ?? value);
     }
     // If only its sum is stored, the count of a metric need only tell whether any row has it.

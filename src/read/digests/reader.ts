@@ -9,7 +9,6 @@ import {
   loadCoverage,
   loadSections,
 } from "../../store/volume/digests/load.ts";
-import { ABSENT_TAG } from "../../store/volume/digests/sections.ts";
 import type { Cell, CompiledFilter, MetricQuery } from "../../store/volume/queries/metrics.ts";
 import { neighboursIn, type Tallies, type Tally } from "../tallies.ts";
 import { planScans } from "./gaps.ts";
@@ -29,9 +28,10 @@ export interface DigestRead {
   add(cells: Cell[]): Promise<void>;
 }
 
-/** A digest whose values are in a tally only as the starts of their bins. */
+/** A cell of a digest, whose values are in a tally only as the starts of their bins. */
 interface Binned extends Pick<FoundDigest, "id" | "stamp"> {
   volume: Volume;
+  binPrefix: string;
   tally: Tally;
   count: number;
 }
@@ -72,12 +72,14 @@ export class DigestReader {
 
   private addSection(volume: Volume, { id, stamp, hour, name }: FoundDigest, json: string): void {
     const { query, plan, tallies } = this.job;
-    for (const stored of decodeCells(name === ABSENT_TAG.name ? ABSENT_TAG : plan.section, json)) {
-      const cell = plan.cellOf(stored, hour);
+    const section = name === plan.section.name ? plan.section : plan.standIn;
+    for (const stored of decodeCells(section, hour, json)) {
+      const cell = plan.cellOf(stored);
       const tally = cell && tallies.addCell(cell);
       if (!tally || !query.byValue) continue;
       this.addValues(tally, stored.bins);
-      this.binned.push({ volume, id, stamp, tally, count: stored.count });
+      const { binPrefix, count } = stored;
+      this.binned.push({ volume, id, stamp, binPrefix, tally, count });
     }
   }
 
@@ -104,7 +106,12 @@ export class DigestReader {
         ...new Set(neighbours.flatMap(({ below, above }) => [below, above].map(binOf))),
       ];
       const share = sumOf(bins, (bin) => tally.occurrences?.get(bin) ?? 0) / tally.count;
-      return own.map((each) => ({ ...each, bins, chars: each.count * share * VALUE_CHARS }));
+      return own.map((each) => ({
+        ...each,
+        bins,
+        binNames: bins.map((bin) => each.binPrefix + bin),
+        chars: each.count * share * VALUE_CHARS,
+      }));
     });
     const pages = [...Map.groupBy(wanted, ({ volume }) => volume)].flatMap(([volume, own]) =>
       Array.from(

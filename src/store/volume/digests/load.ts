@@ -15,7 +15,7 @@ import {
   selectCells,
 } from "../queries/metrics.ts";
 import type { Occurrences } from "./format.ts";
-import { ABSENT_TAG, isOfTag, type Section } from "./sections.ts";
+import { isOfTag, QUARTERS_PREFIX, type Section } from "./sections.ts";
 import { SHORT_CHARS } from "./tables.ts";
 import { isWatched } from "./triggers.ts";
 
@@ -37,10 +37,14 @@ const COUNTED_TRACES = 50_000;
 /** What a query takes from digests. */
 export interface Wanted {
   section: Section;
+  /** Read in its place: by the quarter in `quarteredHours`, or for a tag that a digest lacks. */
+  standIn: Section;
   /** The hours that lie wholly in its range. Both bounds are inclusive. */
   firstHour: number;
   lastHour: number;
-  /** The hours within which a time bucket starts. */
+  /** The hours within which a time bucket starts, and which can be read by the quarter. */
+  quarteredHours: number[];
+  /** The others within which one starts. They are scanned. */
   splitHours: number[];
 }
 
@@ -72,18 +76,26 @@ export interface Coverage {
 /** Thrown if a digest that an earlier call saw has been deleted, so that a query must start again. */
 export class DigestGone extends Error {}
 
+/** What the digest `d` keeps under a name. `column` has it, unless it goes by the quarter. */
+function kept(name: SQL, column: SQL): SQL {
+  return sql`iif(${name} GLOB ${`${QUARTERS_PREFIX}*`}, d.quarters, ${column}) -> ('$."' || ${name} || '"')`;
+}
+
 /** The section of the digest `d` that `found` names. */
-const SECTION = sql`iif(found.size <= ${SHORT_CHARS}, d.short, d.long) -> ('$."' || found.name || '"')`;
+const SECTION = kept(sql`found.name`, sql`iif(found.size <= ${SHORT_CHARS}, d.short, d.long)`);
 
 /** Defines the table `found`, of the digests that have what is wanted. */
-function withFound(experiments: SQL, { section, firstHour, lastHour, splitHours }: Wanted): SQL {
+function withFound(experiments: SQL, wanted: Wanted): SQL {
+  const { section, standIn, firstHour, lastHour, quarteredHours, splitHours } = wanted;
   const sizeOf = ({ name }: Section): SQL => jsonMember(sql`d.sizes`, name);
-  const standIn = isOfTag(section) ? ABSENT_TAG : section;
+  const takesStandIn = isOfTag(section)
+    ? sql`${sizeOf(section)} ISNULL`
+    : sql`d.hour IN ${list(quarteredHours)}`;
   // `isWatched` is under `iif` so that SQLite leaves it out when there are no digests.
   return sql`WITH found AS MATERIALIZED (
     SELECT d.id, d.stamp, d.experiment_id, d.hour,
-      iif(${sizeOf(section)} NOTNULL, ${section.name}, ${standIn.name}) AS name,
-      coalesce(${sizeOf(section)}, ${sizeOf(standIn)}) AS size
+      iif(${takesStandIn}, ${standIn.name}, ${section.name}) AS name,
+      iif(${takesStandIn}, ${sizeOf(standIn)}, ${sizeOf(section)}) AS size
     FROM ${experiments} experiment CROSS JOIN digests d ON d.experiment_id = experiment.value
     WHERE d.hour BETWEEN ${firstHour} AND ${lastHour} AND +d.hour NOT IN ${list(splitHours)}
       AND iif(size > 0, ${isWatched()}, false))`;
@@ -147,15 +159,16 @@ async function loadParts<T extends Pick<FoundDigest, "id" | "stamp">>(
   keys: (keyof T & string)[],
   part: SQL,
 ): Promise<string[]> {
+  // A digest is named more than once if the bins of several of its quarters are wanted.
+  const numbered = digests.map((digest, place) => ({ ...digest, place }));
   const rows = await volume.query(
     "metrics.digests",
-    sql<{ id: number; json: string }>`SELECT d.id, ${part} AS json
-      FROM ${boundRows(digests, "id", "stamp", ...keys)} found
+    sql<{ place: number; json: string }>`SELECT found.place, ${part} AS json
+      FROM ${boundRows(numbered, "place", "id", "stamp", ...keys)} found
       CROSS JOIN digests d ON d.id = found.id AND d.stamp = found.stamp`,
   );
   if (rows.length < digests.length) throw new DigestGone();
-  const byId = new Map(rows.map(({ id, json }) => [id, json]));
-  return digests.map(({ id }) => byId.get(id) as string);
+  return rows.sort((a, b) => a.place - b.place).map(({ json }) => json);
 }
 
 export function loadSections(volume: Volume, digests: FoundDigest[]): Promise<string[]> {
@@ -163,7 +176,7 @@ export function loadSections(volume: Volume, digests: FoundDigest[]): Promise<st
 }
 
 export interface WantedBins extends Pick<FoundDigest, "id" | "stamp"> {
-  bins: number[];
+  binNames: string[];
 }
 
 /** Gives, for each digest, the values in each of its wanted bins. A bin without any is null. */
@@ -171,6 +184,6 @@ export async function loadBins(
   volume: Volume,
   digests: WantedBins[],
 ): Promise<(Occurrences | null)[][]> {
-  const values = sql`(SELECT json_group_array(d.binned -> ('$."' || bin.value || '"')) FROM json_each(found.bins) bin)`;
-  return (await loadParts(volume, digests, ["bins"], values)).map((json) => JSON.parse(json));
+  const values = sql`(SELECT json_group_array(${kept(sql`bin.value`, sql`d.binned`)}) FROM json_each(found.binNames) bin)`;
+  return (await loadParts(volume, digests, ["binNames"], values)).map((json) => JSON.parse(json));
 }

@@ -1,13 +1,12 @@
 import { type SQL, sql } from "drizzle-orm";
 import { HOUR_MS } from "../../../model/time.ts";
-import { boundRows, list } from "../../sql/bound.ts";
+import { boundRows, commaList, list } from "../../sql/bound.ts";
 import type { Volume } from "../../sql/database.ts";
 import { type ExperimentStarts, readSlices } from "../../sql/search/slices.ts";
 import { decoded } from "../../sql/steps.ts";
 import { boundScope, type Cell, cellsOf, compileFilter, selectCells } from "../queries/metrics.ts";
 import { currentState, TRACES } from "../queries/trace-fields.ts";
-import type { Occurrences } from "./format.ts";
-import { queryOf, type Section } from "./sections.ts";
+import { QUARTERS_PREFIX, queryOf, type Section } from "./sections.ts";
 import { SHORT_CHARS } from "./tables.ts";
 import { isWatched } from "./triggers.ts";
 
@@ -16,7 +15,7 @@ import { isWatched } from "./triggers.ts";
 /** An hour with more traces or spans than this would take too much of a pass. It is scanned. */
 export const MOST_IN_HOUR = { traces: 60_000, spans: 1_000_000 };
 /** A section with more cells than this in one call is given up. */
-const MOST_CELLS = 5000;
+const MOST_CELLS = { hourly: 5000, byQuarter: 20_000 };
 /** If the hours of one call have more tag keys than this together, no tag is kept. */
 const MOST_TAG_KEYS = 4000;
 
@@ -132,10 +131,9 @@ export function readSections(
 ): Promise<Record<string, Cell[] | undefined>> {
   const steps = sections.map((section) => {
     const query = queryOf(section);
-    const select = selectCells(query, compileFilter(query), boundScope(stretches), MOST_CELLS);
-    const step = decoded(select, (rows) =>
-      rows.length > MOST_CELLS ? undefined : cellsOf(query, rows),
-    );
+    const most = section.hourly ? MOST_CELLS.byQuarter : MOST_CELLS.hourly;
+    const select = selectCells(query, compileFilter(query), boundScope(stretches), most);
+    const step = decoded(select, (rows) => (rows.length > most ? undefined : cellsOf(query, rows)));
     return [section.name, step] as const;
   });
   return volume.transact("digests.read", Object.fromEntries(steps));
@@ -144,8 +142,17 @@ export function readSections(
 export interface Digest extends Omit<StampedHour, "tagKeys"> {
   /** Each section as JSON, by its name. The text is empty for a tag's section that is not kept. */
   sections: Map<string, string>;
-  /** The latencies in each bin, by its start. */
-  binned: Record<number, Occurrences>;
+  /** The latencies in each bin as JSON, by the bin's name. */
+  binned: Map<string, string>;
+}
+
+type Member = [name: string, json: string];
+
+const isByQuarter = ([name]: Member): boolean => name.startsWith(QUARTERS_PREFIX);
+
+function objectOf(members: Member[]): SQL {
+  const texts = members.flatMap(([name, json]) => (json ? `${JSON.stringify(name)}:${json}` : []));
+  return sql`jsonb(${`{${texts.join()}}`})`;
 }
 
 /** Saves the digests whose hours still have their stamps, and gives how many those were. */
@@ -155,19 +162,17 @@ export async function saveDigests(
   digests: Digest[],
 ): Promise<number> {
   const steps = digests.flatMap(({ hour, stamp, sections, binned }) => {
-    const objectOf = (print: (json: string) => string | number | false): SQL => {
-      const members = [...sections].flatMap(([name, json]) => {
-        const value = print(json);
-        return value === false || value === "" ? [] : `${JSON.stringify(name)}:${value}`;
-      });
-      return sql`jsonb(${`{${members.join()}}`})`;
-    };
+    const sizes = Array.from(sections, ([name, { length }]): Member => [name, String(length)]);
+    const { short = [], long = [] } = Object.groupBy(
+      [...sections].filter((member) => !isByQuarter(member)),
+      ([, json]) => (json.length <= SHORT_CHARS ? "short" : "long"),
+    );
+    const bins = [...binned].filter((member) => !isByQuarter(member));
+    const quarters = [...sections, ...binned].filter(isByQuarter);
     const unchanged = sql`due_hours WHERE experiment_id = ${experimentId} AND hour = ${hour} AND stamp = ${stamp}`;
     return [
-      sql`INSERT INTO digests (experiment_id, hour, stamp, sizes, short, binned, long)
-        SELECT experiment_id, hour, stamp, ${objectOf(({ length }) => length)},
-          ${objectOf((json) => json.length <= SHORT_CHARS && json)}, jsonb(${JSON.stringify(binned)}),
-          ${objectOf((json) => json.length > SHORT_CHARS && json)}
+      sql`INSERT INTO digests (experiment_id, hour, stamp, sizes, short, binned, long, quarters)
+        SELECT experiment_id, hour, stamp, ${commaList([sizes, short, bins, long, quarters].map(objectOf))}
         FROM ${unchanged}`,
       sql`DELETE FROM ${unchanged} RETURNING 1`,
     ];

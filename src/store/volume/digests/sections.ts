@@ -11,9 +11,8 @@ import type { MetricQuery } from "../queries/metrics.ts";
 // A digest has sections, each of which holds the cells of one metric query. This file says which
 // queries those are. What they mean is left to the views and dimensions that a scan uses too.
 
-export function hourOf(timeMs: SQL): SQL {
-  return sql`${timeMs} / ${sql.raw(String(HOUR_MS))}`;
-}
+/** The midnight of every time zone is a whole number of quarters of an hour from UTC's. */
+export const QUARTER_MS = HOUR_MS / 4;
 
 export function rangeOfHour(hour: number): StartRange {
   return { fromMs: hour * HOUR_MS, toMs: (hour + 1) * HOUR_MS - 1 };
@@ -32,6 +31,10 @@ export interface Section {
   filter?: string;
   /** Whether it has every value of its first metric, which must be a whole number from 0 up. */
   byValue?: boolean;
+  /** Whether its dimension may have very many values. It is then not kept by the quarter as well. */
+  isRanking?: boolean;
+  /** If its cells are of quarters of an hour: the section that has the same for whole hours. */
+  hourly?: Section;
 }
 
 const { TRACES, SPANS, CALLS, ASSESSMENTS } = VIEWS;
@@ -43,7 +46,7 @@ const spendOf = ({ metrics }: View): Metric[] =>
 
 function ranking(name: string, dimension = [name]): Section {
   const metrics = named(TRACES, "trace_count", "total_cost", "unpriced_calls");
-  return { name, view: TRACES, metrics, dimension };
+  return { name, view: TRACES, metrics, dimension, isRanking: true };
 }
 
 const ASSESSED = {
@@ -112,24 +115,45 @@ export function sectionsFor(dimension = ""): Section[] {
   return ofTag ? [ofTag] : SECTIONS;
 }
 
+/** Starts the name of everything that a digest keeps by the quarter. */
+export const QUARTERS_PREFIX = "q.";
+
+/** The section that has the same by the quarter, for time buckets that start within an hour. */
+export function quartersOf(hourly: Section): Section | undefined {
+  return hourly.isRanking ? undefined : { ...hourly, name: QUARTERS_PREFIX + hourly.name, hourly };
+}
+
+/** The section that a pass reads for this one. It adds up quarters itself, which saves a scan. */
+export function finestOf(section: Section): Section {
+  return quartersOf(section) ?? section;
+}
+
 /** Whether a row's time bucket can differ from its trace's. */
 export function hasOwnTime({ view }: Section): boolean {
   return view.timeMs !== START;
 }
 
+/** The unit in which a section's cells give their times. They give none if all are of one hour. */
+export function timeUnitOf(section: Section): number | undefined {
+  if (section.hourly) return QUARTER_MS;
+  return hasOwnTime(section) ? HOUR_MS : undefined;
+}
+
 /**
- * The query that makes a section, for any scope. A group is the hour of the trace, then the hour of
- * the row if that has its own time, and then the dimension.
+ * The query that makes a section, for any scope. A group is the hour of the trace, then the time of
+ * the row if the cells give one, and then the dimension.
  */
 export function queryOf(section: Section): MetricQuery {
   const { view, metrics, dimension, filter, byValue = false } = section;
-  const times = hasOwnTime(section) ? [START, view.timeMs] : [START];
+  const unitMs = timeUnitOf(section);
+  const inUnits = (timeMs: SQL, ms: number): SQL => sql`${timeMs} / ${sql.raw(String(ms))}`;
+  const times = [inUnits(START, HOUR_MS), ...(unitMs ? [inUnits(view.timeMs, unitMs)] : [])];
   return {
     view,
     metric: metrics[0] as Metric,
     beside: metrics.slice(1),
     dimensions: [
-      ...times.map((timeMs) => ({ name: "hour", sql: hourOf(timeMs) })),
+      ...times.map((time) => ({ name: "time", sql: time })),
       ...dimension.slice(0, 1).map((name) => dimensionOf(view, name, metrics)),
     ],
     filter: parseFilters([filter]),

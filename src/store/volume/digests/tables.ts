@@ -2,8 +2,8 @@ import { blob, integer, primaryKey, sqliteTable, text, uniqueIndex } from "drizz
 
 /**
  * The cells of the common metrics, for the traces of one experiment that started in one hour. A
- * trigger deletes the row when any of those traces changes. Each blob is an object in JSONB. They
- * go from small to large, because SQLite must walk through one to reach the next.
+ * trigger deletes the row when any of those traces changes. Each blob is an object in JSONB. The
+ * small and often read ones come first, because SQLite must walk through one to reach the next.
  */
 export const digests = sqliteTable(
   "digests",
@@ -22,6 +22,8 @@ export const digests = sqliteTable(
     binned: blob("binned").notNull(),
     /** The other sections. */
     long: blob("long").notNull(),
+    /** The sections that go by the quarter of an hour, and their bins. Most queries need none. */
+    quarters: blob("quarters"),
   },
   // Serves the metrics and the triggers. As the table's own key it would make each search load blobs.
   (digest) => [uniqueIndex("digests_by_hour").on(digest.experimentId, digest.hour)],

@@ -8,7 +8,7 @@ import { assessments, labels } from "../annotations/tables.ts";
 import { boundScope, compileFilter, selectCells } from "../queries/metrics.ts";
 import { spans, traces } from "../traces/tables.ts";
 import { FORMAT } from "./format.ts";
-import { queryOf, SECTIONS, type Section, sectionOfTag } from "./sections.ts";
+import { finestOf, queryOf, SECTIONS, type Section, sectionOfTag } from "./sections.ts";
 
 // Triggers delete an hour's digest, and make the hour due, in the transaction that changes any of its
 // traces. So no write has to know of digests.
@@ -74,7 +74,7 @@ let knownEdition: string | undefined;
  */
 function edition(): string {
   const textOf = (section: Section): unknown => {
-    const query = queryOf(section);
+    const query = queryOf(finestOf(section));
     const [statement] = queriesOf(selectCells(query, compileFilter(query), boundScope([])));
     return [section.name, section.filter, statement?.text];
   };
