@@ -180,7 +180,8 @@ test("time buckets can be listed, so that a day may have 23 hours or start at ha
   );
   const startOf = (hours) => Date.UTC(2026, 1, 1) + hours * HOUR;
   const later = Array.from({ length: 398 }, (_, at) => 1000 + at);
-  const time_bucket_starts_ms = [23.5, 0.5, ...later].map(startOf);
+  // A start may be a string, which is how protobuf's JSON writes a 64-bit integer.
+  const time_bucket_starts_ms = [String(startOf(23.5)), ...[0.5, ...later].map(startOf)];
   expect(await points("TRACES", "latency", ["COUNT", 50], { time_bucket_starts_ms })).toEqual([
     { time_bucket: "2026-02-01T00:30:00+00:00", COUNT: 2, "P50.0": 10 },
     { time_bucket: "2026-02-01T23:30:00+00:00", COUNT: 2, "P50.0": 10 },

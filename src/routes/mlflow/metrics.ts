@@ -37,7 +37,7 @@ const request = message({
   beside: z.array(z.string()).max(limits.aggregations).default([]),
   top: integerIn(1).optional(),
   time_bucket_starts_ms: z
-    .array(z.int().min(-LAST_DATE_MS).max(LAST_DATE_MS))
+    .array(integerIn(-LAST_DATE_MS, LAST_DATE_MS))
     .min(1)
     .max(limits.listedBuckets)
     .transform((starts) => starts.toSorted((a, b) => a - b))
