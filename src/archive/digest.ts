@@ -1,11 +1,11 @@
 import { sumOf } from "../model/lists.ts";
-import { HOUR_MS } from "../model/time.ts";
 import { Tallies, type Tally } from "../read/tallies.ts";
 import { binOf, binPrefixOf, encodeCell } from "../store/volume/digests/format.ts";
 import type { Digest, DueHour, StampedHour } from "../store/volume/digests/make.ts";
 import {
   ABSENT_TAG,
   hasOwnTime,
+  hourOf,
   isOfTag,
   QUARTER_MS,
   type Section,
@@ -65,7 +65,7 @@ function inWholeHours({ section, cells }: Tallied): Tallied {
   const { hourly } = section;
   if (!hourly) return { section, cells };
   const merged = Tallies.regrouped(cells, ({ group }) => {
-    const ownHour = Math.floor(((group[1] as number) * QUARTER_MS) / HOUR_MS);
+    const ownHour = hourOf((group[1] as number) * QUARTER_MS);
     return hasOwnTime(hourly) ? group.with(1, ownHour) : group.toSpliced(1, 1);
   });
   return { section: hourly, cells: merged };

@@ -7,6 +7,7 @@ import type { Wanted } from "../../store/volume/digests/load.ts";
 import {
   ABSENT_TAG,
   hasOwnTime,
+  hourOf,
   isOfTag,
   QUARTER_MS,
   quartersOf,
@@ -33,7 +34,7 @@ export function planDigests(
     answers(each, query, needsOnlySum),
   );
   const firstHour = Math.ceil(query.startMs / HOUR_MS);
-  const lastHour = Math.floor((query.endMs + 1) / HOUR_MS) - 1;
+  const lastHour = hourOf(query.endMs + 1) - 1;
   if (!section || firstHour > lastHour || query.earliestEndMs !== undefined) return undefined;
   const reading = chooseReading(section, bucketMs);
   if (!reading) return undefined;
@@ -63,7 +64,6 @@ function chooseReading(
     if (!quarters || split.length > 0) return undefined;
     return { section: quarters, standIn: quarters, quarteredHours: [], splitHours: [] };
   }
-  const hourOf = (ms: number): number => Math.floor(ms / HOUR_MS);
   return {
     section,
     standIn: isOfTag(section) ? ABSENT_TAG : (quarters ?? section),

@@ -6,7 +6,7 @@ import { type ExperimentStarts, readSlices } from "../../sql/search/slices.ts";
 import { decoded } from "../../sql/steps.ts";
 import { boundScope, type Cell, cellsOf, compileFilter, selectCells } from "../queries/metrics.ts";
 import { currentState, TRACES } from "../queries/trace-fields.ts";
-import { QUARTERS_PREFIX, queryOf, type Section } from "./sections.ts";
+import { hourOf, QUARTERS_PREFIX, queryOf, type Section } from "./sections.ts";
 import { SHORT_CHARS } from "./tables.ts";
 import { isWatched } from "./triggers.ts";
 
@@ -50,7 +50,7 @@ export async function listDue(
     watch: sql`SELECT 1 WHERE ${isWatched()}`,
     due: sql<Omit<DueHour, "traces" | "spans"> & { size: string }>`
       SELECT experiment_id AS experimentId, hour, ${overHour(sql`json_array(count(*), total(span_count))`)} AS size
-      FROM due_hours due WHERE hour < ${Math.floor(nowMs / HOUR_MS)} AND ${isSettled()}
+      FROM due_hours due WHERE hour < ${hourOf(nowMs)} AND ${isSettled()}
       ORDER BY experiment_id DESC, hour DESC LIMIT ${limit}`,
   });
   if (watch.length === 0) return undefined;

@@ -14,6 +14,11 @@ import type { MetricQuery } from "../queries/metrics.ts";
 /** The midnight of every time zone is a whole number of quarters of an hour from UTC's. */
 export const QUARTER_MS = HOUR_MS / 4;
 
+/** Hours are numbered from the start of 1970. */
+export function hourOf(timeMs: number): number {
+  return Math.floor(timeMs / HOUR_MS);
+}
+
 export function rangeOfHour(hour: number): StartRange {
   return { fromMs: hour * HOUR_MS, toMs: (hour + 1) * HOUR_MS - 1 };
 }
