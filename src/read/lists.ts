@@ -1,4 +1,5 @@
-import { type Listed, type Question, Search } from "../store/sql/search/search.ts";
+import { type Question, Search } from "../store/sql/search/search.ts";
+import type { Listed } from "../store/sql/search/subject.ts";
 import type { Control } from "../store/storage.ts";
 import { findPage, type Page, type PageRequest } from "./page.ts";
 

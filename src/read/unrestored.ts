@@ -8,12 +8,8 @@ import type { Holder } from "../store/placement/find.ts";
 import { Compiler } from "../store/sql/search/compile.ts";
 import { MergedSearch } from "../store/sql/search/merge.ts";
 import type { Position } from "../store/sql/search/order.ts";
-import {
-  type Candidates,
-  type Question,
-  Search,
-  type Subject,
-} from "../store/sql/search/search.ts";
+import { type Candidates, type Question, Search } from "../store/sql/search/search.ts";
+import type { Subject } from "../store/sql/search/subject.ts";
 import { type Storage, type Volume, wasAborted } from "../store/storage.ts";
 import { listInUnrestoredPacks } from "../store/volume/packs/remains.ts";
 import { unlessUnrestored } from "../store/volume/packs/unrestored.ts";

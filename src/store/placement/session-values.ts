@@ -4,7 +4,7 @@ import { limits, MiB } from "../../model/limits.ts";
 import { chunksWithin, sumOf } from "../../model/lists.ts";
 import { BOUND_JSON_CHARS } from "../sql/bound.ts";
 import type { Field } from "../sql/search/field.ts";
-import type { Subject } from "../sql/search/search.ts";
+import type { Subject } from "../sql/search/subject.ts";
 import type { Volume } from "../storage.ts";
 import { bindSessionValues } from "../volume/queries/assessment-fields.ts";
 import {

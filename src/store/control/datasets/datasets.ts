@@ -3,7 +3,7 @@ import { CATALOG, dropRecords } from "../../ledger/records.ts";
 import { list } from "../../sql/bound.ts";
 import type { Control } from "../../sql/database.ts";
 import { textField } from "../../sql/search/field.ts";
-import type { Listed } from "../../sql/search/search.ts";
+import type { Listed } from "../../sql/search/subject.ts";
 import { attributesAndTags, CREATED, NAME, UPDATED } from "../items/fields.ts";
 import { ID, Items } from "../items/items.ts";
 import { addingLinks, isLinkedForKey, isLinkedToAny, linksWithout } from "../items/links.ts";

@@ -1,7 +1,7 @@
 import { sql } from "drizzle-orm";
 import { bytesIn } from "../../sql/bound.ts";
 import { type Field, numberField, splitName, textField } from "../../sql/search/field.ts";
-import type { Listed } from "../../sql/search/search.ts";
+import type { Listed } from "../../sql/search/subject.ts";
 import {
   type Experiment,
   loadExperiments,

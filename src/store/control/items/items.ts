@@ -7,7 +7,7 @@ import { bytesIn, list } from "../../sql/bound.ts";
 import { Columns, keysOf } from "../../sql/columns.ts";
 import type { Control } from "../../sql/database.ts";
 import { explain, explainSize } from "../../sql/errors.ts";
-import type { Listed, Subject } from "../../sql/search/search.ts";
+import type { Listed, Subject } from "../../sql/search/subject.ts";
 import { type Decoded, decoded, orm, type Step } from "../../sql/steps.ts";
 
 // An item is a prompt, a version of one, an app version, a dataset or a version of a scorer. Each is

@@ -3,7 +3,7 @@ import { jsonMember, list } from "../../sql/bound.ts";
 import type { Control } from "../../sql/database.ts";
 import { anyIn } from "../../sql/search/condition.ts";
 import { compareField, type Field, splitName, textField } from "../../sql/search/field.ts";
-import type { Listed } from "../../sql/search/search.ts";
+import type { Listed } from "../../sql/search/subject.ts";
 import { attributesAndTags, CREATED, NAME, UPDATED } from "../items/fields.ts";
 import { ID } from "../items/items.ts";
 import { metricField } from "../runs/metric-field.ts";

@@ -3,7 +3,7 @@ import { PROMPT_TAGS } from "../../../model/prompt.ts";
 import type { Control } from "../../sql/database.ts";
 import { exactly } from "../../sql/search/condition.ts";
 import { type Field, numberField, textField } from "../../sql/search/field.ts";
-import type { Listed } from "../../sql/search/search.ts";
+import type { Listed } from "../../sql/search/subject.ts";
 import { attributesAndTags, CREATED, NAME, tagField, UPDATED } from "../items/fields.ts";
 import {
   latestVersionOf,

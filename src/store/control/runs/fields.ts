@@ -1,8 +1,8 @@
 import { sql } from "drizzle-orm";
 import { bytesIn, jsonMember } from "../../sql/bound.ts";
 import { type Field, numberField, splitName, textField } from "../../sql/search/field.ts";
-import type { Listed } from "../../sql/search/search.ts";
 import { START } from "../../sql/search/start-range.ts";
+import type { Listed } from "../../sql/search/subject.ts";
 import { metricField } from "./metric-field.ts";
 import { loadRuns, PACKED_RUN, RUN_IS_DELETED, RUN_NAME_TAG, type Run, unpackRun } from "./runs.ts";
 

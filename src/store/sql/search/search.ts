@@ -4,40 +4,15 @@ import { KiB } from "../../../model/limits.ts";
 import type { ContentTest } from "../../../search/content.ts";
 import type { Filter, Ordering } from "../../../search/syntax.ts";
 import { commaList, list } from "../bound.ts";
-import type { Control, Database } from "../database.ts";
+import type { Database } from "../database.ts";
 import type { Row } from "../steps.ts";
 import { Compiler } from "./compile.ts";
-import { type ChildRows, type Condition, combine, exactly, type Judge } from "./condition.ts";
-import type { Field, FieldSet } from "./field.ts";
-import { Order, type Position, type SortKey } from "./order.ts";
+import { type Condition, combine, exactly, type Judge } from "./condition.ts";
+import type { Field } from "./field.ts";
+import { Order, type Position } from "./order.ts";
 import { ALL_TIME, overlap, readSlices, type Slice, type StartRange } from "./slices.ts";
 import { START, startRangeOf } from "./start-range.ts";
-
-/** A kind of row that can be searched. */
-export interface Subject extends FieldSet {
-  table: SQL;
-  /** What names a row to the caller. */
-  id: SQL;
-  isDeleted?: SQL;
-  /** Leaves out rows that no search may find. */
-  exists?: SQL;
-  /** Its spans, if it has any. A search that reads them takes smaller slices. */
-  spans?: ChildRows;
-  /** The bytes of the row with this ID, by which a page is bounded. */
-  weigh?(id: SQL): SQL;
-  /** All of the row `t` as one value. Candidates come with it, unless they weigh too much together. */
-  packed?: SQL;
-  tiebreak: SortKey[];
-}
-
-/** A kind of row of which a search gives whole pages, usually in one call. */
-export interface Listed<T> extends Subject {
-  weigh(id: SQL): SQL;
-  packed: SQL;
-  unpack(row: Row): T;
-  /** Loads the rows in the order of the IDs, without those that do not exist. */
-  load(db: Control, ids: string[]): Promise<T[]>;
-}
+import type { Subject } from "./subject.ts";
 
 /** What the packed rows of one call may weigh. A call has this much memory without asking for it. */
 const MOST_PACKED_BYTES = 128 * KiB;

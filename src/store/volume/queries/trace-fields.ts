@@ -20,8 +20,8 @@ import {
   textField,
   valueList,
 } from "../../sql/search/field.ts";
-import type { Subject } from "../../sql/search/search.ts";
 import { START } from "../../sql/search/start-range.ts";
+import type { Subject } from "../../sql/search/subject.ts";
 import { traces } from "../traces/tables.ts";
 import { findAssessmentField, ISSUE_ID, namedAssessment } from "./assessment-fields.ts";
 import { findSpanField, SPANS } from "./span-fields.ts";
