@@ -15,6 +15,9 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
 logging.basicConfig(stream=sys.stdout)
+# The exporters hide a line that is like the last one, but only until the clock reaches a multiple
+# of 20 seconds. Without that filter, what they log does not depend on the time.
+logging.getLogger("opentelemetry.exporter.otlp.proto.grpc.exporter").filters.clear()
 traces = TracerProvider()
 traces.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
 logs = LoggerProvider()

@@ -45,9 +45,8 @@ test.each([{}, { OTEL_EXPORTER_OTLP_COMPRESSION: "gzip" }])(
       OTEL_EXPORTER_OTLP_HEADERS: `authorization=Bearer%20${server.key},x-mlflow-experiment-id=${server.experiment}`,
       ...variables,
     });
-    // The SDK leaves out a line that is like one it has just logged, so only the first retry shows.
     const retried = expect.stringMatching(/UNAVAILABLE .* retrying in 1.00s/);
-    expect(logged).toEqual([retried]);
+    expect(logged).toEqual([retried, retried]);
     await expectStored(server, trace);
   },
 );
@@ -55,7 +54,7 @@ test.each([{}, { OTEL_EXPORTER_OTLP_COMPRESSION: "gzip" }])(
 test("Python's exporters say why a call without a key failed, and do not retry it", async () => {
   const { logged } = await sendFromPython((await serve()).grpcUrl);
   const refused = expect.stringMatching(/Failed to export .*UNAUTHENTICATED.* A key is needed/);
-  expect(logged).toEqual([refused]);
+  expect(logged).toEqual([refused, refused]);
 });
 
 test("the Collector sends spans and logs, obeys RetryInfo, and reports a partial success", async () => {
