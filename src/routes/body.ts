@@ -17,7 +17,10 @@ const MAX_WORKING_BYTES = 16 * MiB;
  * low.
  */
 const INFLATION = 8;
-const DISCARD_MS = 1000;
+/** Exporters give up after ten seconds by default, and a refusal must reach them before that. */
+const DISCARD_SECONDS = 5;
+/** We keep up with a slower sender, so it gets its refusal even if we stop reading early. */
+const QUICK_BYTES_A_SECOND = MiB;
 
 const readToEnd = new WeakSet<Request>();
 
@@ -176,16 +179,23 @@ async function inflateWithin(
 }
 
 /**
- * Reads and discards the rest of a refused body, for a short while. If we did not, the sender would
- * see a broken connection instead of the refusal, and the JavaScript exporter would crash its app.
+ * Reads and discards the rest of a refused body, for as long as it comes quickly. Closing a
+ * connection that has unread bytes resets it. The sender would see that instead of the refusal, and
+ * the JavaScript exporter would crash its app.
  */
 export async function discardRest(request: Request): Promise<void> {
   const { body } = request;
   // The body of a client that has stalled is still locked by the read that waits for it.
   if (body === null || body.locked || readToEnd.has(request)) return;
+  let bytes = 0;
   const drain = async (): Promise<void> => {
     // The pieces are small because no memory is reserved for them.
-    while ((await readPiece(body, FIRST_PIECE_BYTES)).length > 0);
+    while ((await readPiece(body, FIRST_PIECE_BYTES)).length > 0) bytes += FIRST_PIECE_BYTES;
   };
-  await Promise.race([drain().catch(() => {}), scheduler.wait(DISCARD_MS)]);
+  const drained = drain().catch(() => {});
+  for (let second = 0; second < DISCARD_SECONDS; second++) {
+    bytes = 0;
+    await Promise.race([drained, scheduler.wait(1000)]);
+    if (bytes < QUICK_BYTES_A_SECOND) return;
+  }
 }

@@ -78,10 +78,7 @@ test("large bodies, long URLs, refusals, upload URLs and gRPC get through", asyn
 
   const { call } = grpcClient(url, {}, tls);
   expect((await call(framed(bodyOfSize(20 * MiB, 3)), AUTHORIZATION)).code).toBe(0);
-  // The Worker discards a refused body for only a second. On a busy machine the sender is then told
-  // to try again.
-  const tooLarge = async () => (await call(framed(bodyOfSize(33 * MiB, 4)), AUTHORIZATION)).code;
-  await expect.poll(tooLarge, { timeout: 30_000 }).toBe(8);
+  expect((await call(framed(bodyOfSize(33 * MiB, 4)), AUTHORIZATION)).code).toBe(8);
   expect((await call(framed(bodyOfSize(MiB, 5)))).code).toBe(16);
   expect((await api.find("")).sort()).toEqual([1, 3]);
 });

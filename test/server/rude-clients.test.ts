@@ -1,5 +1,6 @@
 /** @module-tag long */
 import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { mlflowId, TRACES } from "../support/client.ts";
 import { bodyOfSize, MiB, serveRudeClients, until } from "../support/rude-clients.ts";
@@ -41,4 +42,29 @@ test("a body that ends before its announced length is not stored", async () => {
   await once((await upload(whole, 2 * whole.length)).end().resume(), "close");
   await api.send([span({ trace: 2 })]);
   expect(await api.find("")).toEqual([2]);
+});
+
+test("a refusal waits for a sender that is still sending quickly", async () => {
+  const { upload } = await serveRudeClients();
+  const piece = Buffer.alloc(4 * MiB);
+  const socket = await upload(piece, 9 * piece.length);
+  for (let sent = 1; sent < 9; sent++) {
+    await sleep(200);
+    expect(await new Promise((written) => socket.write(piece, written))).toBeFalsy();
+  }
+  expect(String((await once(socket, "data"))[0])).toMatch(/^HTTP\/1.1 413/);
+});
+
+test.each([
+  ["slowly", 1024, 20],
+  ["without end", MiB, 100],
+])("a refused sender that sends %s is cut off", async (_, pieceBytes, mostPieces) => {
+  const { upload } = await serveRudeClients();
+  const piece = Buffer.alloc(pieceBytes);
+  const socket = (await upload(piece, 2 ** 40)).resume();
+  for (let sent = 1; sent < mostPieces && !socket.destroyed; sent++) {
+    socket.write(piece);
+    await sleep(200);
+  }
+  expect(socket.destroyed).toBe(true);
 });
