@@ -38,6 +38,11 @@ function viewerOperations(http: Http): Record<string, Operation> {
     "Filter on a span that no trace has": search(http, "span.name = 'none'"),
     "Filter on feedback that no trace has": search(http, "feedback.helpful = 'none'"),
     "Traces by state and day": daily(http, "TRACES.trace_count", ["COUNT"], ["trace_status"]),
+    "Traces by user, the top 8": daily(http, "TRACES.trace_count", ["COUNT"], ["user"], {
+      time_interval_seconds: undefined,
+      top: 8,
+      beside: ["total_cost", "unpriced_calls"],
+    }),
     "Cost by user, the top 20": daily(http, "TRACES.total_cost", ["SUM"], ["user"], {
       time_interval_seconds: undefined,
       top: 20,

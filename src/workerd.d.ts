@@ -3,10 +3,12 @@
 
 interface Uint8Array {
   toHex(): string;
+  toBase64(): string;
 }
 
 interface Uint8ArrayConstructor {
   fromHex(hex: string): Uint8Array<ArrayBuffer>;
+  fromBase64(base64: string): Uint8Array<ArrayBuffer>;
 }
 
 declare module "zlib" {

@@ -2,12 +2,14 @@ import { sumOf } from "../model/lists.ts";
 import { Tallies, type Tally } from "../read/tallies.ts";
 import { binOf, binPrefixOf, encodeCell } from "../store/volume/digests/format.ts";
 import type { Digest, DueHour, StampedHour } from "../store/volume/digests/make.ts";
+import { encodeRoster, ROSTER_FROM_CELLS } from "../store/volume/digests/roster.ts";
 import {
   ABSENT_TAG,
   hasOwnTime,
   hourOf,
   isOfTag,
   QUARTER_MS,
+  rostersOf,
   type Section,
   sectionOfTag,
 } from "../store/volume/digests/sections.ts";
@@ -17,7 +19,10 @@ import {
  * Its sections by the quarter may take as much again.
  */
 const CHARS_FOR = { trace: 56, span: 7 };
-/** This keeps them all within a row of D1, even at three bytes a character. */
+/**
+ * This keeps them all within a row of D1, even at three bytes a character. Rosters need no room of
+ * their own there, since a cell's figures and punctuation take only one byte a character.
+ */
 const MOST_CHARS = 600_000;
 /** The quotes, the colon and the comma of an object's member. */
 const MEMBER_CHARS = 4;
@@ -46,9 +51,15 @@ export function assembleDigest(hour: DueHour & StampedHour, tallied: Tallied[]):
   const left = MOST_CHARS - sumOf(hourly, ({ chars }) => chars);
   const quarters = own.filter(({ section }) => section.hourly);
   const kept = [...hourly, ...fitting(quarters, Math.min(allowed, left))];
-  for (const { name, json } of kept) sections.set(name, json);
+  for (const { section, json } of kept) sections.set(section.name, json);
   const binned = new Map(kept.flatMap((section) => [...section.binned]));
-  return { hour: hour.hour, stamp: hour.stamp, sections, binned };
+  const rosters = new Map(kept.flatMap(rostersFor));
+  return { hour: hour.hour, stamp: hour.stamp, sections, binned, rosters };
+}
+
+function rostersFor({ section, cells, json }: Encoded): [name: string, json: string][] {
+  if (cells.length < ROSTER_FROM_CELLS) return [];
+  return rostersOf(section).map((name, at) => [name, encodeRoster(cells, at, json.length)]);
 }
 
 /** Takes the smallest sections for as long as they fit, so one with very many groups is left out. */
@@ -71,8 +82,7 @@ function inWholeHours({ section, cells }: Tallied): Tallied {
   return { section: hourly, cells: merged };
 }
 
-interface Encoded extends Pick<Digest, "binned"> {
-  name: string;
+interface Encoded extends Tallied, Pick<Digest, "binned"> {
   json: string;
   chars: number;
 }
@@ -87,11 +97,10 @@ function encodeSection({ section, cells }: Tallied): Encoded {
     });
     return encodeCell(section, group, { ...cell, bins });
   });
-  const { name } = section;
   const json = JSON.stringify(stored);
   const chars = sumOf(
-    [[name, json] as const, ...binned],
+    [[section.name, json] as const, ...binned],
     ([key, text]) => key.length + text.length + MEMBER_CHARS,
   );
-  return { name, json, binned, chars };
+  return { section, cells, json, binned, chars };
 }

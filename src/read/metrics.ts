@@ -14,6 +14,7 @@ import {
 } from "../store/volume/queries/metrics.ts";
 import { type DigestPlan, planDigests } from "./digests/plan.ts";
 import { DigestReader } from "./digests/reader.ts";
+import { TopInDoubt } from "./digests/shortlist.ts";
 import { keyOf, neighboursIn, Tallies, type Tally } from "./tallies.ts";
 
 export const AGGREGATIONS = ["COUNT", "SUM", "AVG", "MIN", "MAX", "PERCENTILE"] as const;
@@ -49,7 +50,7 @@ export async function queryMetric(
   const { metric, beside, dimensions } = query;
   const byValue =
     metric.counts === "distinct" || aggregations.some(({ type }) => type === "PERCENTILE");
-  const tallies = await tallyQuery(storage, { ...query, byValue }, aggregations);
+  const tallies = await tallyQuery(storage, { ...query, byValue }, aggregations, top);
   const timeKeys = query.bucketMs ? 1 : 0;
   const scoreOf = (tally: Tally): number =>
     aggregate(tally, metric, aggregations.slice(0, 1))[0] ?? Number.NEGATIVE_INFINITY;
@@ -64,24 +65,30 @@ export async function queryMetric(
   }));
 }
 
-/** A digest seldom goes while it is being read. If that keeps happening, the traces are scanned. */
+/**
+ * With `top`, some of the groups that are not among the top ones may come as one, whose group is empty.
+ * A digest seldom goes while it is being read. If that keeps happening, the traces are scanned.
+ */
 async function tallyQuery(
   storage: Storage,
   query: MetricQuery,
   aggregations: Aggregation[],
+  top: number | undefined,
 ): Promise<Tally[]> {
-  const plan = planDigests(query, aggregations);
+  let plan = planDigests(query, aggregations, top);
   for (let attempt = 1; ; attempt++) {
     try {
       return await tallyVolumes(storage, query, attempt <= DIGEST_ATTEMPTS ? plan : undefined);
     } catch (error) {
-      if (!(error instanceof DigestGone)) throw error;
+      if (error instanceof TopInDoubt) plan = planDigests(query, aggregations);
+      else if (!(error instanceof DigestGone)) throw error;
     }
   }
 }
 
 function tallyVolumes(storage: Storage, query: MetricQuery, plan?: DigestPlan): Promise<Tally[]> {
   const { experimentIds, startMs: fromMs, endMs: toMs } = query;
+  const { lease } = storage;
   const { usedFields } = compileFilter(query).compiler;
   return withFreshTotals(storage, experimentIds, async (all) => {
     const filter = compileFilter(query, await tracesAcross(all, experimentIds, usedFields));
@@ -89,18 +96,16 @@ function tallyVolumes(storage: Storage, query: MetricQuery, plan?: DigestPlan): 
       overlap(holder, { fromMs, toMs }) ? holder.volume : [],
     );
     const slicesAtOnce = Math.min(volumes.length, CALLS_AT_ONCE);
-    if (query.byValue) await storage.lease.hold("rows", slicesAtOnce * LISTED_VALUES_BYTES);
+    if (query.byValue) await lease.hold("rows", slicesAtOnce * LISTED_VALUES_BYTES);
     const tallies = new Tallies();
-    const add = (cells: Cell[]): Promise<void> => {
-      for (const cell of cells) tallies.addCell(cell);
-      return storage.lease.hold("page", tallies.bytes);
-    };
     if (plan) {
-      await new DigestReader({ query, filter, plan, tallies, add }).read(volumes);
+      await new DigestReader({ query, filter, plan, tallies, lease }).read(volumes);
     } else {
       await atOnce(volumes, async (volume) => {
-        for await (const cells of readCells(volume, query, filter, volumes.length))
-          await add(cells);
+        for await (const cells of readCells(volume, query, filter, volumes.length)) {
+          for (const cell of cells) tallies.addCell(cell);
+          await lease.hold("page", tallies.bytes);
+        }
       });
     }
     return tallies.all;
@@ -119,6 +124,7 @@ function keepTop(
 ): Tally[] {
   const nameOf = ({ group }: Tally): Cell["group"] => group.slice(timeKeys);
   const best = (timeKeys > 0 ? Tallies.regrouped(tallies, nameOf) : tallies)
+    .filter(({ group }) => group.length > 0)
     .map((tally) => ({ tally, score: scoreOf(tally) }))
     .sort((a, b) => b.score - a.score || byGroup(a.tally, b.tally))
     .slice(0, top);

@@ -17,6 +17,7 @@ export const QUESTIONS = [
   ["TRACES", "input_tokens", ["SUM"], { beside: ["output_tokens", "trace_count"] }],
   LATENCY,
   ["TRACES", "total_cost", ["SUM"], by("user", { top: 3, beside: ["unpriced_calls"] })],
+  ["TRACES", "trace_count", ["COUNT"], by("user", { top: 2, ...SPEND })],
   ranking("tag.plan"),
   ranking("tag.rare"),
   ["CALLS", "total_cost", ["SUM"], by("model", { beside: ["unpriced_calls"] })],

@@ -1,7 +1,7 @@
 // Whatever happens to the traces, a metric from digests is what a scan gives.
 import { expect, test } from "vitest";
 import { seededRandom } from "../../bench/prose.ts";
-import { quartersOf, SECTIONS } from "../../src/store/volume/digests/sections.ts";
+import { quartersOf, rostersOf, SECTIONS } from "../../src/store/volume/digests/sections.ts";
 import { mlflowId, TRACES } from "../support/client.ts";
 import { chat, span } from "../support/spans.ts";
 import { ask, expectAsScanned, FIRST_MS, HOUR, LATENCY, QUESTIONS } from "./digest-questions.ts";
@@ -10,6 +10,8 @@ import { wait } from "./harness.ts";
 
 const HOURS = 3;
 const TRACES_IN_HOUR = 75;
+/** The busiest hour has enough of these for a roster. */
+const USERS = 30;
 const MODELS = ["gpt-4o-2024-08-06", "gpt-4o", "own", "unlisted", null];
 
 class World {
@@ -65,7 +67,7 @@ class World {
     const start = hour * HOUR + (this.below(10) === 0 ? edge : this.below(HOUR));
     const trace = this.traces.push({ trace: this.traces.length + 1, start });
     const attributes = {
-      ...(this.below(5) > 0 && { "user.id": `user ${this.below(8)}` }),
+      ...(this.below(5) > 0 && { "user.id": `user ${this.below(1 + this.below(USERS))}` }),
       ...(this.below(3) > 0 && { "mlflow.traceTag.plan": this.pick(["free", 'p"rö']) }),
     };
     const [end, status] = [start + this.below(3000), { code: this.pick([1, 1, 2]) }];
@@ -212,7 +214,8 @@ test.each([1, 2])("digests give what a scan gives, with seed %i", async (seed) =
   expect(world.digestsRead).toBeGreaterThan(events.length * QUESTIONS.length);
   // A section that did not fit its digest would be scanned, and so would agree with a scan unseen.
   const byQuarter = SECTIONS.flatMap((section) => quartersOf(section)?.name ?? []);
-  expect([...world.sectionsRead]).toEqual(expect.arrayContaining(byQuarter));
+  const rosters = SECTIONS.flatMap(rostersOf);
+  expect([...world.sectionsRead]).toEqual(expect.arrayContaining([...byQuarter, ...rosters]));
 
   await world.api.archiveNow();
   const answers = () => Promise.all(QUESTIONS.map((question) => ask(world.api, question)));

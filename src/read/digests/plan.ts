@@ -11,6 +11,7 @@ import {
   isOfTag,
   QUARTER_MS,
   quartersOf,
+  rostersOf,
   type Section,
   sectionsFor,
 } from "../../store/volume/digests/sections.ts";
@@ -19,6 +20,8 @@ import type { Cell, MetricQuery } from "../../store/volume/queries/metrics.ts";
 /** How a query is answered from one section of the digests. */
 export interface DigestPlan extends Wanted {
   percentiles: number[];
+  /** How many groups are told apart, or 0 for all. */
+  top: number;
   /** Gives the cell that a scan would have given for these rows, if it would have given one. */
   cellOf(stored: StoredCell): Cell | undefined;
 }
@@ -27,6 +30,7 @@ export interface DigestPlan extends Wanted {
 export function planDigests(
   query: MetricQuery,
   aggregations: { type: string; percentile: number }[],
+  top = 0,
 ): DigestPlan | undefined {
   const { bucketMs = [], dimensions } = query;
   const needsOnlySum = aggregations.every(({ type }) => type === "SUM");
@@ -38,10 +42,13 @@ export function planDigests(
   if (!section || firstHour > lastHour || query.earliestEndMs !== undefined) return undefined;
   const reading = chooseReading(section, bucketMs);
   if (!reading) return undefined;
+  const isRanked = top > 0 && dimensions.length > 0 && !query.bucketMs;
   return {
     ...reading,
     firstHour,
     lastHour,
+    top,
+    roster: isRanked ? rostersOf(section)[section.metrics.indexOf(query.metric)] : undefined,
     percentiles: aggregations.flatMap((each) =>
       each.type === "PERCENTILE" ? each.percentile : [],
     ),
@@ -53,7 +60,7 @@ export function planDigests(
 function chooseReading(
   section: Section,
   bucketMs: number | number[],
-): Omit<Wanted, "firstHour" | "lastHour"> | undefined {
+): Omit<Wanted, "firstHour" | "lastHour" | "roster"> | undefined {
   const quarters = quartersOf(section);
   const withinHours = [bucketMs].flat().filter((ms) => ms % HOUR_MS !== 0);
   const { quartered = [], split = [] } = Object.groupBy(withinHours, (ms) =>

@@ -5,7 +5,7 @@ import { QUARTERS_PREFIX, type Section, timeUnitOf } from "./sections.ts";
 // A section is stored as a JSON list of cells, and a cell as a list of its figures.
 
 /** Raise this when the format changes, so that the stored digests are made again. */
-export const FORMAT = 2;
+export const FORMAT = 3;
 
 /** Values, each followed by how often it occurs. */
 export type Occurrences = number[];

@@ -15,7 +15,7 @@ import {
   selectCells,
 } from "../queries/metrics.ts";
 import type { Occurrences } from "./format.ts";
-import { isOfTag, QUARTERS_PREFIX, type Section } from "./sections.ts";
+import { isOfTag, QUARTERS_PREFIX, ROSTER_PREFIX, type Section } from "./sections.ts";
 import { SHORT_CHARS } from "./tables.ts";
 import { isWatched } from "./triggers.ts";
 
@@ -46,13 +46,15 @@ export interface Wanted {
   quarteredHours: number[];
   /** The others within which one starts. They are scanned. */
   splitHours: number[];
+  /** Read in its place by a digest that has it, if only the top groups are told apart. */
+  roster: string | undefined;
 }
 
 export interface FoundDigest {
   id: number;
   stamp: string;
   hour: number;
-  /** The section that answers the query, and its length as JSON. */
+  /** The section or the roster that answers the query, and its length as JSON. */
   name: string;
   size: number;
   /** The section itself, unless all of them together are too long for one call. */
@@ -77,25 +79,29 @@ export interface Coverage {
 export class DigestGone extends Error {}
 
 /** What the digest `d` keeps under a name. `column` has it, unless it goes by the quarter. */
-function kept(name: SQL, column: SQL): SQL {
-  return sql`iif(${name} GLOB ${`${QUARTERS_PREFIX}*`}, d.quarters, ${column}) -> ('$."' || ${name} || '"')`;
+function kept(name: SQL, column: SQL, within = sql`''`): SQL {
+  return sql`iif(${name} GLOB ${`${QUARTERS_PREFIX}*`}, d.quarters, ${column}) -> ('$."' || ${name} || '"' || ${within})`;
 }
 
-/** The section of the digest `d` that `found` names. */
-const SECTION = kept(sql`found.name`, sql`iif(found.size <= ${SHORT_CHARS}, d.short, d.long)`);
+const COLUMN = sql`CASE WHEN found.name GLOB ${`${ROSTER_PREFIX}*`} THEN d.rosters
+  WHEN found.size <= ${SHORT_CHARS} THEN d.short ELSE d.long END`;
+/** The section or the roster of the digest `d` that `found` names. */
+const SECTION = kept(sql`found.name`, COLUMN);
 
 /** Defines the table `found`, of the digests that have what is wanted. */
 function withFound(experiments: SQL, wanted: Wanted): SQL {
-  const { section, standIn, firstHour, lastHour, quarteredHours, splitHours } = wanted;
-  const sizeOf = ({ name }: Section): SQL => jsonMember(sql`d.sizes`, name);
+  const { section, standIn, roster = "", firstHour, lastHour, quarteredHours, splitHours } = wanted;
+  const sizeOf = (name: string): SQL => jsonMember(sql`d.sizes`, name);
   const takesStandIn = isOfTag(section)
-    ? sql`${sizeOf(section)} ISNULL`
+    ? sql`${sizeOf(section.name)} ISNULL`
     : sql`d.hour IN ${list(quarteredHours)}`;
+  const takesRoster = roster ? sql`${sizeOf(roster)} NOTNULL` : sql`false`;
+  const ofChosen = (part: (name: string) => unknown): SQL =>
+    sql`CASE WHEN ${takesRoster} THEN ${part(roster)} WHEN ${takesStandIn} THEN ${part(standIn.name)}
+      ELSE ${part(section.name)} END`;
   // `isWatched` is under `iif` so that SQLite leaves it out when there are no digests.
   return sql`WITH found AS MATERIALIZED (
-    SELECT d.id, d.stamp, d.experiment_id, d.hour,
-      iif(${takesStandIn}, ${standIn.name}, ${section.name}) AS name,
-      iif(${takesStandIn}, ${sizeOf(standIn)}, ${sizeOf(section)}) AS size
+    SELECT d.id, d.stamp, d.experiment_id, d.hour, ${ofChosen(String)} AS name, ${ofChosen(sizeOf)} AS size
     FROM ${experiments} experiment CROSS JOIN digests d ON d.experiment_id = experiment.value
     WHERE d.hour BETWEEN ${firstHour} AND ${lastHour} AND +d.hour NOT IN ${list(splitHours)}
       AND iif(size > 0, ${isWatched()}, false))`;
@@ -173,6 +179,16 @@ async function loadParts<T extends Pick<FoundDigest, "id" | "stamp">>(
 
 export function loadSections(volume: Volume, digests: FoundDigest[]): Promise<string[]> {
   return loadParts(volume, digests, ["name", "size"], SECTION);
+}
+
+/** Gives, for each digest, the cells at these places of its section, in the form of a section. */
+export function loadCellsAt(
+  volume: Volume,
+  digests: (FoundDigest & { places: number[] })[],
+): Promise<string[]> {
+  const cell = kept(sql`found.name`, COLUMN, sql`'[' || place.value || ']'`);
+  const cells = sql`(SELECT json_group_array(${cell}) FROM json_each(found.places) place)`;
+  return loadParts(volume, digests, ["name", "size", "places"], cells);
 }
 
 export interface WantedBins extends Pick<FoundDigest, "id" | "stamp"> {

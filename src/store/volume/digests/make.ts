@@ -144,6 +144,8 @@ export interface Digest extends Omit<StampedHour, "tagKeys"> {
   sections: Map<string, string>;
   /** The latencies in each bin as JSON, by the bin's name. */
   binned: Map<string, string>;
+  /** Each roster as JSON, by its name. */
+  rosters: Map<string, string>;
 }
 
 type Member = [name: string, json: string];
@@ -161,8 +163,10 @@ export async function saveDigests(
   experimentId: number,
   digests: Digest[],
 ): Promise<number> {
-  const steps = digests.flatMap(({ hour, stamp, sections, binned }) => {
-    const sizes = Array.from(sections, ([name, { length }]): Member => [name, String(length)]);
+  const steps = digests.flatMap(({ hour, stamp, sections, binned, rosters }) => {
+    const sizes = [...sections, ...rosters].map(
+      ([name, { length }]): Member => [name, String(length)],
+    );
     const { short = [], long = [] } = Object.groupBy(
       [...sections].filter((member) => !isByQuarter(member)),
       ([, json]) => (json.length <= SHORT_CHARS ? "short" : "long"),
@@ -171,8 +175,8 @@ export async function saveDigests(
     const quarters = [...sections, ...binned].filter(isByQuarter);
     const unchanged = sql`due_hours WHERE experiment_id = ${experimentId} AND hour = ${hour} AND stamp = ${stamp}`;
     return [
-      sql`INSERT INTO digests (experiment_id, hour, stamp, sizes, short, binned, long, quarters)
-        SELECT experiment_id, hour, stamp, ${commaList([sizes, short, bins, long, quarters].map(objectOf))}
+      sql`INSERT INTO digests (experiment_id, hour, stamp, sizes, short, binned, rosters, long, quarters)
+        SELECT experiment_id, hour, stamp, ${commaList([sizes, short, bins, [...rosters], long, quarters].map(objectOf))}
         FROM ${unchanged}`,
       sql`DELETE FROM ${unchanged} RETURNING 1`,
     ];

@@ -36,7 +36,7 @@ export interface Section {
   filter?: string;
   /** Whether it has every value of its first metric, which must be a whole number from 0 up. */
   byValue?: boolean;
-  /** Whether its dimension may have very many values. It is then not kept by the quarter as well. */
+  /** Whether its dimension may have very many values. It then has a roster, and no quarters. */
   isRanking?: boolean;
   /** If its cells are of quarters of an hour: the section that has the same for whole hours. */
   hourly?: Section;
@@ -122,6 +122,14 @@ export function sectionsFor(dimension = ""): Section[] {
 
 /** Starts the name of everything that a digest keeps by the quarter. */
 export const QUARTERS_PREFIX = "q.";
+
+/** Starts the name of every roster. */
+export const ROSTER_PREFIX = "r.";
+
+/** The names of a section's rosters, in the order of its metrics: by traces, and by cost. */
+export function rostersOf({ name, isRanking }: Section): string[] {
+  return isRanking ? ["traces", "cost"].map((metric) => `${ROSTER_PREFIX}${metric}.${name}`) : [];
+}
 
 /** The section that has the same by the quarter, for time buckets that start within an hour. */
 export function quartersOf(hourly: Section): Section | undefined {

@@ -20,6 +20,8 @@ export const digests = sqliteTable(
     short: blob("short").notNull(),
     /** The latencies in each bin. */
     binned: blob("binned").notNull(),
+    /** The rosters of the sections by user or tag. */
+    rosters: blob("rosters"),
     /** The other sections. */
     long: blob("long").notNull(),
     /** The sections that go by the quarter of an hour, and their bins. Most queries need none. */
