@@ -1,4 +1,4 @@
-import { DAY_MS, HOUR_MS } from "./format.ts";
+import { DAY_MS, HOUR_MS } from "../../../src/model/time.ts";
 
 export const PRESETS = new Map<string, { label: string; ms?: number }>([
   ["1h", { label: "Last hour", ms: HOUR_MS }],

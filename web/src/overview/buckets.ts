@@ -1,4 +1,4 @@
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../lib/format.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../../src/model/time.ts";
 
 const STEPS_MS = [
   ...[1, 5, 15, 30].map((minutes) => minutes * MINUTE_MS),

@@ -1,8 +1,8 @@
+import { HOUR_MS } from "../../../src/model/time.ts";
 import { type Frame, type Metric, type Point, queryMetric } from "../api/metrics.ts";
 import { searchTraces } from "../api/traces.ts";
 import { addressOf } from "../lib/addresses.ts";
 import { allOf } from "../lib/filter.ts";
-import { HOUR_MS } from "../lib/format.ts";
 import { parseRange, printRange } from "../lib/time-range.ts";
 import { bucketStarts, stepMsFor } from "./buckets.ts";
 

@@ -1,8 +1,8 @@
+import { HOUR_MS } from "../../../src/model/time.ts";
 import { hasStatus, type Page } from "../api/http.ts";
 import { searchTraces, type TraceInfo, type TraceQuery } from "../api/traces.ts";
 import type { Pages } from "../hooks/use-pages.ts";
 import { allOf } from "../lib/filter.ts";
-import { HOUR_MS } from "../lib/format.ts";
 import { parseRange, rangeFilter } from "../lib/time-range.ts";
 
 /** What the list of traces shows. */

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { DAY_MS, MINUTE_MS } from "../lib/format.ts";
+import { DAY_MS, MINUTE_MS } from "../../../src/model/time.ts";
 import { PRESETS, parseRange, printRange } from "../lib/time-range.ts";
 import { setParams } from "../shell/navigation.ts";
 
