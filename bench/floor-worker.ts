@@ -3,12 +3,13 @@
 // Ingest reads each span's IDs, times and name, looks up its attributes in one table of the keys that
 // the benchmark sends, and compresses each trace. It then writes Spanloft's own tables with plain
 // inserts, in one call. It does not validate, parse messages, price, rank, merge or look for calls
-// that are reported twice. A list is one D1 value that holds the answer.
+// that are reported twice. floor-list.ts has the list.
 import { limits, MAX_ROW_BYTES } from "../src/model/limits.ts";
 import { chunksOf, chunksWithin, sumOf } from "../src/model/lists.ts";
 import { compressContent } from "../src/otlp/compression.ts";
 import { decodeValue, splitKeyValue } from "../src/otlp/value.ts";
 import { Fields } from "../src/otlp/wire.ts";
+import { INSERT_LISTED, SELECT_LIST } from "./floor-list.ts";
 import { metered } from "./metered.ts";
 
 const KEYS = {
@@ -132,11 +133,8 @@ export default metered(async (request, { DB }) => {
   const { pathname } = new URL(request.url);
   const body = Buffer.from(await request.arrayBuffer());
   if (pathname === "/v1/traces") await ingest(DB, body);
-  if (pathname === "/keep-list") {
-    await DB.batch([DB.prepare("INSERT INTO server_state VALUES ('list', ?)").bind(String(body))]);
-  }
+  if (pathname === "/keep-list") await DB.batch([DB.prepare(INSERT_LISTED).bind(String(body))]);
   if (pathname !== "/list") return new Response();
-  const select = DB.prepare("SELECT value FROM server_state WHERE key = 'list'").bind();
-  const [found] = await DB.batch<{ value: string }>([select]);
-  return new Response(found?.results[0]?.value);
+  const [found] = await DB.batch<{ answer: string }>([DB.prepare(SELECT_LIST).bind()]);
+  return new Response(found?.results[0]?.answer);
 });

@@ -41,7 +41,11 @@ async function timeIngest(pair: Pair, workload: Workload, seed: number): Promise
 async function timeList([own, floor]: Pair, seed: number): Promise<number[]> {
   await sendAll(own, [...batchesOf(AGENT, seed)]);
   const list = search(own.http, "");
-  await floor.http.send("/keep-list", await list.send(0));
+  const answer = await list.send(0);
+  await floor.http.send("/keep-list", answer);
+  // The two print some numbers differently, so only the lengths of their answers are compared.
+  const share = (await floor.http.send("/list", {})).length / answer.length;
+  if (Math.abs(share - 1) > 0.01) throw new Error(`The floor's list is ${share} times as long.`);
   const times: [number[], number[]] = [[], []];
   for (let round = 0; round < LISTS.warmUps + LISTS.timed; round++) {
     times[0].push(await timeMs(() => list.send(0)));
