@@ -1,34 +1,24 @@
 import type { Lease } from "../../memory/lease.ts";
 import { atOnce, CALLS_AT_ONCE } from "../../model/at-once.ts";
-import { chunksWithin, sumOf } from "../../model/lists.ts";
+import { sumOf } from "../../model/lists.ts";
 import type { Volume } from "../../store/storage.ts";
-import {
-  binOf,
-  decodeCells,
-  type Occurrences,
-  type StoredCell,
-} from "../../store/volume/digests/format.ts";
+import { binOf, decodeCells, type Occurrences } from "../../store/volume/digests/format.ts";
 import {
   CHARS_PER_CALL,
   type FoundDigest,
   loadBins,
-  loadCellsAt,
   loadCoverage,
   loadSections,
 } from "../../store/volume/digests/load.ts";
-import { decodeRoster, type Roster, restOf } from "../../store/volume/digests/roster.ts";
 import type { Cell, CompiledFilter, MetricQuery } from "../../store/volume/queries/metrics.ts";
 import { neighboursIn, type Tallies, type Tally } from "../tallies.ts";
 import { planScans } from "./gaps.ts";
+import { pagesOf } from "./pages.ts";
 import type { DigestPlan } from "./plan.ts";
-import { Shortlist } from "./shortlist.ts";
+import { Ranking } from "./ranking.ts";
 
 /** About what a value takes in an answer. */
 const VALUE_CHARS = 8;
-/** Naming a digest in a call weighs this much, so that the names in one call fit a bound value. */
-const NAMING_CHARS = 1000;
-/** If more than this share of the cells are on the shortlist, it is quicker to read them all. */
-const MOST_PICKED_SHARE = 0.25;
 
 export interface DigestRead {
   query: MetricQuery;
@@ -36,12 +26,6 @@ export interface DigestRead {
   plan: DigestPlan;
   tallies: Tallies;
   lease: Lease;
-}
-
-/** A digest of which only a roster has been read. Its name and size are those of the section. */
-interface Rostered extends FoundDigest {
-  volume: Volume;
-  roster: Roster;
 }
 
 /** A cell of a digest, whose values are in a tally only as the starts of their bins. */
@@ -55,10 +39,11 @@ interface Binned extends Pick<FoundDigest, "id" | "stamp"> {
 /** Fills a query's tallies from digests, and from scans of the traces that those do not cover. */
 export class DigestReader {
   private readonly binned: Binned[] = [];
-  private readonly rostered: Rostered[] = [];
-  private readonly shortlist = new Shortlist();
+  private readonly ranking: Ranking;
 
-  constructor(private readonly job: DigestRead) {}
+  constructor(private readonly job: DigestRead) {
+    this.ranking = new Ranking(job);
+  }
 
   async read(volumes: Volume[]): Promise<void> {
     const { query, filter, plan } = this.job;
@@ -75,7 +60,8 @@ export class DigestReader {
       ];
     });
     await atOnce(further.flat(), (work) => work());
-    if (this.rostered.length > 0) await this.pickTop();
+    const unranked = await this.ranking.pick((cells) => this.add(cells));
+    await atOnce(this.planSections(unranked), (work) => work());
     await this.sharpen();
   }
 
@@ -83,7 +69,7 @@ export class DigestReader {
   private add(cells: Cell[]): Promise<void> {
     const { tallies, lease } = this.job;
     for (const cell of cells) tallies.addCell(cell);
-    return lease.hold("page", tallies.bytes + this.shortlist.bytes);
+    return lease.hold("page", tallies.bytes + this.ranking.bytes);
   }
 
   private planSections(digests: (FoundDigest & { volume: Volume })[]): (() => Promise<void>)[] {
@@ -98,25 +84,14 @@ export class DigestReader {
   }
 
   private addSection(volume: Volume, digest: FoundDigest, json: string): void {
-    const { section, standIn, roster: rosterName } = this.job.plan;
-    if (digest.name === rosterName) {
-      const roster = decodeRoster(json);
-      const whole = { name: section.name, size: roster.sectionChars, json: null };
-      this.shortlist.add(roster);
-      this.rostered.push({ ...digest, ...whole, volume, roster });
-    } else {
-      const cells = decodeCells(
-        digest.name === section.name ? section : standIn,
-        digest.hour,
-        json,
-      );
-      this.addStored(volume, digest, cells);
-    }
-  }
-
-  private addStored(volume: Volume, { id, stamp }: FoundDigest, cells: StoredCell[]): void {
     const { query, plan, tallies } = this.job;
-    for (const stored of cells) {
+    const { id, stamp, hour, name } = digest;
+    if (name === plan.roster) {
+      this.ranking.addRoster(volume, digest, json);
+      return;
+    }
+    const section = name === plan.section.name ? plan.section : plan.standIn;
+    for (const stored of decodeCells(section, hour, json)) {
       const cell = plan.cellOf(stored);
       const tally = cell && tallies.addCell(cell);
       if (!tally || !query.byValue) continue;
@@ -124,38 +99,6 @@ export class DigestReader {
       const { binPrefix, count } = stored;
       this.binned.push({ volume, id, stamp, binPrefix, tally, count });
     }
-  }
-
-  /** Reads the cells of the groups that may be among the top ones, and adds all the others as one. */
-  private async pickTop(): Promise<void> {
-    const { shortlist, rostered } = this;
-    const { plan, tallies } = this.job;
-    const canRank = shortlist.close(plan.top, tallies.all);
-    const wanted = rostered.map((each) => ({ ...each, places: shortlist.placesIn(each.roster) }));
-    const picked = sumOf(wanted, ({ places }) => places.length);
-    if (!canRank || picked > shortlist.cells * MOST_PICKED_SHARE) {
-      await atOnce(this.planSections(rostered), (work) => work());
-      return;
-    }
-    const taken = new Map<Roster, StoredCell[]>();
-    const pages = pagesOf(
-      wanted.filter(({ places }) => places.length > 0),
-      ({ size, places, roster }) => (size * places.length) / roster.steps.length,
-    );
-    await atOnce(pages, async ([volume, page]) => {
-      const loaded = await loadCellsAt(volume, page);
-      for (const [at, digest] of page.entries()) {
-        const cells = decodeCells(plan.section, digest.hour, loaded[at] as string);
-        this.addStored(volume, digest, cells);
-        taken.set(digest.roster, cells);
-      }
-      await this.add([]);
-    });
-    shortlist.confirm(plan.top, tallies.all);
-    const rests = rostered.flatMap(
-      ({ roster }) => plan.cellOf(restOf(roster, taken.get(roster) ?? [])) ?? [],
-    );
-    await this.add(rests.map((cell) => ({ ...cell, group: [] })));
   }
 
   /** Gives how many values there were. */
@@ -200,15 +143,4 @@ export class DigestReader {
       await this.add([]);
     });
   }
-}
-
-/** Shares digests among calls. `charsOf` tells how much is wanted of one. */
-function pagesOf<T extends { volume: Volume }>(
-  digests: T[],
-  charsOf: (digest: T) => number,
-): [Volume, T[]][] {
-  return [...Map.groupBy(digests, ({ volume }) => volume)].flatMap(([volume, own]) => {
-    const pages = chunksWithin(own, CHARS_PER_CALL, (digest) => charsOf(digest) + NAMING_CHARS);
-    return Array.from(pages, (page): [Volume, T[]] => [volume, page]);
-  });
 }
