@@ -20,8 +20,8 @@ import {
  */
 const CHARS_FOR = { trace: 56, span: 7 };
 /**
- * This keeps them all within a row of D1, even at three bytes a character. Rosters need no room of
- * their own there, since a cell's figures and punctuation take only one byte a character.
+ * This keeps them all within a row of D1, even at three bytes a character. A cell's figures and
+ * punctuation take only one byte a character, which leaves enough room for its part of the rosters.
  */
 const MOST_CHARS = 600_000;
 /** The quotes, the colon and the comma of an object's member. */

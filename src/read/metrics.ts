@@ -98,13 +98,16 @@ function tallyVolumes(storage: Storage, query: MetricQuery, plan?: DigestPlan): 
     const slicesAtOnce = Math.min(volumes.length, CALLS_AT_ONCE);
     if (query.byValue) await lease.hold("rows", slicesAtOnce * LISTED_VALUES_BYTES);
     const tallies = new Tallies();
+    const add = (cells: Cell[], otherBytes = 0): Promise<void> => {
+      for (const cell of cells) tallies.addCell(cell);
+      return lease.hold("page", tallies.bytes + otherBytes);
+    };
     if (plan) {
-      await new DigestReader({ query, filter, plan, tallies, lease }).read(volumes);
+      await new DigestReader({ query, filter, plan, tallies, lease, add }).read(volumes);
     } else {
       await atOnce(volumes, async (volume) => {
         for await (const cells of readCells(volume, query, filter, volumes.length)) {
-          for (const cell of cells) tallies.addCell(cell);
-          await lease.hold("page", tallies.bytes);
+          await add(cells);
         }
       });
     }

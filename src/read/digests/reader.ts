@@ -26,6 +26,8 @@ export interface DigestRead {
   plan: DigestPlan;
   tallies: Tallies;
   lease: Lease;
+  /** Adds cells to the tallies, and reserves memory for all that those hold and for `otherBytes`. */
+  add(cells: Cell[], otherBytes: number): Promise<void>;
 }
 
 /** A cell of a digest, whose values are in a tally only as the starts of their bins. */
@@ -65,11 +67,8 @@ export class DigestReader {
     await this.sharpen();
   }
 
-  /** Adds cells to the tallies, and reserves memory for all that has been gathered. */
   private add(cells: Cell[]): Promise<void> {
-    const { tallies, lease } = this.job;
-    for (const cell of cells) tallies.addCell(cell);
-    return lease.hold("page", tallies.bytes + this.ranking.bytes);
+    return this.job.add(cells, this.ranking.bytes);
   }
 
   private planSections(digests: (FoundDigest & { volume: Volume })[]): (() => Promise<void>)[] {
